@@ -1,0 +1,73 @@
+"""The `regsel` command."""
+
+import gc
+import logging
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+import regsel
+from regsel.cli.console import remark
+from regsel.errors import RegselError
+
+# Each is a module of this package, with a function `command`.
+COMMANDS = ["run", "report", "export", "replay", "init", "methods", "select", "multilevel", "forecast"]
+
+
+def main() -> None:
+    # regsel spreads work over the cores itself. Idle BLAS threads would spin beside it.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000)  # importing makes many objects and no garbage
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    logger = logging.getLogger("regsel")
+    logger.addHandler(_Remarks())
+    logger.setLevel(logging.INFO)
+    asked = [name for name in sys.argv[1:2] if name in COMMANDS]
+    try:
+        build(asked or COMMANDS)(prog_name="regsel")
+    except RegselError as error:
+        remark(f"Error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        remark(f"Error: {error.filename or 'input or output failed'}: {error.strerror or error}.")
+        sys.exit(2)
+    finally:
+        gc.freeze()  # or the exit would walk through every imported object
+
+
+def build(commands: list[str]) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_options)
+    for name in commands:
+        app.command(name)(import_module(f"regsel.cli.{name}").command)
+    return app
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"regsel {regsel.__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Choose the regressors of a linear model, and measure how often a method gets them right."""
+
+
+class _Remarks(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        remark(record.getMessage())

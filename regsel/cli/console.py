@@ -1,0 +1,60 @@
+"""What commands share: the --format option, and remarks and progress on standard error."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from typing import Annotated, Any
+
+import typer
+
+from regsel.report.document import Format
+from regsel.text import printable
+
+FormatOption = Annotated[
+    Format,
+    typer.Option("--format", case_sensitive=False, metavar="FORM", help="rich, csv, json, markdown or latex."),
+]
+
+_QUIET_SECONDS = 0.7
+_LOG_SECONDS = 10
+
+
+def remark(text: str) -> None:
+    print(*map(printable, text.split("\n")), sep="\n", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress(what: str) -> Iterator[Callable[[float, float], None]]:
+    """A function to call with the work done and the total: a bar on a terminal, rare lines in a log."""
+    started = shown = time.monotonic()
+    bar: Any = None
+    terminal = sys.stderr.isatty()
+
+    def update(done: float, total: float) -> None:
+        nonlocal bar, shown
+        now = time.monotonic()
+        if not terminal:
+            if now - shown >= _LOG_SECONDS and done:
+                shown = now
+                left = timedelta(seconds=round((now - started) * max(total - done, 0) / done))
+                remark(f"{what}: {done / total:.0%} done, about {left} left")
+        elif now - started >= _QUIET_SECONDS and now - shown >= 0.1:
+            shown = now
+            bar = bar or stack.enter_context(_bar(what))
+            bar.update(bar.task_ids[0], completed=done, total=total, refresh=True)
+
+    with ExitStack() as stack:
+        yield update
+
+
+def _bar(what: str) -> Any:
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    # No refresh thread: workers may be forked while the bar is up.
+    bar = Progress(console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False)
+    bar.add_task(escape(what))
+    return bar

@@ -1,0 +1,98 @@
+"""The least-squares questions that a method may ask, each about a whole batch of problems."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from regsel.engines.problem import Floats, Ints, Mask, Problems
+
+EngineName = Literal["fast", "statsmodels"]
+Progress = Callable[[float, float], None]  # called with the work done and the work in all
+
+DEFAULT_BUDGET = 2e10
+
+
+@dataclass(frozen=True)
+class Effort:
+    """What an exact search may spend on each problem."""
+
+    budget: float = DEFAULT_BUDGET  # in units of work, not seconds, so that results repeat
+    cores: int = 1
+    progress: Progress | None = None
+
+
+class Criterion(NamedTuple):
+    """A model with p slope columns scores RSS × scale[p] + shift[problem, p]. The least score wins.
+
+    scale is positive, and infinite for sizes that are not eligible; shift is not negative.
+    """
+
+    scale: Floats  # (columns + 1,)
+    shift: Floats  # (problems, columns + 1)
+
+
+class Found(NamedTuple):
+    """The models that a search kept. A place that no model fills has an infinite RSS."""
+
+    selected: Mask  # (problems, places, m)
+    rss: Floats  # (problems, places)
+    proven: Mask  # (problems,): false where the budget ran out
+
+
+class Models(ABC):
+    """One current model for each problem. It always has full rank and a residual degree of freedom.
+
+    Forced terms, parents and the size cap are the caller's business.
+    """
+
+    active: Mask  # (problems, m)
+    columns: Ints  # (problems,): the number of slope columns
+    rss: Floats  # (problems,), never below EXACT_FIT × tss
+
+    @abstractmethod
+    def add(self, term: Ints) -> None:
+        """Add one term to each model; not where it is -1, or would leave the model singular or saturated."""
+
+    @abstractmethod
+    def drop(self, terms: Mask) -> None:
+        """Drop these terms, where they are active."""
+
+    @abstractmethod
+    def drop_costs(self) -> Floats:
+        """(problems, m): the rise in RSS from dropping each term; infinite for one that is not active."""
+
+    @abstractmethod
+    def add_gains(self) -> Floats:
+        """(problems, m): the fall in RSS from adding each term; minus infinity for one that cannot enter."""
+
+
+class Engine(ABC):
+    """Answers for one batch."""
+
+    def __init__(self, problems: Problems, effort: Effort) -> None:
+        self.problems = problems
+        self.effort = effort
+        self.fits = 0  # calls of statsmodels' OLS
+
+    @abstractmethod
+    def models(self, start: Mask) -> Models:
+        """Models made by adding the terms of `start`, (m,) or (problems, m), in order."""
+
+    @abstractmethod
+    def best_subsets(self, criterion: Criterion, count: int = 1) -> Found:
+        """The `count` best of the full-rank, unsaturated models that the terms allow, best first."""
+
+    @abstractmethod
+    def best_of_each_size(self) -> Found:
+        """Of the same models, the one with the least RSS for each number of terms from 0 to m."""
+
+
+def make_engine(name: EngineName, problems: Problems, effort: Effort | None = None) -> Engine:
+    if name == "fast":
+        from regsel.engines.fast import FastEngine
+
+        return FastEngine(problems, effort or Effort())
+    from regsel.engines.ols import OlsEngine
+
+    return OlsEngine(problems, effort or Effort())

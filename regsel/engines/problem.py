@@ -1,0 +1,106 @@
+"""A batch of regression problems, each reduced to one triangular factor."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+# A column is redundant when less than this share of its length lies outside the others' span.
+# The least share in NIST's Filip, which has full rank, is 6e-8.
+RANK_TOLERANCE = 1e-10
+# An RSS below this share of the total sum of squares is an exact fit, and is raised to that share.
+EXACT_FIT = 1e-22
+# Scores this close, relatively, are tied: the smaller model wins, then the one with earlier terms.
+TIE_TOLERANCE = 1e-10
+# Cross-products lose a factor 1/λ of precision, where λ is the correlation matrix's least eigenvalue.
+_LEAST_EIGENVALUE = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """The m candidate terms, each a run of adjacent columns, and the models that they may form."""
+
+    starts: Ints  # (m + 1,): term t owns columns starts[t] to starts[t + 1] - 1
+    forced: Mask  # (m,): in every model; a forced term's parents are forced too
+    parents: Ints  # (m, 2): earlier terms that a model must hold to hold this one; -1 for none
+    max_size: int  # the most terms in a model, forced ones included
+
+    @classmethod
+    def plain(cls, m: int) -> "Terms":
+        """One column a term, and no constraints."""
+        return cls(np.arange(m + 1), np.zeros(m, bool), np.full((m, 2), -1), m)
+
+    def __len__(self) -> int:
+        return len(self.forced)
+
+    @cached_property
+    def widths(self) -> Ints:
+        return np.diff(self.starts)
+
+    @property
+    def n_columns(self) -> int:
+        return int(self.starts[-1])
+
+    def columns(self, selected: Mask) -> Mask:
+        """Masks over terms, as masks over columns."""
+        return np.repeat(selected, self.widths, axis=-1)
+
+
+class Rows(NamedTuple):
+    """One problem's data. X has no constant column."""
+
+    X: Floats
+    y: Floats
+    weights: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Problems:
+    """Problems that share their terms and their number of rows.
+
+    `factor` has shape (problems, columns + 1, r), is C-contiguous, and is zero above its diagonal. Row j holds
+    the coordinates of the centred, weighted column j in an orthonormal basis, and the last row those of y.
+    So every model has the same RSS and slopes on it as on the rows. r < columns + 1 when n is small.
+    """
+
+    factor: Floats
+    n: int
+    terms: Terms
+    rows: Callable[[int], Rows]  # problem i's rows, built on demand
+    rng: Callable[[int], np.random.Generator] = np.random.default_rng  # for methods that draw
+    truth: Mask | None = None  # (m,), known only in a study
+
+    def __len__(self) -> int:
+        return len(self.factor)
+
+    @cached_property
+    def tss(self) -> Floats:
+        return np.einsum("ij,ij->i", self.factor[:, -1], self.factor[:, -1])
+
+
+def factorise(data: Floats, weights: Floats | None = None) -> Floats:
+    """The `Problems.factor` of `data`, shaped (..., n, columns + 1) with y last; `weights` is (..., n)."""
+    # Subtracting a row first makes a constant column exactly zero, and spares the digits of a large offset.
+    centred = data - data[..., :1, :]
+    if weights is None:
+        centred -= centred.mean(axis=-2, keepdims=True)
+    else:
+        centred -= weights[..., None, :] @ centred / weights.sum(axis=-1)[..., None, None]
+        centred *= np.sqrt(weights)[..., None]
+    n, width = centred.shape[-2:]
+    if n > width:
+        gram = centred.mT @ centred
+        try:
+            # This succeeds just when the least eigenvalue is large enough.
+            np.linalg.cholesky(gram * (1 - _LEAST_EIGENVALUE * np.eye(width)))
+            return np.linalg.cholesky(gram)
+        except np.linalg.LinAlgError:
+            pass
+    return np.ascontiguousarray(np.linalg.qr(centred, mode="r").mT)

@@ -1,0 +1,1 @@
+"""Strijov's method: one model, several models, periodic forecast."""

@@ -1,0 +1,154 @@
+"""A process pool that notices when a worker dies, and leaves none behind."""
+
+import math
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from regsel.errors import RegselError
+
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+
+
+class Outcome(NamedTuple):
+    task: Any
+    value: Any = None
+    died: bool = False  # the worker ended before it answered
+
+
+def available_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """The cores that this process may use, given its CPU affinity and its container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # cgroups 2, then 1
+        with suppress(OSError, ValueError):  # no such file, or the quota "max"
+            quota, period = map(int, " ".join((cgroup / name).read_text() for name in files).split())
+            if quota > 0:
+                cores = min(cores, math.ceil(quota / period))
+    return cores
+
+
+def map_tasks(function: Callable[[Any], Any], tasks: Sequence[Hashable], cores: int) -> list[Any]:
+    """`function` of each of the distinct tasks, in order. Compile kernels first, or each worker will."""
+    if min(cores, len(tasks)) <= 1:
+        return [function(task) for task in tasks]
+    values = {}
+    waiting = deque(tasks)
+    with Pool(function, min(cores, len(tasks))) as pool:
+        while waiting or pool.busy:
+            while waiting and pool.idle:
+                pool.submit(waiting.popleft())
+            for outcome in pool.collect():
+                if outcome.died:
+                    raise RegselError("A worker was killed, perhaps for lack of memory. Try fewer --cores.")
+                values[outcome.task] = outcome.value
+    return [values[task] for task in tasks]
+
+
+class Pool:
+    """Workers that each apply `function` to one task at a time, so that no task waits behind a slow one."""
+
+    def __init__(self, function: Callable[[Any], Any], size: int) -> None:
+        import multiprocess
+
+        self.size = size
+        self._function = function
+        self._context = multiprocess.get_context(os.environ.get("REGSEL_START_METHOD", START_METHOD))
+        self._processes: dict[Any, Any] = {}  # by our end of the worker's pipe
+        self._tasks: dict[Any, Any] = {}  # likewise, for the busy ones
+
+    def __enter__(self) -> Self:
+        from threadpoolctl import threadpool_limits
+
+        # Forked workers inherit the limit, which saves each of them a search for the libraries.
+        self._limits = threadpool_limits(1)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process in self._processes.values():
+            process.kill()
+        for pipe in list(self._processes):
+            self._bury(pipe)
+        self._limits.restore_original_limits()
+
+    @property
+    def busy(self) -> int:
+        return len(self._tasks)
+
+    @property
+    def idle(self) -> int:
+        return self.size - self.busy
+
+    def submit(self, task: Any) -> None:
+        """Give `task` to an idle worker."""
+        pipe = next((pipe for pipe in self._processes if pipe not in self._tasks), None) or self._start()
+        self._tasks[pipe] = task
+        with suppress(OSError):  # `collect` reports a dead worker
+            pipe.send(task)
+
+    def collect(self, timeout: float | None = None) -> list[Outcome]:
+        """Wait for some tasks to end. A task's exception is raised here."""
+        from multiprocess.connection import wait
+
+        ready = wait([*self._tasks, *(self._processes[pipe].sentinel for pipe in self._tasks)], timeout)
+        ended = [pipe for pipe in self._tasks if pipe in ready or self._processes[pipe].sentinel in ready]
+        return [self._receive(pipe) for pipe in ended]
+
+    def _receive(self, pipe: Any) -> Outcome:
+        task = self._tasks.pop(pipe)
+        with suppress(EOFError, ConnectionError):
+            if pipe.poll():
+                value = pipe.recv()
+                if isinstance(value, Exception):
+                    raise value
+                return Outcome(task, value)
+        self._bury(pipe)
+        return Outcome(task, died=True)
+
+    def _start(self) -> Any:
+        ours, theirs = self._context.Pipe()
+        spawned = self._context.get_start_method() != "fork"
+        process = self._context.Process(target=_serve, args=(theirs, self._function, spawned), daemon=True)
+        process.start()
+        theirs.close()
+        self._processes[ours] = process
+        return ours
+
+    def _bury(self, pipe: Any) -> None:
+        process = self._processes.pop(pipe)
+        process.kill()
+        process.join()
+        pipe.close()
+
+
+def _serve(pipe: Any, function: Callable[[Any], Any], spawned: bool) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    os.dup2(2, 1)  # whatever a task prints stays out of the results
+    # For libraries that load from now on.
+    os.environ.update(dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"))
+    if spawned:
+        from threadpoolctl import threadpool_limits
+
+        threadpool_limits(1)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    with suppress(EOFError, ConnectionError):
+        while True:
+            task = pipe.recv()
+            try:
+                value = function(task)
+            except Exception as error:
+                value = error
+            pipe.send(value)
+
+
+def _end_with_parent() -> None:
+    import multiprocess
+
+    multiprocess.parent_process().join()
+    os._exit(1)

@@ -1,0 +1,1 @@
+"""Several models, and periodic forecasts, on a user's own data."""

@@ -1,0 +1,119 @@
+"""What a command prints, in each output format. All text is taken literally."""
+
+import json
+import math
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from regsel.text import printable, write_csv
+
+
+class Format(StrEnum):
+    RICH = "rich"
+    CSV = "csv"
+    JSON = "json"
+    MARKDOWN = "markdown"
+    LATEX = "latex"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()
+    keys: int = 1  # the leading columns, which name a row: set left, and repeated when a wide table is split
+    prose: bool = False  # the other columns hold words, which are set left and may wrap
+
+
+Block = Table | str  # a string is a paragraph
+
+
+@dataclass(frozen=True)
+class Document:
+    blocks: Sequence[Block]  # for people: rich, Markdown and LaTeX
+    records: Sequence[Mapping[str, Any]]  # for CSV
+    payload: Any  # for JSON
+
+
+def show(document: Document, form: Format) -> None:
+    """Print to standard output."""
+    if form is Format.CSV:
+        header = list(dict.fromkeys(key for record in document.records for key in record))
+        write_csv(sys.stdout, header, ([record.get(key) for key in header] for record in document.records))
+    elif form is Format.JSON:
+        print(json.dumps(_plain(document.payload), indent=2, ensure_ascii=False))
+    elif form is Format.RICH:
+        from regsel.report.terminal import print_blocks
+
+        print_blocks(document.blocks)
+    else:
+        print("\n\n".join(map(to_markdown if form is Format.MARKDOWN else to_latex, document.blocks)))
+
+
+def _plain(value: Any) -> Any:
+    """`value` in JSON's own types, which have no NaN or infinity."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def to_markdown(block: Block) -> str:
+    if isinstance(block, str):
+        # A leading sign or number would start a list.
+        return re.sub(r"^(\d*)([-+.)])(?=\s)", r"\1\\\2", _markdown_text(block).lstrip())
+    rule = [":--" if block.prose or i < block.keys else "--:" for i in range(len(block.header))]
+    head, *body = ([_markdown_text(cell) for cell in row] for row in [block.header, *block.rows])
+    table = "\n".join(f"| {' | '.join(row)} |" for row in [head, rule, *body])
+    return "\n\n".join([f"**{_markdown_text(block.title)}**", table, *map(to_markdown, block.notes)])
+
+
+def _markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|#&~$])", r"\\\1", printable(text))
+
+
+def to_latex(block: Block) -> str:
+    """Needs the packages booktabs and longtable."""
+    if isinstance(block, str):
+        return _latex_text(block)
+    others = len(block.header) - block.keys
+    wrapping = f"p{{{0.7 / max(others, 1):.2f}\\linewidth}}"
+    layout = "l" * block.keys + (wrapping if block.prose else "r") * others
+    head, *body = (" & ".join(map(_latex_text, row)) + r" \\" for row in [block.header, *block.rows])
+    lines = [
+        r"\begingroup\small\setlength{\tabcolsep}{4pt}",
+        rf"\begin{{longtable}}{{{layout}}}",
+        rf"\caption{{{_latex_text(block.title)}}} \\",
+        *[r"\toprule", head, r"\midrule", r"\endfirsthead", r"\toprule", head, r"\midrule", r"\endhead"],
+        *body,
+        r"\bottomrule",
+        r"\end{longtable}",
+        *(rf"\noindent {_latex_text(note)}\par" for note in block.notes),
+        r"\endgroup",
+    ]
+    return "\n".join(lines)
+
+
+_MATH = {
+    **{"<": "<", ">": ">", "|": "|", "±": r"\pm", "×": r"\times", "−": "-", "≤": r"\le", "≥": r"\ge"},
+    **{"²": "^2", "σ": r"\sigma", "α": r"\alpha", "β": r"\beta", "ρ": r"\rho", "χ": r"\chi"},
+    **{"Δ": r"\Delta", "✓": r"\surd", "●": r"\bullet", "·": r"\cdot", "∞": r"\infty", "≈": r"\approx"},
+}
+_LATEX = str.maketrans(
+    {sign: "\\" + sign for sign in "&%$#_{}"}
+    | {sign: f"{{{sign}}}" for sign in "[]*"}  # after \\ they would be read as its options
+    | {sign: f"${code}$" for sign, code in _MATH.items()}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+)
+
+
+def _latex_text(text: str) -> str:
+    return printable(text).translate(_LATEX)

@@ -1,0 +1,1 @@
+"""Model selection on a user's own data."""

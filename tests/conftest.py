@@ -1,0 +1,38 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Reference data that may not be redistributed, in a folder beside the checkout."""
+    folder = ROOT.parent / "shared"
+    if not (folder / "data").is_dir():
+        pytest.skip("the reference data in ../shared are absent")
+    return folder
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs `regsel ARGS` in a scratch folder, and checks its exit status."""
+
+    def run(*args, status=0, stdin=None, env=None):
+        done = subprocess.run(
+            [sys.executable, "-m", "regsel", *map(str, args)],
+            cwd=tmp_path,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            env={**os.environ, "COLUMNS": "80", **(env or {})},
+            timeout=300,
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        assert status == 1 or "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
