@@ -1,0 +1,43 @@
+"""The options that the data commands share."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+_FILE = "CSV, TSV, xlsx or Parquet; - for standard input."
+
+DataArgument = Annotated[str, Argument(metavar="DATA", help=_FILE, show_default=False)]
+YOption = Annotated[str, Option("--y", metavar="COLUMN", help="The response.", show_default=False)]
+XOption = Annotated[
+    list[str] | None,
+    Option("--x", metavar="COLUMN", help="A candidate; repeatable. Default: all other columns."),
+]
+DropOption = Annotated[
+    list[str] | None, Option("--drop", metavar="COLUMN", help="Leave this out; repeatable.")
+]
+FactorOption = Annotated[
+    list[str] | None, Option("--factor", metavar="COLUMN", help="Treat this as categories; repeatable.")
+]
+NaOption = Annotated[
+    list[str] | None, Option("--na", metavar="TEXT", help="This too means a missing value; repeatable.")
+]
+CompleteCasesOption = Annotated[
+    bool, Option("--complete-cases", help="Go on even if most rows are dropped for missing values.")
+]
+SeedOption = Annotated[int, Option("--seed", min=0, metavar="S", help="The seed of random draws.")]
+CoresOption = Annotated[
+    int | None, Option("--cores", min=1, metavar="C", help="Default: all that are available.")
+]
+DecimalOption = Annotated[
+    str | None, Option("--decimal", metavar="MARK", help="point or comma, where the file leaves it unclear.")
+]
+HeaderOption = Annotated[
+    int | None,
+    Option("--header", min=0, metavar="LINE", help="The header's line, if it is not found; 0 for none."),
+]
+EncodingOption = Annotated[
+    str | None, Option("--encoding", metavar="NAME", help="Such as cp1252, for text that is not Unicode.")
+]
+SheetOption = Annotated[
+    str | None, Option("--sheet", metavar="NAME", help="The worksheet. Default: the first with numbers.")
+]

@@ -1,0 +1,140 @@
+"""Cells of text to columns: which are numbers, which are missing, and which stay text."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Column = NDArray[Any]  # float64 with NaN for a missing value, or objects: text, with None for a missing value
+
+MISSING = frozenset(
+    {
+        "",
+        "na",
+        "n/a",
+        "n.a.",
+        "<na>",
+        "nan",
+        "null",
+        "?",
+        "\\n",
+        "#n/a",
+        "#div/0!",
+        "#value!",
+        "#num!",
+        "#ref!",
+    }
+    | {"#name?", "#null!", "#nv"}
+)
+# Among words these may be levels, such as the treatment "none" or the rating "***".
+_MISSING_NUMBER = re.compile(r"none|missing|\.{1,3}|…|[-–—]+|\*+", re.IGNORECASE)
+_UNIT = re.compile(r"[$€£¥₽%]")
+_NUMBER = (
+    r"[-+]?((\d+|[1-9]\d{0,2}(?P<gap>[GAP '’])\d{3}((?P=gap)\d{3})*)([DOT]\d*)?|[DOT]\d+)([eE][-+]?\d+)?"
+)
+_DIGITS = {a: re.compile(_NUMBER.replace("DOT", a).replace("GAP", b)) for a, b in [(".", ","), (",", ".")]}
+_PLAIN = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
+_PADDING = " \t\r\n\0\ufeff\u200b\xa0\u202f\u3000"
+
+
+class CellReader:
+    """Reads one column, a block of cells at a time."""
+
+    def __init__(self, na: Sequence[str] = (), decimal: str = ".") -> None:
+        self.decimal = decimal
+        self.units: set[str] = set()  # the signs of money or percent met beside numbers
+        self._na = MISSING | {text.strip().casefold() for text in na}
+        codes = (to_number(text, "," if "," in text else ".") for text in na)
+        self._codes = [code for code in codes if code is not None]
+        self._blocks: list[Column] = []
+
+    def add(self, cells: Sequence[str]) -> None:
+        self._blocks.append(self.read(cells))
+
+    def column(self) -> Column:
+        blocks, self._blocks = self._blocks or [np.empty(0)], []
+        if any(block.dtype == object for block in blocks):
+            blocks = [as_text(block, self.decimal) for block in blocks]
+        return np.concatenate(blocks)
+
+    def read(self, cells: Sequence[str]) -> Column:
+        joined = "".join(cells)
+        if "_" not in joined and (self.decimal == "." or "." not in joined):  # float() would misread these
+            with suppress(ValueError):
+                plain = cells if self.decimal == "." else [cell.replace(",", ".") for cell in cells]
+                return self.blank_codes(np.array(plain, float))
+        texts = {cell: self.text(cell) for cell in dict.fromkeys(cells)}
+        numbers: dict[str, float] = {}
+        for cell, text in texts.items():
+            number = math.nan if text is None else read_number(text, self.decimal)
+            if number is None:
+                break
+            numbers[cell] = number
+        else:
+            values = np.array([numbers[cell] for cell in cells])
+            # Stars or dashes of several kinds, and no number among them, are ratings.
+            if not np.isnan(values).all() or len(set(texts.values()) - {None}) < 2:
+                self.units.update(_UNIT.findall(joined))
+                return self.blank_codes(values)
+        return np.array([texts[cell] for cell in cells], object)
+
+    def blank_codes(self, values: Column) -> Column:
+        """`values`, with NaN for the numbers that stand for a missing value."""
+        return np.where(np.isin(values, self._codes), np.nan, values) if self._codes else values
+
+    def text(self, cell: str) -> str | None:
+        text = clean(cell)
+        return None if text.casefold() in self._na else text
+
+
+def clean(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell.strip(_PADDING))
+
+
+def read_number(text: str, decimal: str = ".") -> float | None:
+    """As `to_number`, but NaN for what stands for a missing value among numbers."""
+    number = to_number(text, decimal)
+    if number is None and (text.casefold() in MISSING or _MISSING_NUMBER.fullmatch(text)):
+        return math.nan
+    return number
+
+
+def to_number(text: str, decimal: str = ".") -> float | None:
+    """The number that `text` spells, with or without grouped thousands and a sign of money or percent."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("−", "-")
+    text = _UNIT.sub("", text, count=1).strip()
+    if _DIGITS[decimal].fullmatch(text):
+        return float(text.translate(_PLAIN[decimal]))
+    return float(text) if text.lower() in ("inf", "-inf", "+inf", "infinity", "-infinity") else None
+
+
+def is_number(text: str) -> bool:
+    return to_number(text) is not None or to_number(text, ",") is not None
+
+
+def as_text(column: Column, decimal: str = ".") -> Column:
+    """A column of either kind as text."""
+    if column.dtype == object:
+        return column
+    distinct, codes = np.unique(column, return_inverse=True)
+    texts = [None if math.isnan(x) else number_text(x).replace(".", decimal) for x in distinct.tolist()]
+    return np.array(texts, object)[codes]
+
+
+def number_text(number: float) -> str:
+    return repr(number + 0.0).removesuffix(".0")
+
+
+def is_missing(column: Column) -> NDArray[np.bool_]:
+    return np.equal(column, np.array(None)) if column.dtype == object else np.isnan(column)
+
+
+def spelling(text: str) -> str:
+    """What is left of `text` without the differences that a typist makes unawares."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")

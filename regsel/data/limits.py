@@ -1,0 +1,19 @@
+"""The largest inputs that regsel takes."""
+
+from regsel.errors import InputError
+
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 10_000  # in a file, and again once factors and products are expanded
+MAX_CELLS = 300_000_000
+MAX_LEVELS = 200
+MAX_LINE = 2_000_000  # characters
+
+
+def check_size(name: str, rows: int, columns: int) -> None:
+    for count, limit, what in [
+        (columns, MAX_COLUMNS, "columns"),
+        (rows, MAX_ROWS, "rows"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ]:
+        if count > limit:
+            raise InputError(f"{name} has more than {limit:,} {what}, which is the limit. Use a part of it.")

@@ -1,0 +1,191 @@
+"""A file, a DataFrame or an array as named columns of numbers or text."""
+
+import gzip
+import os
+import shutil
+import sys
+import tempfile
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from regsel.data.cells import Column, is_missing, is_number, read_number, spelling
+from regsel.data.delimited import read_delimited
+from regsel.data.frames import frame_columns
+from regsel.data.layout import Reading
+from regsel.data.limits import check_size
+from regsel.engines.problem import Floats, Ints
+from regsel.errors import InputError, did_you_mean
+
+_DECIMAL_MARKS = {None: None, ".": ".", ",": ",", "point": ".", "comma": ","}
+
+
+def read_table(
+    source: Any,
+    na: str | Iterable[str] = (),
+    *,
+    decimal: str | None = None,
+    header: int | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> "Table":
+    """Read a path, "-" for standard input, a DataFrame, a dict of columns or an array.
+
+    `na` adds spellings of a missing value. The rest overrule what a file itself suggests: its decimal mark,
+    its header's line (0 for none), its encoding, and the worksheet.
+    """
+    if isinstance(source, Table):
+        return source
+    if decimal not in _DECIMAL_MARKS:
+        raise InputError(f"The decimal mark is point or comma, not {decimal!r}.")
+    reading = Reading(as_names(na), _DECIMAL_MARKS[decimal], header, encoding, sheet)
+    if not isinstance(source, str | os.PathLike):
+        return _from_frame("the data", source, reading)
+    name = "standard input" if source == "-" else os.fspath(source)
+    try:
+        with ExitStack() as stack:
+            file: Any = sys.stdin.buffer if source == "-" else stack.enter_context(open(source, "rb"))
+            if file.peek(2)[:2] == b"\x1f\x8b":
+                file = gzip.GzipFile(fileobj=file)
+            if source == "-" or isinstance(file, gzip.GzipFile) or not file.seekable():
+                stream, file = file, stack.enter_context(tempfile.TemporaryFile())
+                shutil.copyfileobj(stream, file)
+                file.seek(0)
+            return _from_file(name, file, reading)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str  # for messages
+    columns: dict[str, Column]  # floats with NaN where missing, or text (objects) with None where missing
+    lines: Ints | None = None  # each row's line in the file, from 1
+    remarks: Sequence[str] = ()  # not yet logged
+    unnamed: frozenset[str] = frozenset()  # the columns without a header, called "column 1" and so on
+    levels: dict[str, list[str]] = field(default_factory=dict)  # a DataFrame's categories, in their order
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.columns)
+
+    def find(self, wanted: str) -> str:
+        """The column that the user means, in whatever letter case."""
+        if wanted in self.columns:
+            return wanted
+        key = spelling(wanted.replace("_", " "))
+        alike = [name for name in self.columns if spelling(name.replace("_", " ")) == key]
+        if len(alike) != 1:
+            raise InputError(f"No column {wanted!r} in {self.name}. {did_you_mean(wanted, self.columns)}")
+        return alike[0]
+
+    def place(self, row: int) -> str:
+        """Where a row, counted from 0, stands for the user."""
+        return (
+            f"row {row + 1} of {self.name}" if self.lines is None else f"{self.name}, line {self.lines[row]}"
+        )
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether at least half of the column's values are numbers. `numbers` reports the others."""
+        column = self.columns[name]
+        if column.dtype != object:
+            return True
+        sample = [cell for cell in column[:: len(column) // 1000 + 1] if cell is not None]
+        numbers = sum(map(is_number, sample))
+        return numbers > 0 and numbers >= sum(
+            read_number(cell) is None and not is_number(cell) for cell in sample
+        )
+
+    def numbers(self, name: str, advice: str = "") -> Floats:
+        """The column as finite numbers and NaN, or an error that names the first cell that is neither."""
+        column = self.columns[name]
+        if column.dtype != object:
+            wrong = np.isinf(column)
+            if not wrong.any():
+                return column
+            row = int(wrong.argmax())
+        else:
+            present = np.flatnonzero(~is_missing(column))
+            if not len(present):
+                return np.full(len(column), np.nan)
+            row = _first_stray(column, present)
+        text, kind = str(column[row])[:60], "number" if column.dtype == object else "finite number"
+        raise InputError(
+            f"{self.place(row)}: {text!r} in column {name!r} is not a {kind}. "
+            f"Correct it, or give --na {text!r} if it stands for a missing value{advice}."
+        )
+
+
+def as_names(value: Any) -> tuple[str, ...]:
+    """An option that takes one name or several."""
+    if value is None:
+        return ()
+    return (str(value),) if isinstance(value, str | int | float) else tuple(map(str, value))
+
+
+def _first_stray(column: Column, present: Ints) -> int:
+    """The first cell that is not a number as most of the column writes them."""
+    sample = column[present[:1000]]
+    mark = min(".,", key=lambda mark: sum(read_number(cell, mark) is None for cell in sample))
+    return int(next((row for row in present if read_number(column[row], mark) is None), present[0]))
+
+
+def _from_file(name: str, file: BinaryIO, reading: Reading) -> Table:
+    signature = file.read(4)
+    file.seek(0)
+    if signature == b"PAR1":
+        return _from_frame(name, _read_parquet(name, file), reading)
+    if signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        from regsel.data.workbook import read_workbook
+
+        return _assemble(name, *read_workbook(name, file, reading))
+    return _assemble(name, *read_delimited(name, file, reading))
+
+
+def _read_parquet(name: str, file: BinaryIO) -> Any:
+    import pyarrow.parquet
+
+    try:
+        parquet = pyarrow.parquet.ParquetFile(file)
+        check_size(name, parquet.metadata.num_rows, parquet.metadata.num_columns)
+        frame = parquet.read().to_pandas(split_blocks=True, self_destruct=True)
+    except (pyarrow.ArrowException, UnicodeError) as error:
+        raise InputError(f"{name} cannot be read as Parquet: {error}") from None
+    return frame.reset_index() if frame.index.dtype.kind == "M" else frame  # a series' times are data
+
+
+def _from_frame(name: str, frame: Any, reading: Reading) -> Table:
+    names, columns, levels = frame_columns(frame, reading.na)
+    return _assemble(name, names, columns, None, [], levels)
+
+
+def _assemble(
+    name: str,
+    names: list[str],
+    columns: list[Column],
+    lines: Ints | None,
+    remarks: list[str],
+    levels: dict[str, list[str]] | None = None,
+) -> Table:
+    named, unnamed = [], set()
+    for number, (title, column) in enumerate(zip(names, columns, strict=True), 1):
+        if not title or title == "Unnamed: 0":  # the second is what pandas makes of the first
+            if is_missing(column).all():
+                continue
+            unnamed.add(title := title or f"column {number}")
+        named.append((title, column))
+    for title, count in Counter(title for title, _ in named).items():
+        if count > 1:
+            raise InputError(f"{count} columns of {name} are called {title!r}. Give each its own name.")
+    if not named or not len(named[0][1]):
+        raise InputError(f"There are no rows of data in {name}.")
+    check_size(name, len(named[0][1]), len(named))
+    return Table(name, dict(named), lines, remarks, frozenset(unnamed), levels or {})
