@@ -1,0 +1,271 @@
+"""The outer search: it factorises a box of models afresh, and splits it until a tree can take over.
+
+A tree is far faster, but needs free columns that are independent and not too ill-conditioned. Splitting on
+a column of a dependency soon ends it: either the column is out, or it is fixed and projected out of the rest.
+"""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from regsel.engines.problem import EXACT_FIT, RANK_TOLERANCE, Floats, Ints
+from regsel.engines.search.lanes import LANES, OPTIONS, inlined, load, padded, spread, store
+from regsel.engines.search.qr import invert, tail_square, triangulate
+from regsel.engines.search.state import (
+    FREE,
+    HEIGHT,
+    IN,
+    OUT,
+    WIDEST,
+    WORK,
+    Goal,
+    Kept,
+    Space,
+    Task,
+    make_task,
+    offer,
+    precedes,
+    push,
+)
+from regsel.engines.search.tree import Root, plant, search_tree
+
+_MOST_INFLATION = 1e9  # the largest variance inflation factor in a tree
+_ROUNDING = 1e-15
+_SLICE = 1e8  # the work after which a batch returns to Python
+
+
+def _compile(sources: str) -> Any:
+    # numba's cache would miss a change to a callee in another file, but it does key on a closure's values.
+    @njit(cache=True, **OPTIONS)
+    def explore(
+        goal: Goal, kept: Kept, factor: Floats, shift: Floats, space: Space, first: int, quantum: int
+    ) -> int:
+        """Search the stacked boxes of problem `first`, then the later problems, with a `quantum` of work each.
+
+        Returns the last problem searched. If it is unfinished, the stack holds what remains of it.
+        """
+        _ = sources
+        tally, spent, i = space.tally, 0, first
+        while True:
+            task = make_task(goal, kept, i, factor, shift, space.limit)
+            tally[WORK] = 0
+            while tally[HEIGHT] > 0 and tally[WORK] < quantum:
+                tally[HEIGHT] -= 1
+                for t in range(len(space.box)):
+                    space.box[t] = space.stack[tally[HEIGHT], t]
+                _open_box(task, factor, space, quantum)
+            spent += tally[WORK]
+            if tally[HEIGHT] > 0 or spent > _SLICE or i + 1 == len(factor):
+                return i
+            i += 1
+            tally[HEIGHT] = 1
+            for t in range(len(space.box)):
+                space.stack[0, t] = goal.root[t]
+
+    return explore
+
+
+_SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(__file__).parents[1] / "problem.py"]
+explore = _compile(hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest())
+
+
+@inlined
+def _open_box(task: Task, factor: Floats, space: Space, quantum: int) -> None:
+    """Search the open box, or replace it on the stack by smaller ones."""
+    goal, matrix, rows = task.goal, space.matrix, factor.shape[2]
+    terms, fixed, end = _gather(task, factor, space)
+    if terms > goal.max_terms or fixed > goal.max_columns:
+        return
+    stride, free = padded(end + 1), end - fixed
+    space.tally[WORK] += triangulate(matrix, rows, stride, 0, fixed)
+    for j in range(fixed):
+        if j >= rows or matrix[j * stride + j] ** 2 <= RANK_TOLERANCE**2 * space.length[j]:
+            return
+    rss = tail_square(matrix, rows, stride, fixed, end)
+    offer(task, space.model, rss)
+
+    size = terms if goal.by_size else fixed
+    largest = min(size + free, len(goal.scale) - 1)
+    while largest > size and task.limit[largest] < 0:
+        largest -= 1
+    room = min(largest - size, goal.max_terms - terms)  # for further terms
+    if room == 0:
+        return
+    term = _measure_free(task, space, rows, fixed, end)
+    if term >= 0:
+        _push_without(goal, space, term)
+        return
+    if rss <= task.floor:
+        term = _break_tie(task, space, terms, fixed, room)
+    elif room == 1:
+        _push_additions(task, space, size, rss)
+    elif free > WIDEST or end > rows or (room == 2 and free > 16):
+        term = _worthiest(space)
+    else:
+        term = _search_free(
+            task, space, Root(rows, stride, fixed, free, terms, size, 0.0, 0.0), room, quantum
+        )
+    if term >= 0:
+        _push_without(goal, space, term)
+        _push_with(goal, space, term)
+
+
+@inlined
+def _gather(task: Task, factor: Floats, space: Space) -> tuple[int, int, int]:
+    """Copy the fixed columns, the free ones and y. Returns the numbers of fixed terms, fixed columns and all."""
+    starts, rows, source = task.goal.starts, factor.shape[2], space.order
+    terms = fixed = end = 0
+    for state in range(IN, OUT, -1):
+        fixed = end
+        for t in range(len(space.box)):
+            space.model[t] = space.box[t] == IN
+            if space.box[t] == state:
+                terms += state == IN
+                for column in range(starts[t], starts[t + 1]):
+                    source[end], space.term[end] = column, t
+                    end += 1
+    source[end] = factor.shape[1] - 1
+    stride = padded(end + 1)
+    for at in range(0, rows * stride, LANES):
+        store(space.matrix, at, 0.0)
+    for j in range(end + 1):
+        column, square = source[j], 0.0
+        for k in range(min(column + 1, rows)):
+            value = factor[task.problem, column, k]
+            space.matrix[k * stride + j] = value
+            square += value * value
+        space.length[j] = square
+    space.tally[WORK] += 200 + 4 * len(space.box) + rows * stride
+    return terms, fixed, end
+
+
+@inlined
+def _measure_free(task: Task, space: Space, rows: int, fixed: int, end: int) -> int:
+    """Set `worth` to what each free term's columns would gain alone. Returns a term that cannot enter, or -1."""
+    stride, starts = padded(end + 1), task.goal.starts
+    for at in range(fixed & -LANES, end, LANES):
+        square = product = spread(0.0)
+        for k in range(fixed, rows):
+            value = load(space.matrix, k * stride + at)
+            square += value * value
+            product += value * space.matrix[k * stride + end]
+        store(space.outside, at, square)
+        store(space.vectors, at, product / square * product)
+    for j in range(fixed, end):
+        space.worth[space.term[j]] = 0.0
+    for j in range(fixed, end):
+        t = space.term[j]
+        too_wide = fixed + starts[t + 1] - starts[t] > task.goal.max_columns
+        if too_wide or space.outside[j] <= RANK_TOLERANCE**2 * space.length[j]:
+            return t
+        space.worth[t] += space.vectors[j]
+    return -1
+
+
+@inlined
+def _search_free(task: Task, space: Space, root: Root, room: int, quantum: int) -> int:
+    """Bound the box by its largest model, then hand it to a tree. Returns a term to split on instead, or -1.
+
+    No model fits better than one that contains it. That holds for dependent columns too, since rounding
+    error only widens their span.
+    """
+    rows, stride, fixed, free, terms, size, _, _ = root
+    matrix, end = space.matrix, fixed + free
+    space.tally[WORK] += triangulate(matrix, rows, stride, fixed, end) + free**2 * (free + 48) // 24
+    rss = tail_square(matrix, rows, stride, end, end)
+    limit = -np.inf
+    for larger in range(size + 1, min(size + free + 1, len(task.goal.scale))):
+        limit = max(limit, task.limit[larger])
+    if rss > limit * (1 + 1e-4):
+        return -1
+    share = 1.0
+    for j in range(fixed, end):
+        if matrix[j * stride + j] ** 2 * _MOST_INFLATION < space.outside[j]:
+            return space.term[j]
+        share = min(share, space.outside[j] / space.length[j])
+    invert(matrix, stride, fixed, free, space.spare, padded(free))
+    inflation, worst, dearest = plant(space, root)
+    if inflation > _MOST_INFLATION:
+        return space.term[worst]
+    if True:  # a tree is slow among ties, and far from its root
+        return space.term[dearest]
+    # The relative error of an RSS in the tree: from the inverse Gram matrix, and from the slopes.
+    tss = task.floor / EXACT_FIT
+    error = _ROUNDING * (free * inflation + np.sqrt(inflation / share * (tss / rss)))
+    search_tree(task, space, Root(rows, stride, fixed, free, terms, size, rss, error), quantum)
+    return -1
+
+
+@inlined
+def _push_additions(task: Task, space: Space, size: int, rss: float) -> None:
+    """With room for one more term, stack each single model that may be good enough."""
+    goal, box = task.goal, space.box
+    for t in range(len(box)):
+        if box[t] != FREE or _has_parent(goal.parents, box, t, FREE):
+            continue
+        if (
+            goal.starts[t + 1] - goal.starts[t] > 1
+            or rss * (1 - 1e-5) - space.worth[t] < task.limit[size + 1]
+        ):
+            row = push(space)
+            for other in range(len(box)):
+                space.stack[row, other] = IN if other == t or box[other] == IN else OUT
+
+
+@inlined
+def _break_tie(task: Task, space: Space, terms: int, columns: int, room: int) -> int:
+    """The term to split on when the fixed ones fit exactly, or -1 if no larger model can win the tie.
+
+    All the box's models fit equally, so the best of a size can at best add the narrowest, earliest terms.
+    """
+    starts, model, first = task.goal.starts, space.model, -1
+    for size in range(terms + 1, terms + room + 1):
+        best, width = -1, len(task.goal.scale)
+        for t in range(len(model)):
+            if space.box[t] == FREE and not model[t] and starts[t + 1] - starts[t] < width:
+                best, width = t, starts[t + 1] - starts[t]
+        if best < 0:
+            break
+        first = best if first < 0 else first
+        model[best] = True
+        columns += width
+        if not task.goal.by_size or precedes(task.kept, task.problem, size, model, task.floor, columns):
+            return first
+    return -1
+
+
+@inlined
+def _worthiest(space: Space) -> int:
+    best = -1
+    for t in range(len(space.box)):
+        if space.box[t] == FREE and (best < 0 or space.worth[t] > space.worth[best]):
+            best = t
+    return best
+
+
+@inlined
+def _push_without(goal: Goal, space: Space, term: int) -> None:
+    box = space.stack[push(space)]
+    box[term] = OUT
+    for t in range(term + 1, len(box)):
+        if _has_parent(goal.parents, box, t, OUT):
+            box[t] = OUT
+
+
+@inlined
+def _push_with(goal: Goal, space: Space, term: int) -> None:
+    box = space.stack[push(space)]
+    box[term] = IN
+    for t in range(term, -1, -1):
+        for side in range(2):
+            if box[t] == IN and goal.parents[t, side] >= 0:
+                box[goal.parents[t, side]] = IN
+
+
+@inlined
+def _has_parent(parents: Ints, box: Any, t: int, state: int) -> bool:
+    one, other = parents[t, 0], parents[t, 1]
+    return (one >= 0 and box[one] == state) or (other >= 0 and box[other] == state)

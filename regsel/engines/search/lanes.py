@@ -1,0 +1,139 @@
+"""Eight floats as one value, for the search's kernels.
+
+The search's vectors are 5 to 50 long. There, the set-up and the remainder of a loop that the compiler
+vectorises cost several times its arithmetic. LLVM maps `Lanes` onto whatever registers the machine has.
+Lanes take + − × / and abs, and a float operand stands for eight copies of itself.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+LANES = 8
+
+# The kernels allocate nothing, so they can do without reference counts, which would double their time.
+OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+kernel: Any = njit(no_cpython_wrapper=True, **OPTIONS)
+inlined: Any = njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)
+
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_INDICES = ir.VectorType(ir.IntType(32), LANES)
+
+
+class Lanes(types.Type):
+    pass
+
+
+_LANES = Lanes("Lanes")
+register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _spread(builder: Any, value: Any) -> Any:
+    if value.type == _VECTOR:
+        return value
+    if isinstance(value.type, ir.IntType):
+        value = builder.sitofp(value, ir.DoubleType())
+    first = builder.insert_element(_VECTOR(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, _INDICES(None))
+
+
+def _operation(result: Any = _LANES) -> Callable[[Any], Any]:
+    """Makes a function that emits LLVM code callable in kernels, less its first argument, the builder."""
+
+    def define(emit: Any) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            arguments = [
+                context.make_array(kind)(context, builder, value).data
+                if isinstance(kind, types.Array)
+                else value
+                for kind, value in zip(signature.args, values, strict=True)
+            ]
+            return emit(builder, *arguments) or context.get_dummy_value()
+
+        type_callable(emit)(lambda _: lambda a, b=None, c=None, d=None: result)
+        lower_builtin(emit, types.VarArg(types.Any))(lower)
+        return emit
+
+    return define
+
+
+def _llvm(builder: Any, name: str, *values: Any) -> Any:
+    kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(values))
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64")
+    return builder.call(function, values)
+
+
+@_operation()
+def load(builder: Any, array: Any, at: Any) -> Any:
+    """array.flat[at : at + 8], which must exist."""
+    pointer = builder.bitcast(builder.gep(array, [at]), _VECTOR.as_pointer())
+    return builder.load(pointer, align=8, typ=_VECTOR)
+
+
+@_operation(types.none)
+def store(builder: Any, array: Any, at: Any, value: Any) -> None:
+    pointer = builder.bitcast(builder.gep(array, [at]), _VECTOR.as_pointer())
+    builder.store(_spread(builder, value), pointer, align=8)
+
+
+@_operation(types.float64)
+def item(builder: Any, array: Any, at: Any) -> Any:
+    """array.flat[at], without the test for a negative index."""
+    return builder.load(builder.gep(array, [at]), typ=ir.DoubleType())
+
+
+@_operation()
+def spread(builder: Any, value: Any) -> Any:
+    return _spread(builder, value)
+
+
+@_operation()
+def count_from(builder: Any, first: Any) -> Any:
+    return builder.fadd(_spread(builder, first), _VECTOR([float(i) for i in range(LANES)]))
+
+
+@_operation()
+def if_less(builder: Any, *values: Any) -> Any:
+    """if_less(a, b, then, otherwise), lane by lane."""
+    a, b, then, otherwise = (_spread(builder, value) for value in values)
+    return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
+
+
+@_operation()
+def root(builder: Any, value: Any) -> Any:
+    return _llvm(builder, "sqrt", value)
+
+
+@_operation(types.float64)
+def total(builder: Any, value: Any) -> Any:
+    for step in (4, 2, 1):
+        partner = builder.shuffle_vector(value, value, _INDICES([i ^ step for i in range(LANES)]))
+        value = builder.fadd(value, partner)
+    return builder.extract_element(value, ir.IntType(32)(0))
+
+
+def _arithmetic(function: Any, instruction: str) -> None:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        operands = (_spread(builder, value) for value in values)
+        return getattr(builder, instruction)(*operands, flags=["contract"])
+
+    type_callable(function)(lambda _: lambda a, b: _LANES if _LANES in (a, b) else None)
+    for kinds in ((Lanes, Lanes), (Lanes, types.Float), (types.Float, Lanes)):
+        lower_builtin(function, *kinds)(lower)
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _arithmetic(getattr(operator, _name), _instruction)
+    _arithmetic(getattr(operator, "i" + _name), _instruction)
+type_callable(abs)(lambda _: lambda a: _LANES if a == _LANES else None)
+lower_builtin(abs, Lanes)(lambda context, builder, signature, values: _llvm(builder, "fabs", *values))
+
+
+@inlined
+def padded(length: int) -> int:
+    return (length + LANES - 1) & -LANES

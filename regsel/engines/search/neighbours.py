@@ -1,0 +1,42 @@
+"""Local search, which gives a problem too hard to prove a good answer, and any other a tighter limit."""
+
+import numpy as np
+
+from regsel.engines.problem import RANK_TOLERANCE, Floats, Mask, Terms
+from regsel.engines.search.state import FREE, IN, Boxes
+
+_LEAST_ADDED = 16
+_MOST_MOVED = 96  # columns in either direction
+
+
+def neighbourhood(factor: Floats, terms: Terms, model: Mask, max_columns: int) -> tuple[Boxes, int]:
+    """A box around a model, and the work of finding it.
+
+    The box frees the model's weakest terms and the outsiders that would gain most. So it holds the forward
+    and backward steps, and the likeliest swaps: one can pay only if the newcomer gains more than the leaver costs.
+    """
+    inside = terms.columns(model)
+    size = int(inside.sum())
+    basis, triangle = np.linalg.qr(factor[:-1][inside].T)
+    along = factor @ basis
+    outside = factor - along @ basis.T
+    square = np.einsum("ij,ij->i", outside[:-1], outside[:-1])
+    independent = square > RANK_TOLERANCE**2 * np.einsum("ij,ij->i", factor[:-1], factor[:-1])
+    worth = (outside[:-1] @ outside[-1]) ** 2 / np.where(independent, square, np.inf)
+    inverse = np.linalg.inv(triangle)
+    worth[inside] = (inverse @ along[-1]) ** 2 / np.einsum("ij,ij->i", inverse, inverse)
+    worth = np.add.reduceat(worth, terms.starts[:-1]) / terms.widths
+
+    box = model * np.int8(IN)
+    weakest = np.flatnonzero(model & ~terms.forced)
+    weakest = weakest[np.argsort(worth[weakest], kind="stable")]
+    box[weakest[np.cumsum(terms.widths[weakest]) <= _MOST_MOVED]] = FREE
+    room = min(max(_LEAST_ADDED, size // 2), _MOST_MOVED, max(1, (max_columns - size) // 2, 4))
+    for term in np.argsort(-worth, kind="stable"):
+        if room > 0 and not model[term] and worth[term] > 0:
+            box[term] = FREE
+            room -= terms.widths[term]
+    for term in np.flatnonzero(terms.parents.max(axis=1) >= 0)[::-1]:
+        parents = terms.parents[term][terms.parents[term] >= 0]
+        box[parents] = np.maximum(box[parents], box[term])
+    return box, 200_000 + factor.size * (size + 40) // 8 + size**3 // 8
