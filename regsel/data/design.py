@@ -189,7 +189,7 @@ def _finish(design: Design, forced: set[str], max_size: int | None) -> Design:
         omissions[10:] = [f"In all, {len(design.left_out):,} columns are left out."]
     remarks = [*design.remarks, *omissions, *notes]
     for remark in remarks:
-        logging.getLogger("regsel").info(remark)
+        logging.getLogger("regsel").warning(remark)
     if not definitions:
         raise InputError(" ".join([f"No column of {design.source} is left as a candidate.", *omissions]))
     terms = arrange(definitions, forced, max_size)

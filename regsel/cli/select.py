@@ -1,0 +1,118 @@
+"""`regsel select`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from regsel.cli import data_options as shared
+from regsel.cli.console import FormatOption, progress, remark
+from regsel.report.document import Format, show
+
+_REPORT_RESAMPLES = 200
+
+
+def command(
+    data: shared.DataArgument,
+    y: shared.YOption,
+    method: Annotated[
+        list[str] | None,
+        Option(
+            "--method",
+            metavar="METHOD",
+            help="Such as AIC or BWE:alpha=0.01; repeatable. See `regsel methods`.",
+        ),
+    ] = None,
+    x: shared.XOption = None,
+    drop: shared.DropOption = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="TERM", help="Force this into every model; repeatable.")
+    ] = None,
+    factor: shared.FactorOption = None,
+    split_factors: Annotated[
+        bool, Option("--split-factors", help="Let each level enter on its own.")
+    ] = False,
+    squares: Annotated[bool, Option("--squares", help="Add each numeric candidate's square.")] = False,
+    interactions: Annotated[bool, Option("--interactions", help="Add the product of each pair.")] = False,
+    weights: Annotated[
+        str | None, Option(metavar="COLUMN", help="Row weights, as inverse variances.")
+    ] = None,
+    max_size: Annotated[int | None, Option(min=0, metavar="K", help="The most terms in a model.")] = None,
+    holdout: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Keep this share of the rows, such as 0.5, for valid p-values."),
+    ] = None,
+    sizes: Annotated[bool, Option("--sizes", help="Show the best subset of each size.")] = False,
+    best: Annotated[int | None, Option(min=1, max=1000, metavar="K", help="Show the K best subsets.")] = None,
+    steps: Annotated[bool, Option("--steps", help="Show each step of the stepping methods.")] = False,
+    excluded: Annotated[bool, Option("--excluded", help="Show F to enter for the excluded terms.")] = False,
+    bootstrap: Annotated[
+        int | None, Option(min=1, max=100_000, metavar="B", help="Select again on B resamples of the rows.")
+    ] = None,
+    predict: Annotated[str | None, Option(metavar="FILE", help="Predict the rows of this file.")] = None,
+    report: Annotated[bool, Option("--report", help="Write report.html and its figures.")] = False,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The report's folder. Default: results/<DATA's stem>-select.")
+    ] = None,
+    budget: Annotated[
+        float | None,
+        Option(metavar="WORK", help="The work of each exact search; 1 is about a second of one core."),
+    ] = None,
+    plugin: Annotated[list[Path] | None, Option(metavar="FILE.py", help="Load your own methods.")] = None,
+    na: shared.NaOption = None,
+    complete_cases: shared.CompleteCasesOption = False,
+    decimal: shared.DecimalOption = None,
+    header: shared.HeaderOption = None,
+    encoding: shared.EncodingOption = None,
+    sheet: shared.SheetOption = None,
+    seed: shared.SeedOption = 1,
+    cores: shared.CoresOption = None,
+    form: FormatOption = Format.RICH,
+) -> None:
+    """Choose a linear model for your own data."""
+    from regsel.data.table import read_table
+    from regsel.methods.plugins import load_plugin
+    from regsel.report.selection import Extras, selection_document
+    from regsel.selection.select import select
+
+    for path in plugin or []:
+        load_plugin(path)
+    # Before the search, so that a bad file costs no waiting.
+    new = None if predict is None else read_table(predict, na or (), decimal=decimal, encoding=encoding)
+    for text in new.remarks if new else []:
+        remark(text)
+    result = select(
+        read_table(data, na or (), decimal=decimal, header=header, encoding=encoding, sheet=sheet),
+        y,
+        method,
+        x=x,
+        drop=drop,
+        keep=keep,
+        factor=factor,
+        weights=weights,
+        split_factors=split_factors,
+        squares=squares,
+        interactions=interactions,
+        complete_cases=complete_cases,
+        max_size=max_size,
+        holdout=holdout,
+        budget=budget,
+        seed=seed,
+        cores=cores,
+        progress=progress,
+    )
+    extras = Extras(
+        sizes=sizes,
+        steps=steps,
+        excluded=excluded,
+        predictions=result.model.predictions(new) if new else None,
+        best=result.best(best) if best else None,
+        bootstrap=result.bootstrap(bootstrap) if bootstrap else None,
+    )
+    show(selection_document(result, extras), form)
+    if report or out:
+        from regsel.report.selection_page import write_selection_page
+
+        folder = out or Path("results", f"{'stdin' if data == '-' else Path(data).stem}-select")
+        resampled = extras.bootstrap or result.bootstrap(_REPORT_RESAMPLES)
+        remark(f"Wrote {write_selection_page(folder, result, extras, resampled)}")

@@ -1,0 +1,333 @@
+"""The result of `select` as tables, records and JSON."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from regsel.data.variables import listing
+from regsel.engines.problem import Floats
+from regsel.report.document import Block, Document, Table
+from regsel.selection.bootstrap import Bootstrap
+from regsel.selection.model import Model, Record
+from regsel.selection.result import SelectResult
+from regsel.selection.subsets import criterion_key
+
+_UNPROVEN = "NOT PROVEN: the search ran out of budget, so a better subset may exist."
+_ROWS_SHOWN = 50  # of a list that may be as long as the data; JSON and CSV have it all
+_TITLES = {"r2": "R²", "adjr2": "adj. R²"}
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What was asked for besides the models."""
+
+    sizes: bool = False
+    best: list[Record] | None = None
+    steps: bool = False
+    excluded: bool = False
+    bootstrap: Bootstrap | None = None
+    predictions: dict[str, Floats] | None = None
+
+
+def selection_document(result: SelectResult, extras: Extras) -> Document:
+    blocks = [*model_blocks(result), *extra_blocks(result, extras)]
+    if extras.sizes:
+        blocks.append(sizes_table(result))
+    if extras.bootstrap:
+        blocks += bootstrap_tables(result, extras.bootstrap)
+    return Document(blocks, _records(result, extras), _payload(result, extras))
+
+
+def model_blocks(result: SelectResult) -> list[Block]:
+    """What was read, the first model, and which terms each method selects."""
+    models = list(result.methods.values())
+    blocks: list[Block] = [_what_was_read(result), *result.cautions]
+    blocks += map(_coefficient_table, models[:1] if result.by_default else models)
+    if len(models) > 1 or result.skipped:
+        blocks.append(_grid(result))
+    return blocks
+
+
+def extra_blocks(result: SelectResult, extras: Extras) -> list[Block]:
+    blocks: list[Block] = []
+    if extras.steps:
+        tables = [_steps_table(model) for model in result.methods.values() if model.steps]
+        blocks += tables or ["No method took a step."]
+    if extras.excluded:
+        blocks.append(_excluded_table(result))
+    if extras.best:
+        blocks.append(_best_table(result, extras.best))
+    if extras.predictions:
+        blocks.append(_predictions_table(result.model, extras.predictions))
+    return blocks
+
+
+def _what_was_read(result: SelectResult) -> str:
+    design, model = result.design, result.model
+    rows = f"{design.n:,} rows" if design.n == design.n_read else f"{design.n:,} of {design.n_read:,} rows"
+    text = f"Response {design.response}; {rows} used{', weighted' * (design.weights is not None)}; "
+    text += f"{len(design.terms):,} candidate{'s' * (len(design.terms) > 1)}."
+    if forced := [name for name, kept in zip(result.candidates, design.terms.forced, strict=True) if kept]:
+        text += f" Kept in every model: {listing(forced)}."
+    if design.left_out:
+        text += f" Left out: {listing(list(design.left_out))}."
+    if model.held_out:
+        text += f" Selected on {model.sample.n:,} rows, with {model.held_out.n:,} held out."
+    return text
+
+
+def _coefficient_table(model: Model) -> Table:
+    titles = {
+        "coefficient": "Estimate",
+        "se": "Std. error",
+        "t": "t",
+        "p": "p",
+        "low": "2.5%",
+        "high": "97.5%",
+    }
+    keys = [key for key in titles if key in model.table[0]]
+    styles = {"t": lambda t: _fixed(t, 2), "p": _p}
+    rows = [[row["term"], *(styles.get(key, _number)(row[key]) for key in keys)] for row in model.table]
+    header = ["Term", *(titles[key] for key in keys)]
+    count = f"{len(model.selected)} of {len(model.mask)} terms"
+    title = f"{model.label} selects {count}" + ("" if model.proven else " (not proven)")
+    return Table(title, header, rows, _coefficient_notes(model))
+
+
+def _coefficient_notes(model: Model) -> list[str]:
+    fit, design = model.estimates, model.design
+    notes = [f"RSS {_number(fit.rss, 7)}; R² {1 - fit.rss / fit.tss:.4f}"]
+    if fit.exact:
+        notes = ["RSS 0, to rounding error; R² 1."]
+    elif model.shrinks:
+        notes = [notes[0] + ". The coefficients are the method's own, not least squares."]
+    else:
+        adjusted = 1 - fit.rss / fit.df / (fit.tss / (model.fitted_on.n - 1))
+        notes[0] += f"; adjusted R² {adjusted:.4f}; σ {_number(fit.sigma)} on {fit.df:,} df."
+    factors = [f"{name}={levels[0]}" for name, levels in design.levels.items() if name in model.selected]
+    if factors:
+        notes.append(f"Baseline{'s' * (len(factors) > 1)}: {listing(factors)}.")
+    if model.outliers:
+        places = [str(row + 1 if design.lines is None else design.lines[row]) for row in model.outliers]
+        where = ("row" if design.lines is None else "line") + "s" * (len(places) > 1)
+        notes.append(f"Fitted without {len(places):,} outlying: {where} {listing(places, _ROWS_SHOWN)}.")
+    if model.probabilities:
+        likely = sorted(model.probabilities.items(), key=lambda item: -item[1])
+        notes.append(f"Inclusion probabilities: {listing([f'{name} {p:.2f}' for name, p in likely], 20)}.")
+    if model.held_out:
+        notes.append(
+            "These figures come from the held-out rows alone, so selection does not bias them. Fitted to the "
+            f"other rows, the model predicts them with an RMSE of {_number(model.holdout_rmse or 0)}."
+        )
+    elif not (fit.exact or model.shrinks or model.method.name == "full"):
+        notes.append(
+            "The p-values and intervals are optimistic, because the same rows chose the terms. "
+            "--holdout gives valid ones."
+        )
+    return notes if model.proven else [_UNPROVEN, *notes]
+
+
+def _grid(result: SelectResult) -> Table:
+    models = list(result.methods.values())
+    chosen = [t for t in range(len(result.candidates)) if any(model.mask[t] for model in models)]
+    notes = []
+    if len(chosen) > _ROWS_SHOWN:
+        votes = sum(model.mask.astype(int) for model in models) + len(models) * result.model.mask
+        notes.append(
+            f"{len(chosen) - _ROWS_SHOWN:,} terms with fewer votes are not shown; --format json has all."
+        )
+        shown = sorted(sorted(chosen, key=lambda t: -votes[t])[:_ROWS_SHOWN])
+    else:
+        shown = chosen
+    rows = [[result.candidates[t], *("●" if model.mask[t] else "·" for model in models)] for t in shown]
+    rows.append(["Terms", *(str(len(model.selected)) for model in models)])
+    rows.append(["R²", *(f"{1 - model.rss / model.inliers.tss:.3f}" for model in models)])
+    if never := [name for t, name in enumerate(result.candidates) if not any(m.mask[t] for m in models)]:
+        notes.append(f"Selected by none: {listing(never, 12)}.")
+    if not all(model.proven for model in models):
+        notes.append(f"* {_UNPROVEN}")
+    for why in dict.fromkeys(result.skipped.values()):
+        labels = [label for label, reason in result.skipped.items() if reason == why]
+        notes.append(f"{listing(labels)} cannot run: {'for each, ' * (len(labels) > 1)}{why}.")
+    header = ["Term", *(model.label + "*" * (not model.proven) for model in models)]
+    return Table("The terms that each method selects", header, rows, notes)
+
+
+def _steps_table(model: Model) -> Table:
+    rows = [
+        [str(number), step["action"], *_test_cells(step), _number(step["rss"], 7)]
+        for number, step in enumerate(model.steps, 1)
+    ]
+    return Table(f"Steps of {model.label}", ["Step", "Move", "Term", "df", "F", "p", "RSS"], rows, keys=3)
+
+
+def _excluded_table(result: SelectResult) -> Block:
+    tests = sorted(result.excluded, key=lambda test: (math.isnan(test["F"]), test["p"], -test["F"]))
+    if not tests:
+        return f"{result.model.label} excludes no term."
+    notes = [
+        "A dash marks a term that cannot enter: it lacks a parent, is redundant, or would saturate the fit."
+    ]
+    title = f"F to enter {result.model.label}'s model"
+    blocked = math.isnan(tests[-1]["F"])
+    return Table(title, ["Term", "df", "F", "p"], list(map(_test_cells, tests)), notes * blocked)
+
+
+def _test_cells(test: Record) -> list[str]:
+    return [test["term"], str(test["df"]), _fixed(test["F"], 4), _p(test["p"])]
+
+
+def sizes_table(result: SelectResult) -> Table:
+    records = result.sizes
+    keys = [key for key in records[0] if key not in ("size", "selected", "rss", "r2", "proven")]
+    rows, before = [], list[str]()
+    for record in records:
+        terms = record["selected"]
+        change = [f"+{name}" for name in terms if name not in before]
+        change += [f"−{name}" for name in before if name not in terms]
+        figures = [_number(record["rss"], 7), *(_criterion(key, record[key]) for key in keys)]
+        rows.append([str(record["size"]), " ".join(change) or "none", *figures])
+        before = terms
+    header = ["Size", "Change in terms", "RSS", *(_TITLES.get(key, key) for key in keys)]
+    notes = ["Each subset is the one above it with the change shown."] + [_UNPROVEN] * (
+        not records[0]["proven"]
+    )
+    return Table("The best subset of each size", header, rows, notes, keys=2)
+
+
+def _best_table(result: SelectResult, records: list[Record]) -> Table:
+    key = criterion_key(result.criterion)
+    rows = [
+        [str(rank), _terms(r), str(r["size"]), _number(r["rss"], 7), _criterion(key, r[key])]
+        for rank, r in enumerate(records, 1)
+    ]
+    header = ["Rank", "Terms", "Size", "RSS", _TITLES.get(key, key)]
+    return Table(
+        f"The best subsets by {header[-1]}", header, rows, [_UNPROVEN] * (not records[0]["proven"]), keys=2
+    )
+
+
+def bootstrap_tables(result: SelectResult, bootstrap: Bootstrap) -> list[Block]:
+    label, counted = result.model.label, bootstrap.resamples - bootstrap.failed
+    ranked = ranked_frequencies(bootstrap)
+    rows = [
+        [name, _percent(share), "●" if name in result.selected else "·"]
+        for name, share in ranked[:_ROWS_SHOWN]
+    ]
+    notes = [f"Each frequency has a standard error of at most {50 / math.sqrt(counted):.1f} points."]
+    if len(ranked) > _ROWS_SHOWN:
+        notes.append(f"{len(ranked) - _ROWS_SHOWN:,} rarer terms are not shown; --format json has all.")
+    if fewer := [f"{name} ({count:,})" for name, count in bootstrap.eligible.items() if count < counted]:
+        notes.append(f"Counted only over the resamples in which they vary: {listing(fewer)}.")
+    if bootstrap.unproven:
+        notes.append(f"{bootstrap.unproven:,} of the searches are not proven.")
+    if bootstrap.failed:
+        notes.append(f"{bootstrap.failed:,} resamples failed, and are not counted.")
+    title = f"Inclusion by {label} in {bootstrap.resamples:,} bootstrap resamples"
+    models = [[_terms(model), _percent(model["frequency"])] for model in bootstrap.models]
+    return [
+        Table(title, ["Term", "Frequency", f"In {label}'s model"], rows, notes),
+        Table("The commonest models", ["Terms", "Frequency"], models),
+    ]
+
+
+def ranked_frequencies(bootstrap: Bootstrap) -> list[tuple[str, float]]:
+    return sorted(bootstrap.frequencies.items(), key=lambda item: 1 if math.isnan(item[1]) else -item[1])
+
+
+def _predictions_table(model: Model, predictions: dict[str, Floats]) -> Table:
+    count = len(predictions["prediction"])
+    shown = range(min(count, _ROWS_SHOWN))
+    rows = [[str(i + 1), *(_number(values[i], 6) for values in predictions.values())] for i in shown]
+    notes = [f"The first {len(rows)} of {count:,} rows; --format csv has all."] * (count > len(rows))
+    if any(math.isnan(predictions["prediction"][i]) for i in shown):
+        notes.append("A dash marks a row that lacks a value of a selected term.")
+    if "low" in predictions and not model.held_out:
+        notes.append("The intervals take the selected terms as given, so they are optimistic.")
+    header = ["Row", "Prediction", "2.5%", "97.5%"][: len(predictions) + 1]
+    return Table(f"Predictions of {model.label}'s model", header, rows, notes)
+
+
+def _payload(result: SelectResult, extras: Extras) -> dict[str, Any]:
+    design = result.design
+    payload = {
+        "response": design.response,
+        "n": result.n,
+        "rows_read": design.n_read,
+        "candidates": result.candidates,
+        "left_out": result.left_out,
+        "remarks": result.remarks,
+        "methods": {label: _model_payload(model, extras) for label, model in result.methods.items()},
+        "skipped": result.skipped,
+    }
+    asked = {
+        "held_out": result.model.held_out and result.model.held_out.n,
+        "sizes": extras.sizes and result.sizes,
+        "best": extras.best,
+        "excluded": extras.excluded and result.excluded,
+        "bootstrap": extras.bootstrap and asdict(extras.bootstrap),
+        "predictions": extras.predictions,
+    }
+    return payload | {key: value for key, value in asked.items() if value or value == []}
+
+
+def _model_payload(model: Model, extras: Extras) -> dict[str, Any]:
+    fields = ["selected", "rss", "coefficients", "proven", "table"]
+    fields += ["steps"] * extras.steps + ["holdout_rmse"] * bool(model.held_out)
+    fields += ["outliers", "probabilities"] * (model.selection.outliers is not None)
+    return {field: model[field] for field in fields}
+
+
+def _records(result: SelectResult, extras: Extras) -> Sequence[Record]:
+    """The tables that were asked for, or else the coefficients."""
+    models = result.methods.values()
+    tables: dict[str, Sequence[Record]] = {}
+    if extras.steps:
+        tables["steps"] = [{"method": model.label, **step} for model in models for step in model.steps]
+    if extras.excluded:
+        tables["excluded"] = [
+            {key: test[key] for key in ("term", "df", "F", "p")} for test in result.excluded
+        ]
+    for name, records in ("sizes", extras.sizes and result.sizes), ("best", extras.best):
+        if records:
+            tables[name] = [record | {"selected": " ".join(record["selected"])} for record in records]
+    if bootstrap := extras.bootstrap:
+        tables["bootstrap"] = [
+            {"term": name, "frequency": share, "resamples": bootstrap.eligible[name]}
+            for name, share in bootstrap.frequencies.items()
+        ]
+    if predictions := extras.predictions:
+        rows = zip(*(values.tolist() for values in predictions.values()), strict=True)
+        keys = ["row", *predictions]
+        tables["predictions"] = [dict(zip(keys, (i, *row), strict=True)) for i, row in enumerate(rows, 1)]
+    if len(tables) > 1:
+        return [{"table": name, **record} for name, records in tables.items() for record in records]
+    coefficients = [{"method": m.label, **row, "proven": m.proven} for m in models for row in m.table]
+    return next(iter(tables.values()), coefficients)
+
+
+def _terms(record: Record) -> str:
+    return ", ".join(record["selected"]) or "none"
+
+
+def _number(value: float, digits: int = 5) -> str:
+    if math.isnan(value):
+        return "–"
+    return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e11 else f"{value + 0.0:#.{digits}g}"
+
+
+def _fixed(value: float, decimals: int) -> str:
+    return "–" if math.isnan(value) else f"{value:.{decimals}f}" if abs(value) < 1e8 else f"{value:.3e}"
+
+
+def _criterion(key: str, value: float) -> str:
+    return _fixed(value + 0.0, {"adjr2": 4, "Cp": 6}.get(key, 2))
+
+
+def _p(value: float) -> str:
+    return "<0.0001" if value < 1e-4 else _fixed(value, 4)
+
+
+def _percent(share: float) -> str:
+    return "–" if math.isnan(share) else f"{share:.1%}"

@@ -1,0 +1,125 @@
+"""The HTML report of `select`, and its figures."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from scipy.special import ndtri
+
+from regsel.report.page import COLOURS, Picture, Section, styled, write_page
+from regsel.report.selection import (
+    Extras,
+    bootstrap_tables,
+    extra_blocks,
+    model_blocks,
+    ranked_frequencies,
+    sizes_table,
+)
+from regsel.selection.bootstrap import Bootstrap
+from regsel.selection.model import Model
+from regsel.selection.result import SelectResult
+from regsel.selection.subsets import criterion_key
+from regsel.text import printable
+
+_MOST_TERMS = 40  # in a figure
+_MOST_POINTS = 5000
+
+
+@styled
+def write_selection_page(folder: Path, result: SelectResult, extras: Extras, bootstrap: Bootstrap) -> Path:
+    summary, *models = model_blocks(result)
+    sections: list[Section] = [
+        ("Data", [summary, *result.design.remarks]),
+        ("Model", [*models, *extra_blocks(result, extras)]),
+        ("Subsets", [_criterion_by_size(result), _subset_map(result), sizes_table(result)]),
+        ("Stability", [_inclusion(result, bootstrap), *bootstrap_tables(result, bootstrap)]),
+        ("Residuals", [_residuals(result.model)]),
+    ]
+    return write_page(folder, f"A model for {result.design.response}", sections)
+
+
+def _criterion_by_size(result: SelectResult) -> Picture:
+    key = criterion_key(result.criterion)
+    sizes, values = (np.array([record[field] for record in result.sizes]) for field in ("size", key))
+    best = int(values.argmax() if key == "adjr2" else values.argmin())
+    figure = Figure((8, 3.4), layout="constrained")
+    whole, near = figure.subplots(1, 2)
+    for axes, shown in (whole, slice(None)), (near, slice(max(best - 3, 0), best + 6)):
+        axes.plot(sizes[shown], values[shown], "o-", color=COLOURS[0], markersize=4)
+        axes.plot(sizes[best], values[best], "o", color=COLOURS[1], markersize=11, fillstyle="none")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.ticklabel_format(useOffset=False)
+        axes.set(xlabel="Terms", ylabel="Adjusted R²" if key == "adjr2" else key)
+    caption = (
+        "The criterion of the subset with the least RSS at each size: all sizes, and those near the best."
+    )
+    return Picture("criterion", caption, figure)
+
+
+def _subset_map(result: SelectResult) -> Picture:
+    records = [record for record in result.sizes if record["size"]][:_MOST_TERMS] or result.sizes
+    names = list(dict.fromkeys(name for record in records for name in record["selected"]))[:_MOST_TERMS]
+    names = names or result.candidates[:1]
+    cells = [
+        [(name in r["selected"]) * (1 + (r["selected"] == result.selected)) for r in records]
+        for name in names
+    ]
+    figure, axes = _by_term(names)
+    edges = np.arange(len(records) + 1) - 0.5, np.arange(len(names) + 1) - 0.5
+    colours = ListedColormap(["#eeeeee", *COLOURS[:2]])
+    axes.pcolormesh(*edges, cells, cmap=colours, vmin=0, vmax=2, edgecolors="white", linewidth=1)
+    ticks = range(0, len(records), 1 + len(records) // 25)
+    axes.set_xticks(ticks, [records[i]["size"] for i in ticks])
+    axes.set_xlabel("Terms in the subset")
+    caption = (
+        f"The terms of the best subset of each size. Orange marks {result.model.label}'s model, if it is one."
+    )
+    return Picture("subsets", caption, figure)
+
+
+def _inclusion(result: SelectResult, bootstrap: Bootstrap) -> Picture:
+    names, shares = zip(*ranked_frequencies(bootstrap)[:_MOST_TERMS], strict=True)
+    figure, axes = _by_term(list(names))
+    colours = [COLOURS[name in result.selected] for name in names]
+    axes.barh(range(len(names)), 100 * np.nan_to_num(shares), color=colours)
+    axes.set(xlim=(0, 100), xlabel=f"Percent of {bootstrap.resamples:,} resamples")
+    caption = f"How often {result.model.label} selects each term. Orange marks the terms of its model."
+    return Picture("inclusion", caption, figure)
+
+
+def _by_term(names: list[str]) -> tuple[Figure, Any]:
+    figure = Figure((8, 0.9 + 0.22 * len(names)), layout="constrained")
+    axes = figure.subplots()
+    labels = [printable(name if len(name) <= 36 else name[:35] + "…") for name in names]
+    axes.set_yticks(range(len(names)), labels)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    return figure, axes
+
+
+def _residuals(model: Model) -> Picture:
+    sample = model.fitted_on
+    fitted = model.estimates.predict(sample.data[:, :-1][:, model.columns])
+    residuals = sample.data[:, -1] - fitted
+    if sample.weights is not None:
+        residuals *= np.sqrt(sample.weights / sample.weights.mean())
+    # Of many rows, evenly spaced ranks and both tails are enough.
+    tails = np.arange(min(sample.n, 100))
+    ranks = np.unique(
+        [*np.linspace(0, sample.n - 1, _MOST_POINTS).astype(int), *tails, *(sample.n - 1 - tails)]
+    )
+    shown = np.argsort(residuals)[ranks]
+    quantiles = ndtri((ranks + 0.5) / sample.n)
+    figure = Figure((8, 3.4), layout="constrained")
+    spread, normal = figure.subplots(1, 2)
+    spread.axhline(0, color="grey", linewidth=1)
+    normal.plot(quantiles, quantiles * residuals.std(), color="grey", linewidth=1)
+    for axes, x, label in (spread, fitted[shown], "Fitted value"), (normal, quantiles, "Normal quantile"):
+        axes.plot(x, residuals[shown], ".", color=COLOURS[0], alpha=0.6)
+        axes.set(xlabel=label, ylabel="Residual" if sample.weights is None else "Weighted residual")
+    caption = (
+        f"The residuals of {model.label}'s model. A curve or a funnel on the left, or a bend on the right, "
+    )
+    return Picture("residuals", caption + "speaks against its assumptions.", figure)

@@ -1,0 +1,67 @@
+"""Some rows of a design, as a problem for an engine."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from regsel.data.design import Design
+from regsel.engines.problem import Floats, Ints, Problems, Rows, Terms, factorise
+from regsel.errors import InputError
+
+
+@dataclass(eq=False)
+class Sample:
+    data: Floats  # X, then y
+    weights: Floats | None
+    factor: Floats
+    rows: Ints  # in the table that was read
+
+    @classmethod
+    def of(cls, design: Design) -> Self:
+        return cls(design.data, design.weights, design.factor, design.rows)
+
+    @property
+    def n(self) -> int:
+        return len(self.data)
+
+    @property
+    def tss(self) -> float:
+        return float(self.factor[-1] @ self.factor[-1])
+
+    def part(self, chosen: np.ndarray) -> Self:
+        data, weights = self.data[chosen], None if self.weights is None else self.weights[chosen]
+        return replace(
+            self, data=data, weights=weights, factor=factorise(data, weights), rows=self.rows[chosen]
+        )
+
+    def problems(self, terms: Terms, seed: int = 0) -> Problems:
+        return Problems(
+            self.factor[None],
+            len(self.data),
+            terms,
+            lambda _: Rows(self.data[:, :-1], self.data[:, -1], self.weights),
+            lambda _: np.random.default_rng(seed),
+        )
+
+
+def split(design: Design, share: float, seed: int) -> tuple[Sample, Sample]:
+    """The rows to select on and the rows held out: random, but with every level of a factor in both."""
+    count = round(share * design.n)
+    if min(count, design.n - count) < 3:
+        raise InputError(f"--holdout {share} leaves under 3 of the {design.n} rows in one part.")
+    order = np.random.default_rng([seed, 0]).permutation(design.n)
+    priority = np.zeros(design.n, int)  # of being held out, by place in that order
+    for t in np.flatnonzero(design.terms.parents[:, 0] < 0):
+        block = design.X[:, design.terms.starts[t] : design.terms.starts[t + 1]]
+        if np.isin(block[:100], (0, 1)).all() and np.isin(block, (0, 1)).all():
+            levels = (block @ np.arange(1, block.shape[1] + 1))[order]
+            for level in np.unique(levels):
+                places = np.flatnonzero(levels == level)
+                for side in -1, 1:
+                    if side not in priority[places]:
+                        priority[places[priority[places] == 0][:1]] = side
+    held = np.zeros(design.n, bool)
+    held[order[np.argsort(-priority, kind="stable")[:count]]] = True
+    whole = Sample.of(design)
+    return whole.part(~held), whole.part(held)
