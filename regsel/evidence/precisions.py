@@ -10,6 +10,7 @@ import math
 import numpy as np
 from numba import njit
 
+import regsel.engines.compiling  # noqa: F401
 from regsel.engines.problem import Floats, Ints
 
 _kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
@@ -68,7 +69,7 @@ def soft_mixture(
     """
     data, kept, n, models = data.copy(), np.arange(len(data) - 1), data.shape[1], len(shares) - 1
     alpha, strength, errors = np.ones(len(kept)), np.zeros(len(kept)), np.empty((models, n))
-    row_precision, sizes, beta, likelihood = np.empty(n), np.empty(models), 4.0, -1e300
+    row_precision, sizes, beta = np.empty(n), np.empty(models), 4.0
     for step in range(rounds):
         determined, squares = np.zeros(len(kept)), np.zeros(len(kept))
         mass, loss, used = 0.0, 1e-100, 0.0

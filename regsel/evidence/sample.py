@@ -84,6 +84,12 @@ def active_columns(task: Task, active: Mask) -> Ints:
     return np.flatnonzero(np.concatenate([[True], np.repeat(active, np.diff(task.starts))]))
 
 
+def by_size(labels: Ints, models: int) -> Ints:
+    """Each label's new number, when the largest model comes first. 0 stays 0."""
+    sizes = np.bincount(labels, minlength=models + 1)[1:]
+    return np.append(0, 1 + np.argsort(np.argsort(-sizes, kind="stable")))
+
+
 def _medians(values: Floats) -> Floats:
     n = values.shape[1]
     ordered = np.sort(values, axis=1)  # vectorised, and so faster than np.median's partition

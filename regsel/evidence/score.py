@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+import regsel.engines.compiling  # noqa: F401
 from regsel.engines.problem import Floats, Ints, Mask
 
 _kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
