@@ -7,8 +7,7 @@ import numpy as np
 
 from regsel.data.design import Design
 from regsel.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
-from regsel.data.terms import Term, make_terms
-from regsel.data.variables import Variable
+from regsel.data.terms import Term, Variable, make_terms
 from regsel.engines.problem import RANK_TOLERANCE, Terms, factorise
 
 
@@ -29,7 +28,7 @@ def plain_design(X: Any, y: Any) -> Design | None:
     least = RANK_TOLERANCE * (np.abs(factor).sum(axis=1) + np.abs(data[0]) + 1e-80)
     if not (np.abs(factor.diagonal()) > least).all():
         return None
-    return Design(data, None, factor, *_plain_terms(m), "y", np.arange(n), n)
+    return Design(data, None, factor, *_plain_terms(m), "y", np.arange(n), n, m)
 
 
 @lru_cache(maxsize=64)

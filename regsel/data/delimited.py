@@ -9,15 +9,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-import numpy as np
-
-from regsel.data.cells import CellReader, Column, is_missing, is_number
+from regsel.data.cells import is_number
 from regsel.data.grid import Grid, read_grid
 from regsel.data.layout import Reading, Row
-from regsel.data.limits import MAX_LINE, check_size
-from regsel.engines.problem import Ints
+from regsel.data.limits import MAX_LINE
+from regsel.data.regular import read_regular
 from regsel.errors import InputError
 
 _SEPARATORS = "\t;|, "  # a file that splits evenly at two of them means the earlier
@@ -28,23 +26,19 @@ def read_delimited(name: str, file: BinaryIO, reading: Reading) -> Grid:
     encoding = reading.encoding or json.detect_encoding(file.read(4))
     file.seek(0)
     try:
-        text = io.TextIOWrapper(file, encoding, newline="")
-        lines = _lines(name, text)
-        head = list(islice(lines, _HEAD_LINES))
-        if declared := re.fullmatch(r'"?sep=(.)"?\s*', head[0] if head else ""):  # Excel's hint
-            head[0] = "\n"
-        separator = declared[1] if declared else _find_separator(head)
-        shortcut = partial(_read_regular, name, file, encoding, separator, reading)
-        return read_grid(name, _rows(name, chain(head, lines), separator), reading, separator, shortcut)
+        with io.TextIOWrapper(file, encoding, newline="") as text:
+            lines = _lines(name, text)
+            head = list(islice(lines, _HEAD_LINES))
+            if declared := re.fullmatch(r'"?sep=([^"\r\n])"?\s*', head[0] if head else ""):  # Excel's hint
+                head[0] = "\n"
+            separator = declared[1] if declared else _find_separator(head)
+            shortcut = partial(read_regular, name, file.name, encoding, separator, reading)
+            return read_grid(name, _rows(name, chain(head, lines), separator), reading, separator, shortcut)
     except UnicodeError:
         raise InputError(
             f"{name} is not {encoding.upper().removesuffix('-SIG')} text. Save it as CSV UTF-8, or name its "
             "encoding, such as --encoding cp1252 (Western Windows) or --encoding cp1251 (Cyrillic)."
         ) from None
-    except LookupError as error:
-        if isinstance(error, IndexError | KeyError):
-            raise
-        raise InputError(f"{encoding!r} is not the name of an encoding. Try utf-8 or cp1252.") from None
 
 
 def _lines(name: str, text: io.TextIOWrapper) -> Iterator[str]:
@@ -88,70 +82,3 @@ def _find_separator(head: list[str]) -> str:
             shares[separator] = count / len(rows)
     even = [separator for separator, share in shares.items() if share >= 0.7]
     return even[0] if even else max(shares, key=shares.__getitem__, default="\t")
-
-
-def _read_regular(
-    name: str,
-    file: BinaryIO,
-    encoding: str,
-    separator: str,
-    reading: Reading,
-    first_line: int,
-    readers: list[CellReader],
-    first_block: list[Column],
-) -> tuple[list[Column], Ints] | None:
-    """The columns and their lines, if every line is a row and the numbers are as plain as Arrow needs."""
-    import pyarrow as pa
-    import pyarrow.csv
-
-    if separator == " " or not separator.isascii() or len({reader.decimal for reader in readers}) > 1:
-        return None
-    kinds = [
-        pa.dictionary(pa.int32(), pa.string()) if c.dtype == object else pa.float64() for c in first_block
-    ]
-    types = {str(j): kind for j, kind in enumerate(kinds)}
-    blanks = ["", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "?", ".", "-", "***", *reading.na]
-    position = file.tell()
-    file.seek(0)
-    try:
-        # Arrow reads ahead on a thread, which must have stopped before the file is used again.
-        table = pyarrow.csv.read_csv(
-            file,
-            pyarrow.csv.ReadOptions(
-                skip_rows=first_line - 1, column_names=list(types), encoding=encoding.removesuffix("-sig")
-            ),
-            pyarrow.csv.ParseOptions(separator, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(
-                column_types=types, null_values=blanks, decimal_point=readers[0].decimal
-            ),
-        )
-    except (pa.ArrowInvalid, UnicodeError):
-        return None
-    finally:
-        file.seek(position)
-    check_size(name, table.num_rows, len(readers))
-    chunked, table = table.columns, None
-    columns = []
-    for reader in readers:
-        columns.append(np.concatenate([_from_arrow(chunk, reader) for chunk in chunked.pop(0).chunks]))
-    blank = is_missing(columns[0])
-    for column in columns[1:]:
-        blank[blank] = is_missing(column[blank])
-    lines = first_line + np.flatnonzero(~blank)
-    return [column[~blank] for column in columns] if blank.any() else columns, lines
-
-
-def _from_arrow(chunk: Any, reader: CellReader) -> Column:
-    """By way of its buffers, because `to_numpy` imports pandas."""
-    if hasattr(chunk, "dictionary"):
-        texts = np.array([reader.text(cell) for cell in chunk.dictionary.to_pylist()], object)
-        return texts[np.frombuffer(chunk.indices.buffers()[1], np.int32, len(chunk))]
-    present, data = chunk.buffers()
-    values = np.frombuffer(data, np.float64, len(chunk))
-    if chunk.null_count:
-        values = np.where(
-            np.unpackbits(np.frombuffer(present, np.uint8), count=len(chunk), bitorder="little"),
-            values,
-            np.nan,
-        )
-    return reader.blank_codes(values)

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,12 +13,11 @@ from regsel.data.frames import to_column
 from regsel.data.limits import check_size
 from regsel.data.pruning import arrange, prune
 from regsel.data.table import Table, as_names, read_table
-from regsel.data.terms import Term, make_terms
+from regsel.data.terms import Term, Variable, make_terms
 from regsel.data.variables import candidate_columns, complete_rows, level_codes, listing, make_variable
+from regsel.data.wishes import Names, read_wishes
 from regsel.engines.problem import Floats, Ints, Mask, Terms, factorise
-from regsel.errors import InputError, did_you_mean
-
-Names = str | Iterable[str] | None
+from regsel.errors import InputError
 
 INTERCEPT = "const"
 LEAST_ROWS = 3
@@ -47,23 +46,14 @@ def make_design(
     and `factor` makes columns categorical. Remarks are logged, and kept on the design.
     """
     table = read_table(data, as_names(na))
-    remarks, left_out = list(table.remarks), dict[str, str]()
+    remarks, left_out, width = list(table.remarks), dict[str, str](), len(table.columns)
     table, response = _with_column(table, data, y, "y", na)
     table, weighting = _with_column(table, data, weights, "weights", na)
     required = {name: table.numbers(name) for name in (response, weighting) if name is not None}
-    generates = split_factors or squares or interactions
-    kept, kept_terms = _resolve(table, keep, generates)
-    dropped, dropped_terms = _resolve(table, drop, generates)
-    factors, chosen = _resolve(table, factor)[0], _resolve(table, x)[0]
-    asked = chosen | kept | factors
-    for name in asked & set(required):
-        raise InputError(
-            f"{name!r} is the {'response' if name == response else 'weight'}, so it cannot be a candidate."
-        )
-    for name in kept & dropped:
-        raise InputError(f"{name!r} is both kept and dropped. Choose one.")
-    offered = (chosen | kept if chosen else set(table.columns)) - dropped - set(required)
-    columns = candidate_columns(table, [n for n in table.columns if n in offered], asked, factors, left_out)
+    wishes = read_wishes(
+        table, x, drop, keep, factor, set(required), split_factors or squares or interactions
+    )
+    columns = candidate_columns(table, wishes, left_out)
     rows = complete_rows(table, required, columns, complete_cases, remarks)
     if weighting is not None:
         rows = _weighted_rows(table, weighting, rows, remarks)
@@ -71,51 +61,41 @@ def make_design(
         raise InputError(
             f"A model needs at least {LEAST_ROWS} complete rows, and there are {len(rows)} in {table.name}."
         )
+    target = np.zeros(len(rows)) if response is None else required[response][rows]
+    if response is not None and not _varies(response, target):
+        raise InputError(
+            f"The response {response!r} is constant in the rows used: there is nothing to explain."
+        )
 
-    variables = []
-    for name, column in columns.items():
-        variable = make_variable(table, name, column, rows, name in factors)
-        if _varies(name, variable.values):
-            variables.append(variable)
-        else:
-            left_out[name] = "it is constant in the rows used"
-    terms = make_terms(variables, split_factors, squares, interactions)
-    _check_names(terms)
-    unwanted = _find_terms(terms, dropped_terms)
-    terms = [term for term in terms if unwanted.isdisjoint([term.name, *term.parents])]
-    forced = _find_terms(terms, kept_terms) | {
-        t.name for t in terms if not t.parents and t.variables[0] in kept
+    variables = [
+        make_variable(table, name, column, rows, name in wishes.factors) for name, column in columns.items()
+    ]
+    left_out |= {
+        v.name: "it is constant in the rows used" for v in variables if not _varies(v.name, v.values)
     }
-    forced |= {parent for term in terms if term.name in forced for parent in term.parents}
+    variables = [variable for variable in variables if variable.name not in left_out]
+    terms, forced = wishes.apply(make_terms(variables, split_factors, squares, interactions))
+    _check_names(terms)
+    matrix, row_weights = (
+        _matrix(terms, variables, target),
+        None if weighting is None else required[weighting][rows],
+    )
+    dependencies: list[str] = []
+    terms, matrix, triangle = prune(
+        terms, matrix, factorise(matrix, row_weights), forced, left_out, dependencies
+    )
 
-    recipes = [recipe for term in terms for recipe in term.recipes]
-    check_size("The design", len(rows), len(recipes))
-    matrix = np.zeros((len(rows), len(recipes) + 1), order="F")
-    values = {variable.name: variable.values for variable in variables}
-    for j, recipe in enumerate(recipes):
-        matrix[:, j] = recipe.compute(values)
-        if len(recipe.parts) > 1:
-            _varies(recipe.name, matrix[:, j])
-    if response is not None:
-        matrix[:, -1] = required[response][rows]
-        if not _varies(response, matrix[:, -1]):
-            raise InputError(
-                f"The response {response!r} is constant in the rows used: there is nothing to explain."
-            )
-    row_weights = None if weighting is None else required[weighting][rows]
-    design = Design(
-        matrix, row_weights, np.empty((0, 0)), Terms.plain(0), terms, response, rows, len(table), table.name,
-        table.lines, {v.name: v.levels for v in variables if v.levels}, left_out, remarks,
-    )  # fmt: skip
-    del (
-        table,
-        data,
-        columns,
-        variables,
-        values,
-        required,
-    )  # a large file's columns, before factorising copies them
-    return _finish(design, forced, max_size)
+    remarks += [*_omissions(left_out), *dependencies]
+    for remark in remarks:
+        logging.getLogger("regsel").warning(remark)
+    if not terms:
+        raise InputError(
+            f"No column of {table.name} is left as a candidate. Check --x, --drop and the file's separator."
+        )
+    levels = {variable.name: variable.levels for variable in variables if variable.levels}
+    layout = arrange(terms, forced, max_size)
+    origin = rows, len(table), width, table.lines
+    return Design(matrix, row_weights, triangle, layout, terms, response, *origin, levels, left_out, remarks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +108,7 @@ class Design:
     response: str | None
     rows: Ints  # (n,): the table's rows that are used, from 0
     n_read: int  # the table's rows in all
-    source: str = "the data"
+    width: int  # and its columns
     lines: Ints | None = None  # (n_read,): each row's line in the file
     levels: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of the factors, baseline first
     left_out: dict[str, str] = field(default_factory=dict)  # column: why
@@ -156,6 +136,10 @@ class Design:
 
     def encode(self, new: Any, selected: Mask | None = None) -> Floats:
         """New rows as the selected terms' columns, with NaN where missing. Other columns may be absent."""
+        if isinstance(new, np.ndarray | list):  # columns known only by their place
+            new = np.atleast_2d(new) if self.width > 1 else new
+            if (width := len(read_table(new).columns)) != self.width:
+                raise InputError(f"The new rows have {width} columns, but the data had {self.width}.")
         table = read_table(new)
         terms = [term for t, term in enumerate(self.definitions) if selected is None or selected[t]]
         values = {}
@@ -169,31 +153,27 @@ class Design:
         return np.array(columns).reshape(len(columns), len(table)).T
 
 
-def _finish(design: Design, forced: set[str], max_size: int | None) -> Design:
-    """Factorise, leave out what is redundant, and say what was done."""
-    matrix, factor = design.data, factorise(design.data, design.weights)
-    notes: list[str] = []
-    definitions, columns = prune(design.definitions, factor, design.n, forced, design.left_out, notes)
-    if not columns.all():
-        matrix = matrix[:, np.append(columns, True)]
-        factor = np.ascontiguousarray(
-            np.transpose(np.linalg.qr(factor[np.append(columns, True)].T, mode="r"))
-        )
+def _matrix(terms: list[Term], variables: list[Variable], target: Floats) -> Floats:
+    recipes = [recipe for term in terms for recipe in term.recipes]
+    check_size("The design", len(target), len(recipes))
+    values = {variable.name: variable.values for variable in variables}
+    matrix = np.empty((len(target), len(recipes) + 1), order="F")
+    for j, recipe in enumerate(recipes):
+        matrix[:, j] = recipe.compute(values)
+        if len(recipe.parts) > 1 and not _varies(recipe.name, matrix[:, j]):
+            matrix[:, j] = 0
+    matrix[:, -1] = target
+    return matrix
+
+
+def _omissions(left_out: dict[str, str]) -> list[str]:
     by_reason: dict[str, list[str]] = {}
-    for name, reason in design.left_out.items():
+    for name, reason in left_out.items():
         by_reason.setdefault(reason, []).append(repr(name))
-    omissions = [
-        f"Left out {'each of ' * (len(ns) > 1)}{listing(ns)}: {why}." for why, ns in by_reason.items()
-    ]
-    if len(omissions) > 12:
-        omissions[10:] = [f"In all, {len(design.left_out):,} columns are left out."]
-    remarks = [*design.remarks, *omissions, *notes]
-    for remark in remarks:
-        logging.getLogger("regsel").warning(remark)
-    if not definitions:
-        raise InputError(" ".join([f"No column of {design.source} is left as a candidate.", *omissions]))
-    terms = arrange(definitions, forced, max_size)
-    return replace(design, data=matrix, factor=factor, terms=terms, definitions=definitions, remarks=remarks)
+    remarks = [f"Left out {'each of ' * (len(ns) > 1)}{listing(ns)}: {why}." for why, ns in by_reason.items()]
+    return (
+        remarks if len(remarks) <= 12 else [*remarks[:10], f"In all, {len(left_out):,} columns are left out."]
+    )
 
 
 def _with_column(table: Table, data: Any, given: Any, role: str, na: Names) -> tuple[Table, str | None]:
@@ -209,35 +189,16 @@ def _with_column(table: Table, data: Any, given: Any, role: str, na: Names) -> t
         raise InputError(
             f"{role} and the data have different indexes. Align them, or pass {role}.to_numpy()."
         )
-    name = role if getattr(given, "name", None) is None else str(given.name)
-    # A column with this name and these values is the same column, and no candidate.
-    while name in table.columns and not _same(table.columns[name], column):
-        name += "'"
+    # A Series such as log(price) takes the place of the column that it is named after.
+    if not (name := str(getattr(given, "name", None) or "")):
+        name = role
+        while name in table.columns and not _same(table.columns[name], column):
+            name += "'"
     return replace(table, columns={**table.columns, name: column}), name
 
 
 def _same(a: Any, b: Any) -> bool:
     return a.dtype == b.dtype and np.array_equal(a, b, equal_nan=a.dtype != object)
-
-
-def _resolve(table: Table, names: Names, terms_too: bool = False) -> tuple[set[str], list[str]]:
-    """The columns among `names`, and the rest, which can only be generated terms."""
-    columns, others = set(), []
-    for name in as_names(names):
-        if terms_too and name not in table.columns and any(sign in name for sign in "=^:"):
-            others.append(name)
-        else:
-            columns.add(table.find(name))
-    return columns, others
-
-
-def _find_terms(terms: list[Term], names: list[str]) -> set[str]:
-    known = {":".join(term.parents[::-1]): term.name for term in terms if len(term.parents) == 2}
-    known |= {term.name: term.name for term in terms}
-    for name in names:
-        if name not in known:
-            raise InputError(f"There is no term {name!r}. {did_you_mean(name, known.values())}")
-    return {known[name] for name in names}
 
 
 def _check_names(terms: list[Term]) -> None:

@@ -106,8 +106,8 @@ def _is_note(cells: list[str]) -> bool:
 def _fitted(name: str, row: Row, width: int) -> Row:
     if len(row.cells) < width or filled(row.cells[width:]):
         raise InputError(
-            f"{name}, line {row.line} has {len(row.cells)} field{'s' * (len(row.cells) > 1)} where the header "
-            f"has {width}. Give each column a field, and quote a value that has the separator."
+            f"{name}, line {row.line} has {len(row.cells)} field{'s' * (len(row.cells) > 1)} where "
+            f"the header has {width}. Give each column a field, and quote values with the separator."
         )
     return Row(row.line, row.cells[:width])
 

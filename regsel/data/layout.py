@@ -127,8 +127,12 @@ def _is_data(cells: list[str], numeric: list[int]) -> bool:
     if len(present) < 2 or not all(cell.isdecimal() and len(cell) < 9 for cell in present):
         return True
     steps = {int(b) - int(a) for a, b in pairwise(present)}
-    is_run = len(steps) == 1 and min(steps) > 0 and (len(present) > 3 or int(present[0]) > 1800)
-    return not (is_run and len(present) < len(cells))
+    is_run = (
+        len(steps) == 1
+        and min(steps) > 0
+        and (len(present) > 3 or int(present[0]) > 1800 or present == [*"012"])
+    )
+    return not (is_run and (len(present) < len(cells) or present[0] == "0"))
 
 
 def decimal_marks(name: str, rows: Sequence[Row], width: int, separator: str) -> list[str]:
@@ -145,11 +149,13 @@ def decimal_marks(name: str, rows: Sequence[Row], width: int, separator: str) ->
                     unclear.setdefault(j, (line, cell))
     own = [vote.most_common(1)[0][0] if vote else "" for vote in votes]
     seen = set(own) - {""}
-    if len(seen) == 1:
+    # One or two cells may be slips, which must not multiply the unclear ones by a thousand.
+    settled = sum(vote.total() for vote in votes) > 2
+    if len(seen) == 1 and (settled or not unclear):
         return [seen.pop()] * width
     usual = "," if separator == ";" else "."
     for j, (line, cell) in unclear.items():
-        if not own[j] and usual not in cell:
+        if votes[j].total() < 3 and (own[j] or usual) not in cell:
             raise InputError(
                 f"{name}, line {line}: the mark in {cell.strip()!r} may set off decimals or thousands. "
                 "Say which mark is the decimal one: --decimal point or --decimal comma."

@@ -14,56 +14,55 @@ _DEPENDENCIES_NAMED = 3
 
 
 def prune(
-    terms: Sequence[Term],
+    terms: list[Term],
+    data: Floats,
     factor: Floats,
-    n: int,
     forced: set[str],
     left_out: dict[str, str],
     remarks: list[str],
-) -> tuple[list[Term], Mask]:
-    """The terms that stay, and which columns.
+) -> tuple[list[Term], Floats, Floats]:
+    """The terms that stay, with their data and its factor.
 
     A twin goes. A sum of other columns stays, because a model may prefer it to its parts.
     """
-    columns = factor[:-1]
-    kept = np.ones(len(columns), bool)
+    columns, n = factor[:-1], len(data)
     if len(columns) < n - 1 and has_full_rank(columns):
-        return list(terms), kept
-    owners = np.repeat(np.arange(len(terms)), [len(term.recipes) for term in terms])
-    ends = np.cumsum([len(term.recipes) for term in terms])
-    spans = {term.name: range(end - len(term.recipes), end) for term, end in zip(terms, ends, strict=True)}
-    for term in (term for term in terms if term.parents):  # as where two factors' levels never meet
-        inherited = [j for parent in term.parents for j in spans[parent]]
-        kept[spans[term.name]] = own_columns(columns, spans[term.name], inherited)
-        if not kept[spans[term.name]].any():
-            left_out[term.name] = "it adds nothing to its parents"
-
-    single = [term for term in terms if kept[spans[term.name]].sum() == 1 and not term.parents]
-    single.sort(key=lambda term: term.name not in forced)  # of twins, the first stays
-    for twin, original in sorted(twins(columns[[spans[term.name][0] for term in single]]).items()):
-        left_out[single[twin].name] = (
-            f"it is a twin of {single[original].name!r}, the same but for scale or origin"
-        )
-    stay = []
-    for term in terms:
-        span = spans[term.name]
-        if term.name in left_out or any(parent in left_out for parent in term.parents):
-            kept[span] = False
-        else:
-            stay.append(
-                term._replace(recipes=tuple(r for r, j in zip(term.recipes, span, strict=True) if kept[j]))
-            )
-
-    names = [terms[t].name for t in owners[kept]]
-    _check_forced(
-        [name for name in names if name in forced], columns[kept][[name in forced for name in names]], n
-    )
-    if kept.sum() < n - 1:  # with fewer rows, dependence is no news
-        for j, sources in dependencies(columns[kept], _DEPENDENCIES_NAMED):
+        return terms, data, factor
+    kept = _useful_columns(terms, columns, forced, left_out)
+    flags = iter(kept)
+    terms = [term._replace(recipes=tuple(r for r in term.recipes if next(flags))) for term in terms]
+    terms = [term for term in terms if term.recipes]
+    if not kept.all():
+        data = data[:, np.append(kept, True)]
+        factor = np.ascontiguousarray(np.transpose(np.linalg.qr(factor[np.append(kept, True)].T, mode="r")))
+    names, columns = [term.name for term in terms for _ in term.recipes], factor[:-1]
+    _check_forced([name for name in names if name in forced], columns[[name in forced for name in names]], n)
+    if len(columns) < n - 1:  # with fewer rows, dependence is no news
+        for j, sources in dependencies(columns, _DEPENDENCIES_NAMED):
             others = [repr(name) for name in dict.fromkeys(names[i] for i in sources) if name != names[j]]
             remark = f"{names[j]!r} is linearly dependent on {listing(others)}, so no model holds them all."
             remarks.extend([remark] * (remark not in remarks))
-    return stay, kept
+    return terms, data, factor
+
+
+def _useful_columns(terms: list[Term], columns: Floats, forced: set[str], left_out: dict[str, str]) -> Mask:
+    ends = np.cumsum([len(term.recipes) for term in terms])
+    spans = {term.name: range(end - len(term.recipes), end) for term, end in zip(terms, ends, strict=True)}
+    kept = np.ones(len(columns), bool)
+    single = [term.name for term in terms if len(term.recipes) == 1 and not term.parents]
+    single.sort(key=lambda name: name not in forced)  # of twins, the first stays
+    for twin, original in sorted(twins(columns[[spans[name][0] for name in single]]).items()):
+        if single[twin] not in forced:  # two kept twins are refused later
+            left_out[single[twin]] = f"it is a twin of {single[original]!r}, the same but for scale or origin"
+    for term in terms:
+        span = spans[term.name]
+        if any(name in left_out for name in [term.name, *term.parents]):
+            kept[span] = False
+        elif term.parents:  # it may have spare columns, as where two factors' levels never meet
+            kept[span] = own_columns(columns, span, [j for parent in term.parents for j in spans[parent]])
+            if not kept[span].any():
+                left_out[term.name] = "it adds nothing to its parents"
+    return kept
 
 
 def _check_forced(names: list[str], columns: Floats, n: int) -> None:

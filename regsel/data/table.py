@@ -43,17 +43,22 @@ def read_table(
         return source
     if decimal not in _DECIMAL_MARKS:
         raise InputError(f"The decimal mark is point or comma, not {decimal!r}.")
+    try:
+        "a".encode(encoding or "utf-8")
+    except (LookupError, UnicodeError):
+        raise InputError(f"{encoding!r} is not the name of an encoding. Try utf-8 or cp1252.") from None
     reading = Reading(as_names(na), _DECIMAL_MARKS[decimal], header, encoding, sheet)
     if not isinstance(source, str | os.PathLike):
         return _from_frame("the data", source, reading)
     name = "standard input" if source == "-" else os.fspath(source)
     try:
         with ExitStack() as stack:
-            file: Any = sys.stdin.buffer if source == "-" else stack.enter_context(open(source, "rb"))
+            file: Any = sys.stdin.buffer if source == "-" else stack.enter_context(open(name, "rb"))
             if file.peek(2)[:2] == b"\x1f\x8b":
                 file = gzip.GzipFile(fileobj=file)
             if source == "-" or isinstance(file, gzip.GzipFile) or not file.seekable():
-                stream, file = file, stack.enter_context(tempfile.TemporaryFile())
+                copy = os.path.join(stack.enter_context(tempfile.TemporaryDirectory()), "data")
+                stream, file = file, stack.enter_context(open(copy, "w+b"))
                 shutil.copyfileobj(stream, file)
                 file.seek(0)
             return _from_file(name, file, reading)
@@ -118,6 +123,11 @@ class Table:
                 return np.full(len(column), np.nan)
             row = _first_stray(column, present)
         text, kind = str(column[row])[:60], "number" if column.dtype == object else "finite number"
+        if column.dtype == object and is_number(text):
+            raise InputError(
+                f"{self.place(row)}: {text!r} in column {name!r} has another decimal mark than expected. "
+                "Use one mark throughout, or name it: --decimal point or --decimal comma."
+            )
         raise InputError(
             f"{self.place(row)}: {text!r} in column {name!r} is not a {kind}. "
             f"Correct it, or give --na {text!r} if it stands for a missing value{advice}."

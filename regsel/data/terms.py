@@ -7,8 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel.data.limits import check_size
-from regsel.data.variables import Variable
 from regsel.engines.problem import Floats
+
+
+class Variable(NamedTuple):
+    """A candidate column, in the rows used."""
+
+    name: str
+    values: Floats  # for a factor, each row's place among the levels
+    levels: tuple[str, ...] = ()  # the first is the baseline
 
 
 class Recipe(NamedTuple):

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from regsel.data.cells import Column, as_text, is_missing, number_text, spelling
 from regsel.data.limits import MAX_LEVELS
 from regsel.data.table import Table
+from regsel.data.terms import Variable
+from regsel.data.wishes import Wishes
 from regsel.engines.problem import Floats, Ints
 from regsel.errors import InputError, did_you_mean
 
@@ -17,24 +18,13 @@ _MOMENT = re.compile(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Variable:
-    """A candidate column, in the rows used."""
-
-    name: str
-    values: Floats  # for a factor, each row's place among the levels
-    levels: tuple[str, ...] = ()  # the first is the baseline
-
-
-def candidate_columns(
-    table: Table, names: Sequence[str], asked: set[str], factors: set[str], left_out: dict[str, str]
-) -> dict[str, Column]:
-    """The columns that can be regressors. Those in `asked` were named by the user, who knows best."""
+def candidate_columns(table: Table, wishes: Wishes, left_out: dict[str, str]) -> dict[str, Column]:
+    """The columns that can be regressors. The others go into `left_out`, with the reason."""
     columns = {}
-    for name in names:
+    for name in wishes.offered:
         column = table.columns[name]
-        is_index = name in table.unnamed and name not in asked
-        if not (is_index or name in factors or name in table.levels) and table.is_numeric(name):
+        is_index = name in table.unnamed and name not in wishes.named
+        if not (is_index or name in wishes.factors or name in table.levels) and table.is_numeric(name):
             column = table.numbers(
                 name, ", --factor if the column holds categories, or --drop to leave it out"
             )
@@ -47,7 +37,7 @@ def candidate_columns(
             left_out[name] = "it has no header, so it is taken for row labels"
         elif (present == present[0]).all():  # so that its gaps cost no rows
             left_out[name] = "it is constant"
-        elif column.dtype == object and name not in asked and (reason := _why_labels(present)):
+        elif column.dtype == object and name not in wishes.named and (reason := _why_labels(present)):
             left_out[name] = reason
         else:
             columns[name] = column
@@ -73,6 +63,8 @@ def complete_rows(
     if not gaps:
         return np.arange(len(table))
     counts = {name: int(gap.sum()) for name, gap in gaps.items()}
+    for name in (name for name in required if counts.get(name) == len(table)):
+        raise InputError(f"The column {name!r} of {table.name} has no values.")
     worst = sorted(counts, key=lambda name: -counts[name])
     lacking = sum(gaps.values(), np.zeros(len(table), np.int32))
     rows = np.flatnonzero(lacking == 0)

@@ -20,7 +20,7 @@ def read_workbook(name: str, file: BinaryIO, reading: Reading) -> Grid:
         if reading.sheet is not None and reading.sheet not in titles:
             raise InputError(f"{name} has no sheet {reading.sheet!r}. {did_you_mean(reading.sheet, titles)}")
         for title in titles if reading.sheet is None else [reading.sheet]:
-            sheet = book.get_sheet_by_name(title)
+            sheet = book.get_sheet_by_name(title, load_merged_cells=False)
             check_size(name, sheet.height - 1, sheet.width)
             values = sheet.to_python()
             if (
@@ -30,7 +30,7 @@ def read_workbook(name: str, file: BinaryIO, reading: Reading) -> Grid:
                 break
         else:
             title = titles[0]
-            sheet = book.get_sheet_by_name(title)
+            sheet = book.get_sheet_by_name(title, load_merged_cells=False)
             values = sheet.to_python()
     except CalamineError as error:
         raise InputError(f"{name} cannot be read as a workbook ({error}). Save it as xlsx or CSV.") from None

@@ -4,7 +4,8 @@ from numbers import Real
 from typing import Any
 
 from regsel.data.arrays import plain_design
-from regsel.data.design import Names, make_design
+from regsel.data.design import make_design
+from regsel.data.wishes import Names
 from regsel.engines.base import EngineName
 from regsel.errors import InputError
 from regsel.methods.registry import label_methods

@@ -1,0 +1,261 @@
+"""Files as people save them."""
+
+import gzip
+import random
+from contextlib import suppress
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from regsel import InputError
+from regsel.data import delimited, grid, limits
+from regsel.data.design import make_design
+from regsel.data.table import read_table
+
+CLEAN = "Größe,kind,y\n1250.5,a,1\n2.25,b,4\n-3,a,2\n0.5,b,8\n7,a,3\n6,b,5\n"
+COLUMNS = {"Größe": [1250.5, 2.25, -3, 0.5, 7, 6], "kind": list("ababab"), "y": [1, 4, 2, 8, 3, 5]}
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+HEAD, BODY = CLEAN.split("\n", 1)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        path = tmp_path / "data.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_table(path, **options)
+
+    return read
+
+
+def plain(table):
+    return {name: [None if x != x else x for x in column.tolist()] for name, column in table.columns.items()}
+
+
+FORMS = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "spaces": CLEAN.replace(",", "   "),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": EUROPEAN,
+    "thousands points": EUROPEAN.replace("1250", "1.250"),
+    "thousands spaces": EUROPEAN.replace("1250", "1\xa0250"),
+    "thousands commas": CLEAN.replace("1250.5", '"1,250.50"'),
+    "money": CLEAN.replace("1250.5", '"$1,250.50"').replace("-3", "-$3"),
+    "typeset": CLEAN.replace("-3", "−３"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "UTF-16, big-endian": CLEAN.encode("utf-16-be"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "Windows": CLEAN.replace("\n", "\r\n"),
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "padded": CLEAN.replace(",", " , "),
+    "decomposed": CLEAN.replace("ö", "o\u0308"),
+    "title": "Sizes, by kind\n\n" + CLEAN,
+    "padded title": "Sizes,,\n,,\n" + CLEAN,
+    "groups": "Inputs,,Output\n" + CLEAN,
+    "units": f"{HEAD}\ncm,,kg\n{BODY}",
+    "comments": f"# one, two, three, four\n{HEAD}\n# more\n{BODY}",
+    "Excel's hint": "sep=;\n" + EUROPEAN,
+    "fence": f"```csv\n{CLEAN}```\n",
+    "empty rows": CLEAN.replace("\n7", "\n\n  \n,,\n7") + ",,\n\n",
+    "last separator": CLEAN.replace("\n", ",\n"),
+    "last separator, but for the header": HEAD + "\n" + BODY.replace("\n", ",\n"),
+    "total": CLEAN + "1263.25,Total,23\n",
+    "unlabelled total": CLEAN + "1263.25,,23\n",
+    "total among numbers": CLEAN + "Total,,23\n",
+    "footnote": CLEAN + "\nSource: a survey\n",
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_clean_table(read, form):
+    assert plain(read(FORMS[form])) == COLUMNS
+
+
+@pytest.mark.parametrize(
+    "blank", ["", "NA", "n/a", "?", "***", ".", "-", "NaN", "#DIV/0!", "None", "-99,0", "lost"]
+)
+def test_missing_values(read, blank):
+    table = read(EUROPEAN.replace("2,25", blank), na=["-99", "lost"])
+    assert plain(table)["Größe"] == [1250.5, None, -3, 0.5, 7, 6]
+
+
+def test_words_that_are_missing_only_among_numbers(read):
+    table = read("dose,stars,code\nNone,*,1_1\nlow,***,1_2\nNA,**,2_1\n")
+    assert plain(table) == {
+        "dose": ["None", "low", None],
+        "stars": ["*", "***", "**"],
+        "code": ["1_1", "1_2", "2_1"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("load\n1.5\n2\n", {"load": [1.5, 2]}),
+        ("net load\n1,5\n2,25\n", {"net load": [1.5, 2.25]}),
+        ("1.5\n2\n", {"V1": [1.5, 2]}),
+        ("1,2\n3,4\n5,7\n".replace(",", "\t"), {"V1": [1, 3, 5], "V2": [2, 4, 7]}),
+        ("a,b\n1,2\n3,4\n", {"a": [1, 3], "b": [2, 4]}),
+        (
+            "t,v\n2024-01-01 00:00,1\n2024-01-01 01:00,\n",
+            {"t": ["2024-01-01 00:00", "2024-01-01 01:00"], "v": [1, None]},
+        ),
+        ("id,1990,1991\np,1,2\nq,4,3\n", {"id": ["p", "q"], "1990": [1, 4], "1991": [2, 3]}),
+        ("0,1,2\n.5,1,2\n.5,4,3\n", {"0": [0.5, 0.5], "1": [1, 4], "2": [2, 3]}),
+        ('"a" "b"\n"1" 5 6\n"2" 7 9\n', {"column 1": [1, 2], "a": [5, 7], "b": [6, 9]}),
+    ],
+)
+def test_narrow_and_oddly_headed_files(read, content, expected):
+    assert plain(read(content)) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        (HEAD, "no rows"),
+        (CLEAN.replace("kind", "y"), "2 columns .* called 'y'"),
+        ("Title\n\n" + CLEAN.replace("-3", "1O"), "line 6: '1O' in column 'Größe'"),
+        (CLEAN.replace("1250.5,a,1", "l250,a,1"), "line 2: 'l250'"),
+        (CLEAN.replace("a,1", '"two\nlines",1').replace("-3", "x"), "line 5: 'x'"),
+        (CLEAN.replace("2.25", "2,25"), "line 3 has 4 fields"),
+        (CLEAN.replace("2.25,", ""), "line 3 has 2 fields"),
+        (CLEAN.replace("2.25,b", '2.25,"b'), "line 3: a quote"),
+        (CLEAN.replace("2.25", '"2,25"'), "line 3: '2,25' .* decimal mark"),
+        (CLEAN.replace("7", "$7").replace("6", "€6"), r"mixes \$ and €"),
+        (CLEAN.encode("cp1252"), "--encoding cp1252"),
+        ("x;y\n1.250;1\n980;2\n", "line 2: .*'1.250'.*--decimal"),
+        ('x,y\n1.250,1\n"2,5",2\n3.125,4\n', "line 2: .*--decimal"),
+        (b"PK\x03\x04 not a workbook", "workbook"),
+        (b"PAR1 not Parquet", "Parquet"),
+        (gzip.compress(CLEAN.encode())[:30], "cannot be read"),
+    ],
+)
+def test_what_cannot_be_read_is_named(read, content, message):
+    with pytest.raises(InputError, match=message):
+        make_design(read(content), "y")
+
+
+def test_options_settle_what_the_file_cannot(read):
+    assert plain(read(CLEAN.encode("cp1252"), encoding="cp1252")) == COLUMNS
+    assert plain(read("x;y\n1.250;1\n980;2\n", decimal="comma"))["x"] == [1250, 980]
+    assert plain(read("1,2,3\n" + CLEAN, header=2)) == COLUMNS
+    assert read(CLEAN, header=0).names == ["V1", "V2", "V3"]
+    with pytest.raises(InputError, match="not the name of an encoding"):
+        read(CLEAN, encoding="latin-99")
+    with pytest.raises(InputError, match="No such file"):
+        read_table("absent.csv")
+
+
+def test_an_unnamed_first_column_is_no_candidate(read):
+    design = make_design(read(pd.DataFrame(COLUMNS).to_csv()), "y")
+    assert design.term_names == ["Größe", "kind"] and "row labels" in design.remarks[0]
+
+
+def test_workbooks_and_parquet(tmp_path):
+    frame = pd.DataFrame(COLUMNS)
+    frame.to_parquet(tmp_path / "t.parquet")
+    assert plain(read_table(tmp_path / "t.parquet")) == COLUMNS
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"Notes": ["See the next sheet"]}).to_excel(book, sheet_name="Read me", index=False)
+        frame.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
+    table = read_table(tmp_path / "t.xlsx")
+    assert plain(table) == COLUMNS and table.lines[0] == 4 and "'Data' is read" in table.remarks[0]
+    assert read_table(tmp_path / "t.xlsx", sheet="Read me").names == ["Notes"]
+    with pytest.raises(InputError, match="Did you mean 'Data'"):
+        read_table(tmp_path / "t.xlsx", sheet="Dta")
+
+
+def test_a_stray_cell_in_a_sheets_far_corner(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "y", 1
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="limit"):
+        read_table(tmp_path / "t.xlsx")
+
+
+@pytest.mark.parametrize("form", [form for form in FORMS if isinstance(FORMS[form], str)])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_the_reader_of_large_files_agrees(read, monkeypatch, form, encoding):
+    lines = FORMS[form].splitlines(keepends=True)
+    at = next(i for i, line in enumerate(lines) if line.startswith("0"))
+    filler = [lines[at], lines[at].replace("8", "NA")] * 20
+    content = "".join([*lines[:at], *filler, *lines[at:]]).encode(encoding)
+    expected = read(content)
+    monkeypatch.setattr(grid, "BLOCK_CELLS", 9)
+    table = read(content)
+    assert plain(table) == plain(expected)
+    assert (table.lines.tolist(), table.remarks) == (expected.lines.tolist(), expected.remarks)
+
+
+def test_a_large_regular_file_is_left_to_arrow(read, monkeypatch):
+    monkeypatch.setattr(grid, "BLOCK_CELLS", 9)
+    monkeypatch.setattr(grid, "_read_rows", None)
+    assert len(read(CLEAN + BODY * 30)) == 186
+
+
+def test_a_slip_far_down_a_large_file(read, monkeypatch):
+    monkeypatch.setattr(grid, "BLOCK_CELLS", 9)
+    with pytest.raises(InputError, match="line 188: '1O'"):
+        read(CLEAN + BODY * 30 + "1O,a,2\n" + BODY).numbers("Größe")
+
+
+def test_limits_from_both_sides(read, monkeypatch):
+    def wide(columns):
+        return ",".join(f"c{j}" for j in range(columns)) + "\n" + ",".join(["1"] * columns)
+
+    assert len(read(wide(limits.MAX_COLUMNS)).names) == limits.MAX_COLUMNS
+    with pytest.raises(InputError, match="10,000 columns"):
+        read(wide(limits.MAX_COLUMNS + 1))
+    assert len(read_table(np.zeros(limits.MAX_ROWS))) == limits.MAX_ROWS
+    with pytest.raises(InputError, match="10,000,000 rows"):
+        read_table(np.zeros(limits.MAX_ROWS + 1))
+    for module, name, value in (
+        (limits, "MAX_ROWS", 6),
+        (limits, "MAX_CELLS", 18),
+        (delimited, "MAX_LINE", 13),
+    ):
+        with monkeypatch.context() as patch:
+            patch.setattr(module, name, value)
+            assert len(read(CLEAN)) == 6
+            patch.setattr(module, name, value - 1)
+            with pytest.raises(InputError, match="the limit"):
+                read(CLEAN)
+
+
+def damaged(rng):
+    content = rng.choice(list(FORMS.values()))
+    data = bytearray(content if isinstance(content, bytes) else content.encode())
+    pieces = [
+        *',;\t| \n\r".#-%$e\0',
+        "",
+        "NA",
+        "1e999",
+        "Total",
+        "²",
+        "٣",
+        "```",
+        "sep=\n",
+        'sep="\n',
+        "\n\n",
+    ]
+    for _ in range(rng.choice([1, 2, 5, 20])):
+        at = rng.randrange(len(data) + 1)
+        data[at : at + rng.choice([0, 1, 1, 8, 60])] = rng.choice(pieces).encode()
+    return bytes(data)
+
+
+@pytest.mark.filterwarnings("error")
+def test_damaged_files_give_a_design_or_a_message(read):
+    rng, designs = random.Random(0), 0
+    for _ in range(1500):
+        with suppress(InputError):
+            table = read(damaged(rng))
+            assert np.isfinite(make_design(table, table.names[-1]).factor).all()
+            designs += 1
+    assert designs > 100
