@@ -35,7 +35,9 @@ def plant(rng, n, m, models=1, outliers=0.0, sigma=0.5, noise="normal", shift=0.
     X = rng.standard_normal((n, m)) @ np.linalg.cholesky(0.5**lags).T
     order = rng.permutation(m)
     weights = np.zeros((models, m))
-    while not weights.any() or any(np.linalg.norm(a - b) < 3 for i, a in enumerate(weights) for b in weights[:i]):
+    while not weights.any() or any(
+        np.linalg.norm(a - b) < 3 for i, a in enumerate(weights) for b in weights[:i]
+    ):
         weights[:, order[:5]] = rng.uniform(0.5, 2, (models, 5)) * rng.choice([-1, 1], (models, 5))
     labels = rng.integers(1, models + 1, n)
     y = (X * weights[labels - 1]).sum(axis=1) + sigma * NOISES[noise](rng, X[:, order[0]], X[:, order[-1]])

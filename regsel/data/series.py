@@ -1,8 +1,9 @@
 """A user's series as a matrix with one period a row."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import timedelta, timezone
+from datetime import UTC, timedelta, timezone
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from regsel.errors import InputError
 
 _TIME_NAMES = {"time", "timestamp", "date", "datetime", "ds", "t", "epoch"}
 _HOUR_NAMES = {"hour", "hr", "time"}
+_SPARSEST = 100  # times for each value
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +43,12 @@ def read_series(
     drop: Names = (),
     na: Names = (),
     dates: str | None = None,
+    sparse: bool = False,
 ) -> Series:
     """`data` is whatever `read_table` takes; a pandas index of times counts as the time column.
 
     `time` names that column, or one of dates and one of hours. Without any, rows are consecutive.
+    `sparse` lets over half of the times lack a value.
     """
     if dates is not None and dates.lower() not in DATE_ORDERS:
         raise InputError(f"The order of dates is one of {', '.join(DATE_ORDERS)}, not {dates!r}.")
@@ -69,7 +73,9 @@ def read_series(
         rows = _timed_rows(table, clock_columns, rows, remarks)
         timeline, slots = _column_slots(table, clock_columns, rows, period, dates and dates.lower())
     else:
-        timeline, slots = Timeline("number", 1, 1), _row_slots(table, period)[rows]
+        _check_blank_lines(table)
+        timeline, slots = Timeline("number", 1, 1), rows
+    _check_gaps(table, rows, slots, sparse)
     grid, first = _to_grid(table, rows, values[rows], slots, period, timeline, remarks)
     for remark in remarks:
         logging.getLogger("regsel").info(remark)
@@ -131,25 +137,23 @@ def _check_values(table: Table, name: str, values: Floats) -> None:
 def _timed_rows(table: Table, names: list[str], rows: Ints, remarks: list[str]) -> Ints:
     untimed = np.any([is_missing(table.columns[name][rows]) for name in names], axis=0)
     if untimed.mean() > 0.1:
-        raise InputError(f"{table.place(rows[untimed.argmax()])}: the time is missing, as in many other rows.")
+        raise InputError(
+            f"{table.place(rows[untimed.argmax()])}: the time is missing, as in many other rows."
+        )
     if untimed.any():
-        remarks.append(f"Left out {untimed.sum():,} without a time, first {table.place(rows[untimed.argmax()])}.")
+        remarks.append(
+            f"Left out {untimed.sum():,} without a time, first {table.place(rows[untimed.argmax()])}."
+        )
     return rows[~untimed]
 
 
-def _row_slots(table: Table, period: int) -> Ints:
-    """Rows in order. A blank line among the values of a lone column is a missing value."""
-    if table.lines is None or len(table.names) > 1:
-        return np.arange(len(table))
-    steps = np.diff(table.lines)
-    if (steps > 1).any():
-        row = int((steps > 1).argmax()) + 1
-        if len(set(steps.tolist())) > 1:
-            raise InputError(
-                f"{table.place(row)}: the blank line before this may be a missing value, which would shift "
-                f"the {period} phases. Write NA there, or remove it."
-            )
-    return np.arange(len(table))
+def _check_blank_lines(table: Table) -> None:
+    """In a lone column, an empty cell and an empty line look alike."""
+    if table.lines is not None and len(table.names) == 1 and np.ptp(steps := np.diff(table.lines)):
+        raise InputError(
+            f"{table.place(int(steps.argmax()) + 1)}: the blank line before this may be a missing value, "
+            "and skipping it would shift the phases. Write NA there, or remove the line."
+        )
 
 
 def _index_slots(table: Table, index: Any, rows: Ints, period: int) -> tuple[Timeline, Ints]:
@@ -174,15 +178,10 @@ def _column_slots(
     column, extra = table.columns[names[0]][rows], table.columns[names[-1]][rows]
     if table.is_numeric(names[0]) and len(names) == 1:
         column = table.numbers(names[0])[rows]
-        if not 1e7 < column.min() <= column.max() < 1e13:
-            return lay_out(column, False, period, place)
-        if 5e8 < column.min() and (column.max() < 1.9e9 or not is_date(f"{column[0]:.0f}"[:8])):  # Unix time
-            ticks = np.rint(column * (SECOND if column.max() < 1e11 else 1000)).astype(np.int64)
-            timeline, slots = lay_out(ticks, True, period, place)
-            return replace(timeline, zone=timezone(timedelta(0))), slots
-        cells = [f"{d[:8]} {d[8:10] or 0}:{d[10:12] or '00'}" for d in as_text(column)]
-    else:
-        cells = as_text(column).tolist()
+        digits = f"{column[0]:.0f}"
+        if not (len(digits) in (8, 10, 12, 14) and "1900" < digits < "2100" and is_date(digits[:8])):
+            return _number_slots(column, period, place)
+    cells = as_text(column).tolist()
     hours = len(names) == 2 and table.is_numeric(names[1])
     if len(names) == 2 and not hours:
         cells = [f"{split_stamp(day)[0] or day} {clock}" for day, clock in zip(cells, extra, strict=True)]
@@ -191,10 +190,35 @@ def _column_slots(
         extra = table.numbers(names[1])[rows]
         if (wrong := (extra < 0) | (extra > 25)).any():
             raise InputError(f"{place(int(wrong.argmax()))}: {names[1]!r} is not an hour of the day.")
-        clock = clock // DAY * DAY + np.rint((extra - (extra.min() == 1 and extra.max() >= 24)) * HOUR).astype(np.int64)
+        clock = clock // DAY * DAY + np.rint(
+            (extra - (extra.min() == 1 and extra.max() >= 24)) * HOUR
+        ).astype(np.int64)
     timeline, slots = lay_out(clock, True, period, place)
     zone = None if offset is None else timezone(timedelta(microseconds=offset))
     return replace(timeline, zone=zone), slots
+
+
+def _number_slots(times: Floats, period: int, place: Callable[[int], str]) -> tuple[Timeline, Ints]:
+    """Numbers are Unix time if that puts them between 1985 and 2096, in seconds or finer."""
+    for a_second in (1, 1e3, 1e6, 1e9):
+        if 5e8 < np.median(times) / a_second < 4e9 and np.abs(times).max() < 1e11 * a_second:
+            timeline, slots = lay_out(
+                np.rint(times / a_second * SECOND).astype(np.int64), True, period, place
+            )
+            return replace(timeline, zone=UTC), slots
+    return lay_out(times, False, period, place)
+
+
+def _check_gaps(table: Table, rows: Ints, slots: Ints, sparse: bool) -> None:
+    span = int(np.ptp(slots)) + 1
+    if span > len(slots) * (_SPARSEST if sparse else 2):
+        order = np.argsort(slots)
+        widest = np.diff(slots[order]).argmax()
+        raise InputError(
+            f"Only {len(slots):,} of the series' {span:,} times have a value. The longest gap lies between "
+            f"{table.place(rows[order[widest]])} and {table.place(rows[order[widest + 1]])}. Check the times"
+            f"{', or give --complete-cases to go on' * (span <= _SPARSEST * len(slots))}."
+        )
 
 
 def _to_grid(
@@ -210,21 +234,18 @@ def _to_grid(
     hour = HOUR // timeline.step if timeline.unit == "clock" else 0
     if len(clashes) > hour * (1 + span // max(hour * 24 * 360, 1)):
         raise InputError(
-            f"{table.place(rows[clashes[0] + 1])}: the time {timeline.texts(slots[clashes[:1]])[0]} comes again "
-            "with another value. Keep one series in the file, and one value for each time."
-        )
-    if span > 2 * distinct:
-        raise InputError(
-            f"Over half of the series' times have no value. The longest gap ends at "
-            f"{table.place(rows[steps.argmax() + 1])}. Check that time, or keep only the rows on one side."
+            f"{table.place(rows[clashes[0] + 1])}: the time {timeline.texts(slots[clashes[:1]])[0]} comes "
+            "again with another value. Keep one series in the file, and one value for each time."
         )
     if period > span:
-        raise InputError(f"There are too few periods: {table.name} has {span:,} values, and a period is {period:,}.")
+        raise InputError(
+            f"There are too few periods: {table.name} has {span:,} values, and a period is {period:,}."
+        )
     if distinct < len(slots):
         remarks.append(f"Averaged the values of repeated times: {len(slots) - distinct:,} in all.")
     if distinct < span:
         gap = timeline.texts(slots[[(steps > 1).argmax()]] + 1)[0]
-        remarks.append(f"No value at {span - distinct:,} of {span:,} times, first at {gap}. The phases are kept.")
+        remarks.append(f"No value at {span - distinct:,} of {span:,} times, first at {gap}.")
     first = -(-int(slots[0]) // period)
     size, whole = ((int(slots[-1]) + 1) // period + 1 - first) * period, slots >= first * period
     places = slots[whole] - first * period

@@ -52,7 +52,7 @@ class Timeline:
         """The slots that a zone's clock really shows, and their texts: an hour may be skipped or repeated."""
         if self.zone is None or self.unit != "clock" or self.step > HOUR:
             return slots, self.texts(slots)
-        shown = {}
+        shown: dict[float, tuple[int, str]] = {}
         for slot, time in zip(slots.tolist(), self.times(slots).tolist(), strict=True):
             early, late = (time.replace(tzinfo=self.zone, fold=fold) for fold in (0, 1))
             if early.timestamp() <= late.timestamp():
@@ -70,7 +70,7 @@ class Timeline:
 
 
 def lay_out(times: Any, is_clock: bool, period: int, place: Callable[[int], str]) -> tuple[Timeline, Ints]:
-    """The grid of these times, and each one's slot. Days start at midnight, weeks on Monday, years in January."""
+    """The grid, and each time's slot. Days start at midnight, weeks on Monday and years in January."""
     distinct = np.unique(times)
     if len(distinct) < 3:
         raise InputError(f"{place(0)}: the series has only {len(distinct)} different times.")

@@ -1,4 +1,4 @@
-"""Timestamps, in their usual spellings, to clock times: microseconds since 1970, as a wall clock shows them."""
+"""Timestamps in their usual spellings, as microseconds since 1970 by the wall clock."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -23,6 +23,7 @@ _CLOCK = re.compile(
     re.IGNORECASE,
 )
 _PLAIN_ISO = re.compile(r"(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?\n)+")
+_BARE_DIGITS = re.compile(r"(\d{8}|\d{4}-\d\d-\d\d)[T _]?(\d\d)(\d\d)?(\d\d)?(Z?)")
 _THREE_NUMBERS = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d\d|\d{4})\.?")
 _QUARTER = re.compile(r"(\d{4})[- ]?Q([1-4])|Q([1-4])[-/ ]?(\d{4})", re.IGNORECASE)
 _MONTH_AND_YEAR = re.compile(r"([a-z]{3,9})[- ](\d\d)", re.IGNORECASE)
@@ -60,6 +61,8 @@ def parse_stamps(cells: Sequence[str], order: str | None, place: Callable[[int],
 
 def split_stamp(cell: str) -> tuple[str, str]:
     """The date and the time of day. Either may be empty."""
+    if found := _BARE_DIGITS.fullmatch(cell):
+        return found[1], f"{found[2]}:{found[3] or '00'}:{found[4] or '00'}{found[5]}"
     found = _CLOCK.search(cell)
     return (cell, "") if found is None else (cell[: found.start()], found[0].lstrip("T ,_"))
 

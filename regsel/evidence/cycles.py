@@ -1,6 +1,7 @@
 """Kinds of period, and the cycle in which they recur, found without a calendar."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,14 +16,21 @@ _CYCLE_CHARGE = 5.0
 _log_gamma = np.vectorize(math.lgamma)
 
 
-def cluster_profiles(periods: Floats, kinds: int, rng: np.random.Generator) -> Ints:
-    """Labels from 1, by k-means on how each period's shape differs from its neighbours'."""
+def cluster_periods(periods: Floats, kinds: int, rng: np.random.Generator) -> Iterator[Ints]:
+    """Labels from 1 by how each period differs from its neighbours: first in shape alone, then in any way."""
     shapes = periods - periods.mean(axis=1, keepdims=True)
     shapes /= shapes.std(axis=1, keepdims=True) + 1e-12
-    padded = np.pad(shapes, [(_NEIGHBOURS // 2, _NEIGHBOURS // 2), (0, 0)], mode="reflect")
-    norms = np.sort(sliding_window_view(padded, _NEIGHBOURS, axis=0))[..., _NEIGHBOURS // 2]
-    points = np.diff(shapes - norms)
-    # All starts at once: importing scikit-learn's k-means would take longer than a whole back-test.
+    yield _k_means(np.diff(_departures(shapes)), kinds, rng)
+    yield _k_means(_departures(periods), kinds, rng)
+
+
+def _departures(periods: Floats) -> Floats:
+    padded = np.pad(periods, [(_NEIGHBOURS // 2, _NEIGHBOURS // 2), (0, 0)], mode="reflect")
+    return periods - np.sort(sliding_window_view(padded, _NEIGHBOURS, axis=0))[..., _NEIGHBOURS // 2]
+
+
+def _k_means(points: Floats, kinds: int, rng: np.random.Generator) -> Ints:
+    """All starts at once. Importing scikit-learn's would take longer than a year's back-test."""
     centres = points[[rng.choice(len(points), kinds, replace=False) for _ in range(_STARTS)],]
     labels = np.zeros((_STARTS, len(points)), np.int64)
     for _ in range(50):
@@ -39,7 +47,9 @@ def find_cycle(numbers: Ints, labels: Ints, kinds: int) -> Ints:
     """The commonest label at each position of the most evident cycle; period i has position i mod L."""
     best, pattern = -np.inf, np.ones(1, np.int64)
     for length in range(1, max(min(_LONGEST_CYCLE, len(labels) // 3), 1) + 1):
-        counts = np.bincount(numbers % length * kinds + labels - 1, minlength=length * kinds).reshape(length, -1)
+        counts = np.bincount(numbers % length * kinds + labels - 1, minlength=length * kinds).reshape(
+            length, -1
+        )
         evidence = (_log_gamma(counts + 0.5) - _log_gamma(0.5)).sum() - _CYCLE_CHARGE * (length > 1)
         evidence -= (_log_gamma(counts.sum(axis=1) + kinds / 2) - _log_gamma(kinds / 2)).sum()
         if evidence > best:

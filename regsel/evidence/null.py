@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regsel.engines.problem import Floats, Ints, Mask
+from regsel.engines.problem import Floats, Ints
 from regsel.evidence.mixture import Posteriors
 from regsel.evidence.sample import Fit, active_columns, stray_density
 from regsel.evidence.score import Task

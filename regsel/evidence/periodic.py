@@ -57,9 +57,11 @@ class Forecaster:
         return self.intercepts[position] + before @ self.slopes[regime], regime
 
     def _shocks(self, standard: Floats, usable: Ints, first: int) -> tuple[Floats, Floats]:
-        """Past errors, freed of their regime's and their time's size, and the size now by regime and phase."""
+        """Past errors in units of their expected size, and that size now, by regime and phase."""
         fresh = usable[first + usable > self.numbers[-1]]
-        errors = np.vstack([self.errors, *(standard[i] - self._step(standard[i - 1], first + i)[0] for i in fresh)])
+        errors = np.vstack(
+            [self.errors, *(standard[i] - self._step(standard[i - 1], first + i)[0] for i in fresh)]
+        )
         pattern, magnitudes = self.phases.pattern, np.abs(errors) + 1e-12
         regimes = pattern[np.append(self.numbers, first + fresh) % len(pattern)] - 1
         members = regimes == np.arange(len(self.slopes))[:, None]

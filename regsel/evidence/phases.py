@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel.engines.problem import Floats, Ints, Mask, Terms
-from regsel.evidence.cycles import cluster_profiles, find_cycle
+from regsel.evidence.cycles import cluster_periods, find_cycle
 from regsel.evidence.sample import Fit, by_size, make_task, stray_density
 from regsel.evidence.score import Task, describe
 from regsel.evidence.single import inclusion_probabilities, polished
@@ -45,16 +45,13 @@ class _Phase(NamedTuple):
 def fit_phases(pairs: Pairs, regimes: int, rng: np.random.Generator) -> PhaseModels:
     """Find regimes that recur in a cycle, or else fit one. The cycle's positions are candidates too."""
     n, period = pairs.after.shape
-    labels, pattern, phases = np.ones(n, np.int64), np.ones(1, np.int64), None
-    if regimes > 1 and n >= regimes * LEAST_PERIODS:
-        found, fitted = _find_regimes(pairs, cluster_profiles(pairs.after, regimes, rng), regimes)
-        found = by_size(found, regimes)[found]
-        cycle = find_cycle(pairs.numbers, found, regimes)
-        if fitted is not None and len(set(cycle)) > 1:
-            labels, pattern, phases = found, cycle, fitted
+    labels, pattern, phases = _cyclic_regimes(pairs, regimes, rng)
     features = np.hstack([pairs.before, np.eye(len(pattern))[pairs.numbers % len(pattern)]])
     weights = np.zeros((labels.max(), period, 1 + features.shape[1]))
-    probabilities, selected = np.zeros((period, features.shape[1])), np.zeros((period, features.shape[1]), bool)
+    probabilities, selected = (
+        np.zeros((period, features.shape[1])),
+        np.zeros((period, features.shape[1]), bool),
+    )
     outlying = np.zeros((n, period), bool)
     for j, (task, rows, used, fit) in enumerate(_fit_all(pairs, features, labels, phases)):
         slopes = describe(task, fit.active, fit.labels, fit.models)[0]
@@ -66,7 +63,22 @@ def fit_phases(pairs: Pairs, regimes: int, rng: np.random.Generator) -> PhaseMod
     return PhaseModels(labels, pattern, weights, probabilities[:, :period], selected[:, :period], outlying)
 
 
-def _find_regimes(pairs: Pairs, labels: Ints, regimes: int) -> tuple[Ints, list[_Phase] | None]:
+def _cyclic_regimes(
+    pairs: Pairs, regimes: int, rng: np.random.Generator
+) -> tuple[Ints, Ints, list[_Phase] | None]:
+    """The labels, their cycle and the phases' fits. Regimes that cannot be foreseen are of no use."""
+    n = len(pairs.numbers)
+    if regimes > 1 and n >= regimes * LEAST_PERIODS:
+        for start in cluster_periods(pairs.after, regimes, rng):
+            labels, phases = _refine(pairs, start, regimes)
+            labels = by_size(labels, regimes)[labels]
+            pattern = find_cycle(pairs.numbers, labels, regimes)
+            if phases is not None and pattern.min() < pattern.max():
+                return labels, pattern, phases
+    return np.ones(n, np.int64), np.ones(1, np.int64), None
+
+
+def _refine(pairs: Pairs, labels: Ints, regimes: int) -> tuple[Ints, list[_Phase] | None]:
     """Alternately fit the phases and relabel whole periods, while the total score rises."""
     best, kept, phases = -np.inf, labels, None
     for _ in range(_ROUNDS):

@@ -10,11 +10,11 @@ import math
 import numpy as np
 from numba import njit
 
-import regsel.engines.compiling  # noqa: F401
+from regsel.engines import compiling  # noqa: F401
 from regsel.engines.problem import Floats, Ints
 
 _kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
-_helper = njit(error_model="numpy", fastmath=True, no_cpython_wrapper=True)
+_helper = njit(error_model="numpy", fastmath=True, no_cpython_wrapper=True)  # type: ignore[call-overload]
 
 _IDLE = 0.02  # a feature leaves once the data determine less than this share of its weight
 _STRAY_SHARE = 0.05

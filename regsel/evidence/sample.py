@@ -36,7 +36,8 @@ def standardise(rows: Rows, terms: Terms) -> Sample:
     values -= centres[:, None]
     distances = np.abs(values)
     spreads = _MAD_TO_SD * _medians(distances)
-    near = (distances[:-1] <= np.where(spreads > 0, _FAR * spreads, np.inf)[:-1, None]).all(axis=0)
+    limits = np.where(spreads > 0, _FAR * spreads, np.inf)
+    near = np.asarray((distances[:-1] <= limits[:-1, None]).all(axis=0))
     if near.sum() < 0.75 * n:
         near[:] = True
     share = near / near.sum()

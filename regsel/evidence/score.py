@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-import regsel.engines.compiling  # noqa: F401
+from regsel.engines import compiling  # noqa: F401
 from regsel.engines.problem import Floats, Ints, Mask
 
 _kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
-_helper = njit(error_model="numpy", fastmath={"reassoc", "contract"}, no_cpython_wrapper=True)
+_helper = njit(error_model="numpy", fastmath={"reassoc", "contract"}, no_cpython_wrapper=True)  # type: ignore[call-overload]
 
 _LEAST_GAIN = 1e-7
 _LEAST_PIVOT = 1e-12  # a column is redundant when the others leave less than this share of its square
@@ -212,7 +212,9 @@ def _toggle_gains(task: Task, grams: Floats, counts: Ints, active: Mask, ridges:
 
 @_helper
 def _term_score(task: Task, grams: Floats, counts: Ints, active: Mask, ridges: Floats) -> float:
-    return _model_score(task, grams, counts, _columns(task, active), ridges) + _size_prior(task, _count(active))
+    return _model_score(task, grams, counts, _columns(task, active), ridges) + _size_prior(
+        task, _count(active)
+    )
 
 
 @_helper
@@ -223,7 +225,9 @@ def _model_score(task: Task, grams: Floats, counts: Ints, columns: Ints, ridges:
     for c in range(len(grams)):
         if counts[c + 1] < max(2 * d, task.min_rows):
             return -np.inf
-        evidence, _, ridges[c] = _evidence(grams[c], columns, counts[c + 1], task.max_precision, weights, root)
+        evidence, _, ridges[c] = _evidence(
+            grams[c], columns, counts[c + 1], task.max_precision, weights, root
+        )
         total += evidence
         for a in range(d):
             for b in range(a + 1):
@@ -242,7 +246,7 @@ def _evidence(
     """ln E, β and λ, by MacKay's updates with α ≤ 1. Sets the weights, and root to the inverse factor."""
     d = len(columns) - 1
     factor, wanted = np.empty((d + 1, d + 1)), 1e-6
-    for _ in range(12):
+    for _ in range(50):
         ridge, trace, length = wanted, 0.0, 0.0
         log_det = _cholesky(gram, columns, ridge, factor, d - d)
         for b in range(d):
@@ -260,7 +264,11 @@ def _evidence(
         wanted = determined / max(length, determined) / beta
         if abs(wanted - ridge) < 1e-4 * ridge:
             break
-    return 0.5 * (n * math.log(beta / (2 * math.pi)) - beta * square + d * math.log(ridge) - log_det), beta, ridge
+    return (
+        0.5 * (n * math.log(beta / (2 * math.pi)) - beta * square + d * math.log(ridge) - log_det),
+        beta,
+        ridge,
+    )
 
 
 @_helper

@@ -33,7 +33,7 @@ def _search(task: Task) -> Fit:
     n = len(errors)
     order = np.argsort(-errors, kind="stable")
     fits = []
-    for strays in sorted({0, min(np.count_nonzero(errors > 9), n // 2), n // 4}):
+    for strays in sorted({0, min(int((errors > 9).sum()), n // 2), n // 4}):
         labels = np.ones(n, np.int64)
         labels[order[:strays]] = 0
         fits.append(polished(task, strong_terms(task, columns, strength, n - strays), labels, 1))
@@ -59,15 +59,20 @@ def extend(task: Task, rows: Ints, fit: Fit) -> Fit:
     """A fit to some rows, carried over to all."""
     if len(rows) == len(task.stray) or fit.score == -np.inf:
         return fit
+    labels = joint_beyond(task, rows, fit).argmax(axis=0)
+    labels[rows] = fit.labels
+    return polished(task, fit.active, labels, fit.models)
+
+
+def joint_beyond(task: Task, rows: Ints, fit: Fit) -> Floats:
+    """The log of share × density of all the task's rows under each label, by a fit to some of them."""
     labels = np.zeros(len(task.stray), np.int64)
     labels[rows] = fit.labels
     joint = describe(task, fit.active, labels, fit.models)[3]
-    # The rows left out were counted among the outliers, which overstates their share.
-    seen, unseen = np.count_nonzero(fit.labels == 0) + 1, len(labels) - len(rows)
-    joint[0] += np.log(seen / (seen + unseen))
-    labels = joint.argmax(axis=0)
-    labels[rows] = fit.labels
-    return polished(task, fit.active, labels, fit.models)
+    # The other rows were counted among the outliers, which overstates their share.
+    strays = np.count_nonzero(fit.labels == 0) + 1
+    joint[0] += np.log(strays / (strays + len(labels) - len(rows)))
+    return joint
 
 
 def promising_columns(task: Task, most: int) -> Ints:

@@ -35,6 +35,7 @@ def forecast(
     x: Names = (),
     drop: Names = (),
     na: Names = (),
+    complete_cases: bool = False,
     seed: int = 1,
     cores: int | None = 1,
 ) -> "Forecast":
@@ -51,7 +52,7 @@ def forecast(
     check_count("--seed", seed, 0)
     check_count("--cores", cores, 1)
     check_share("--level", level, 0.5, 0.999)
-    data = read_series(series, period, y, time, x=x, drop=drop, na=na, dates=dates)
+    data = read_series(series, period, y, time, x=x, drop=drop, na=na, dates=dates, sparse=complete_cases)
     total = len(data.periods)
     settings = _Settings(data, window, models, level, seed)
     model, history = settings.fit(total), settings.history(total)
@@ -62,7 +63,8 @@ def forecast(
     slots, times = data.timeline.lived(np.arange(data.end, data.end + (horizon or period)))
     places = slots - (data.first + total) * period
     count = (data.end % period + (horizon or period) - 1) // period + 1
-    values = model.predict(history, data.first + total, data.begun, count, level).reshape(3, -1)[:, places]
+    ahead = model.predict(history, data.first + total, data.begun, count, level)
+    values, low, high = ahead.reshape(3, -1)[:, places]
     numbers = data.first + np.arange(total - len(history), total)
     labels = model.phases.pattern[numbers % len(model.phases.pattern)]
     labels[model.numbers - numbers[0]] = model.phases.labels
@@ -72,8 +74,9 @@ def forecast(
     lag = data.timeline.periods_a_week(period) or len(cycle)
     scores = _backtest(settings, backtest, refit_every, lag, cores or available_cores())
     return Forecast(
-        data.name, period, times, *values, level, labels, data.timeline.texts(numbers * period), cycle,
-        model.phases.probabilities, model.phases.selected, scores, [*data.remarks, *remarks], history, data, slots,
+        data.name, period, times, values, low, high, level, labels, data.timeline.texts(numbers * period),
+        cycle, model.phases.probabilities, model.phases.selected, scores, [*data.remarks, *remarks], history,
+        data, slots,
     )  # fmt: skip
 
 
@@ -134,7 +137,9 @@ def _remarks(history: Floats) -> list[str]:
     remarks = []
     slips = history[np.isnan(without_slips(history)) & ~np.isnan(history)]
     if len(slips):
-        remarks.append(f"Treated {len(slips):,} of the values as missing for being far out, such as {slips[0]:g}.")
+        remarks.append(
+            f"Treated {len(slips):,} of the values as missing for being far out, such as {slips[0]:g}."
+        )
     if unseen := np.count_nonzero(np.isnan(history).all(axis=0)):
         remarks.append(f"{unseen} of the phases never have a value, and are interpolated. Check --period.")
     for remark in remarks:
@@ -175,5 +180,7 @@ def _replay(settings: _Settings, stretch: tuple[int, int]) -> Floats:
     for step, end in enumerate(range(*stretch)):
         if settings.can_fit(end):
             model = model or settings.fit(end)
-            out[:, step] = model.predict(settings.history(end), data.first + end, nothing, 1, settings.level)[:, 0]
+            out[:, step] = model.predict(settings.history(end), data.first + end, nothing, 1, settings.level)[
+                :, 0
+            ]
     return out

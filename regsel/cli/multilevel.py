@@ -1,0 +1,62 @@
+"""`regsel multilevel`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from regsel.cli import data_options as shared
+from regsel.cli.console import FormatOption, remark
+from regsel.report.document import Format, show
+
+
+def command(
+    data: shared.DataArgument,
+    y: shared.YOption,
+    models: Annotated[
+        int | None, Option(metavar="K", help="Fit this many models. Default: as many as a test accepts.")
+    ] = None,
+    max_models: Annotated[int, Option(metavar="K", help="The most models to test.")] = 4,
+    alpha: Annotated[float, Option(metavar="LEVEL", help="The test's significance level.")] = 0.05,
+    x: shared.XOption = None,
+    drop: shared.DropOption = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="TERM", help="Force this into the models; repeatable.")
+    ] = None,
+    factor: shared.FactorOption = None,
+    rows: Annotated[bool, Option("--rows", help="Show each row's model and probabilities.")] = False,
+    predict: Annotated[str | None, Option(metavar="FILE", help="Predict the rows of this file.")] = None,
+    report: Annotated[bool, Option("--report", help="Write report.html and its figure.")] = False,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="The report's folder. Default: results/<DATA's stem>-multilevel."),
+    ] = None,
+    na: shared.NaOption = None,
+    complete_cases: shared.CompleteCasesOption = False,
+    decimal: shared.DecimalOption = None,
+    header: shared.HeaderOption = None,
+    encoding: shared.EncodingOption = None,
+    sheet: shared.SheetOption = None,
+    seed: shared.SeedOption = 1,
+    cores: shared.CoresOption = None,
+    form: FormatOption = Format.RICH,
+) -> None:
+    """Split your data into regression models and outliers."""
+    from regsel.data.table import read_table
+    from regsel.regimes.multilevel import multilevel
+    from regsel.report.multilevel import multilevel_document
+
+    table = read_table(data, na or (), decimal=decimal, header=header, encoding=encoding, sheet=sheet)
+    new = None if predict is None else read_table(predict, na or (), decimal=decimal, encoding=encoding)
+    for text in new.remarks if new else []:
+        remark(text)
+    result = multilevel(
+        table, y, models, max_models=max_models, alpha=alpha, x=x, drop=drop, keep=keep, factor=factor,
+        complete_cases=complete_cases, seed=seed, cores=cores,
+    )  # fmt: skip
+    show(multilevel_document(result, result.predictions(new) if new else None, rows), form)
+    if report or out:
+        from regsel.report.multilevel_page import write_multilevel_page
+
+        folder = out or Path("results", f"{'stdin' if data == '-' else Path(data).stem}-multilevel")
+        remark(f"Wrote {write_multilevel_page(folder, result)}")

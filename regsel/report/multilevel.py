@@ -1,0 +1,128 @@
+"""What `multilevel` prints."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from regsel.regimes.multilevel import Multilevel
+from regsel.report.document import Block, Document, Table
+
+_MOST_LISTED = 30  # outliers; JSON and CSV have them all
+
+
+def multilevel_document(result: Multilevel, predictions: dict[str, Any] | None, rows: bool) -> Document:
+    """CSV has one record for each row of the data, or for each row predicted."""
+    blocks = model_blocks(result)
+    payload = {
+        "n": result.design.n,
+        **{
+            name: getattr(result, name)
+            for name in ("n_models", "selected", "inclusion", "models", "distance")
+        },
+        "tests": [test._asdict() for test in result.tests],
+        "labels": result.labels,
+        "membership": result.membership,
+    }
+    records = _row_records(result.labels, result.membership)
+    if rows:
+        blocks.append(_records_table("Rows", records))
+    if predictions is not None:
+        records, payload["predictions"] = _prediction_records(predictions), predictions
+        blocks.append(_records_table("Predictions", records))
+    return Document(blocks, records, payload)
+
+
+def model_blocks(result: Multilevel) -> list[Block]:
+    blocks = [_summary(result), _coefficients(result)]
+    if result.n_models > 1:
+        names = _model_names(result)
+        cells = [[name, *(f"{d:.3f}" for d in row)] for name, row in zip(names, result.distance, strict=True)]
+        note = "0 for the same posterior of the coefficients, 1 for no overlap."
+        blocks.append(Table("Jensen-Shannon distances", ["", *names], cells, [note]))
+    return [*blocks, _tests(result)] if result.tests else blocks
+
+
+def _summary(result: Multilevel) -> Block:
+    design, count = result.design, result.n_models
+    outliers = [row for row, label in enumerate(result.labels, 1) if label == 0]
+    listed = ", ".join(map(str, outliers[:_MOST_LISTED])) + (", ..." if len(outliers) > _MOST_LISTED else ".")
+    return (
+        f"{count} model{'s' * (count > 1)} of {design.response} on {len(result.selected)} of "
+        f"{len(design.term_names)} candidates, from {design.n:,} rows. "
+    ) + (
+        f"Set aside {len(outliers):,} as outlying, counting data rows from 1: {listed}"
+        if outliers
+        else "No row is outlying."
+    )
+
+
+def _coefficients(result: Multilevel) -> Table:
+    columns = [
+        [
+            *(
+                f"{value:.5g} ± {deviation:.2g}"
+                for value, deviation in zip(
+                    model["coefficients"].values(), np.sqrt(model["covariance"].diagonal()), strict=True
+                )
+            ),
+            f"{model['sigma']:.4g}",
+            f"{model['n']:,}",
+        ]
+        for model in result.models
+    ]
+    names = [*result.models[0]["coefficients"], "(noise σ)", "(rows)"]
+    note = "Posterior means ± standard deviations, given the terms and each row's model."
+    return Table(
+        "Coefficients", ["Term", *_model_names(result)], list(zip(names, *columns, strict=True)), [note]
+    )
+
+
+def _tests(result: Multilevel) -> Table:
+    rows = [
+        [
+            f"{test.models - 1} to {test.models}",
+            *(
+                _cell(value, form)
+                for value, form in [(test.separation, ".1f"), (test.gain, ".1f"), (test.p_value, ".3g")]
+            ),
+            test.verdict,
+        ]
+        for test in result.tests
+    ]
+    note = "D: squared Mahalanobis distance between the nearest two models. Gain: in log likelihood."
+    return Table("Tests of one more model", ["Models", "D", "Gain", "p", "Verdict"], rows, [note], prose=True)
+
+
+def _model_names(result: Multilevel) -> list[str]:
+    return [f"Model {number}" for number in range(1, result.n_models + 1)]
+
+
+def _row_records(labels: list[int | None], membership: np.ndarray) -> list[dict[str, Any]]:
+    keys = ["row", "label", "p_outlier", *(f"p_{number}" for number in range(1, membership.shape[1]))]
+    rows = enumerate(zip(labels, membership.tolist(), strict=True), 1)
+    return [dict(zip(keys, (row, label, *shares), strict=True)) for row, (label, shares) in rows]
+
+
+def _prediction_records(found: dict[str, Any]) -> list[dict[str, Any]]:
+    columns = {"prediction": found["prediction"]}
+    for number, (values, shares) in enumerate(zip(found["by_model"].T, found["shares"].T, strict=True), 1):
+        columns |= {f"model_{number}": values, f"share_{number}": shares}
+    rows = enumerate(np.column_stack(list(columns.values())).tolist(), 1)
+    records = [{"row": row, **dict(zip(columns, values, strict=True))} for row, values in rows]
+    if "labels" in found:
+        return [
+            a | b for a, b in zip(records, _row_records(found["labels"], found["membership"]), strict=True)
+        ]
+    return records
+
+
+def _records_table(title: str, records: list[dict[str, Any]]) -> Table:
+    forms = {key: ".3f" if key.startswith(("p_", "share_")) else ".6g" for key in records[0]} | {"row": "d"}
+    return Table(
+        title, list(forms), [[_cell(record[key], forms[key]) for key in forms] for record in records]
+    )
+
+
+def _cell(value: float | None, form: str) -> str:
+    return "-" if value is None or math.isnan(value) else format(value, form)
