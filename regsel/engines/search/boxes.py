@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from regsel.engines.problem import EXACT_FIT, RANK_TOLERANCE, Floats, Ints
-from regsel.engines.search.lanes import LANES, OPTIONS, inlined, load, padded, spread, store
+from regsel.engines.problem import EXACT_FIT, RANK_TOLERANCE, TIE_TOLERANCE, Floats, Ints
+from regsel.engines.search.kept import make_task, offer, precedes
+from regsel.engines.search.lanes import LANES, OPTIONS, inlined, load, padded, pasted, spread, store
+from regsel.engines.search.node import plant
 from regsel.engines.search.qr import invert, tail_square, triangulate
 from regsel.engines.search.state import (
     FREE,
@@ -21,16 +23,15 @@ from regsel.engines.search.state import (
     OUT,
     WIDEST,
     WORK,
+    Boxes,
     Goal,
     Kept,
+    Root,
     Space,
     Task,
-    make_task,
-    offer,
-    precedes,
     push,
 )
-from regsel.engines.search.tree import Root, plant, search_tree
+from regsel.engines.search.tree import search_tree
 
 _MOST_INFLATION = 1e9  # the largest variance inflation factor in a tree
 _ROUNDING = 1e-15
@@ -68,11 +69,11 @@ def _compile(sources: str) -> Any:
     return explore
 
 
-_SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(__file__).parents[1] / "problem.py"]
-explore = _compile(hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest())
+_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+explore = _compile(f"{_DIGEST.hexdigest()} {EXACT_FIT} {RANK_TOLERANCE} {TIE_TOLERANCE}")
 
 
-@inlined
+@pasted
 def _open_box(task: Task, factor: Floats, space: Space, quantum: int) -> None:
     """Search the open box, or replace it on the stack by smaller ones."""
     goal, matrix, rows = task.goal, space.matrix, factor.shape[2]
@@ -80,7 +81,7 @@ def _open_box(task: Task, factor: Floats, space: Space, quantum: int) -> None:
     if terms > goal.max_terms or fixed > goal.max_columns:
         return
     stride, free = padded(end + 1), end - fixed
-    space.tally[WORK] += triangulate(matrix, rows, stride, 0, fixed)
+    space.tally[WORK] += triangulate(matrix, rows, stride, np.int64(0), fixed)
     for j in range(fixed):
         if j >= rows or matrix[j * stride + j] ** 2 <= RANK_TOLERANCE**2 * space.length[j]:
             return
@@ -153,7 +154,7 @@ def _measure_free(task: Task, space: Space, rows: int, fixed: int, end: int) -> 
             square += value * value
             product += value * space.matrix[k * stride + end]
         store(space.outside, at, square)
-        store(space.vectors, at, product / square * product)
+        store(space.hand, at, product / square * product)
     for j in range(fixed, end):
         space.worth[space.term[j]] = 0.0
     for j in range(fixed, end):
@@ -161,11 +162,11 @@ def _measure_free(task: Task, space: Space, rows: int, fixed: int, end: int) -> 
         too_wide = fixed + starts[t + 1] - starts[t] > task.goal.max_columns
         if too_wide or space.outside[j] <= RANK_TOLERANCE**2 * space.length[j]:
             return t
-        space.worth[t] += space.vectors[j]
+        space.worth[t] += space.hand[j]
     return -1
 
 
-@inlined
+@pasted
 def _search_free(task: Task, space: Space, root: Root, room: int, quantum: int) -> int:
     """Bound the box by its largest model, then hand it to a tree. Returns a term to split on instead, or -1.
 
@@ -183,14 +184,14 @@ def _search_free(task: Task, space: Space, root: Root, room: int, quantum: int) 
         return -1
     share = 1.0
     for j in range(fixed, end):
-        if matrix[j * stride + j] ** 2 * _MOST_INFLATION < space.outside[j]:
+        if not matrix[j * stride + j] ** 2 * _MOST_INFLATION >= space.outside[j]:
             return space.term[j]
         share = min(share, space.outside[j] / space.length[j])
     invert(matrix, stride, fixed, free, space.spare, padded(free))
     inflation, worst, dearest = plant(space, root)
     if inflation > _MOST_INFLATION:
         return space.term[worst]
-    if True:  # a tree is slow among ties, and far from its root
+    if rss <= task.floor or (room <= 3 and free > 32):  # a tree is slow among ties, and far from its root
         return space.term[dearest]
     # The relative error of an RSS in the tree: from the inverse Gram matrix, and from the slopes.
     tss = task.floor / EXACT_FIT
@@ -266,6 +267,6 @@ def _push_with(goal: Goal, space: Space, term: int) -> None:
 
 
 @inlined
-def _has_parent(parents: Ints, box: Any, t: int, state: int) -> bool:
+def _has_parent(parents: Ints, box: Boxes, t: int, state: int) -> bool:
     one, other = parents[t, 0], parents[t, 1]
     return (one >= 0 and box[one] == state) or (other >= 0 and box[other] == state)

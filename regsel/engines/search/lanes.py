@@ -20,6 +20,8 @@ LANES = 8
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 kernel: Any = njit(no_cpython_wrapper=True, **OPTIONS)
 inlined: Any = njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)
+# LLVM optimises a callee again at each level above it, so the few large callers are pasted in as source.
+pasted: Any = njit(inline="always", **OPTIONS)
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _INDICES = ir.VectorType(ir.IntType(32), LANES)
@@ -87,6 +89,11 @@ def item(builder: Any, array: Any, at: Any) -> Any:
     return builder.load(builder.gep(array, [at]), typ=ir.DoubleType())
 
 
+@_operation(types.none)
+def put(builder: Any, array: Any, at: Any, value: Any) -> None:
+    builder.store(value, builder.gep(array, [at]))
+
+
 @_operation()
 def spread(builder: Any, value: Any) -> Any:
     return _spread(builder, value)
@@ -105,16 +112,44 @@ def if_less(builder: Any, *values: Any) -> Any:
 
 
 @_operation()
-def root(builder: Any, value: Any) -> Any:
-    return _llvm(builder, "sqrt", value)
+def larger(builder: Any, a: Any, b: Any) -> Any:
+    return if_less(builder, b, a, a, b)
+
+
+@_operation()
+def smaller(builder: Any, a: Any, b: Any) -> Any:
+    return if_less(builder, a, b, a, b)
+
+
+@_operation()
+def tagged(builder: Any, value: Any, first: Any) -> Any:
+    """The lanes with first, first + 1, ... in their last eight bits, so that none of 256 values are equal."""
+    bits = ir.VectorType(ir.IntType(64), LANES)
+    tags = builder.fptosi(count_from(builder, first), bits)
+    cleared = builder.and_(builder.bitcast(value, bits), bits([-256] * LANES))
+    return builder.bitcast(builder.or_(cleared, tags), _VECTOR)
+
+
+@_operation()
+def signed(builder: Any, value: Any, like: Any) -> Any:
+    return _llvm(builder, "copysign", value, like)
+
+
+def _fold(builder: Any, value: Any, combine: Any) -> Any:
+    for step in (4, 2, 1):
+        partner = builder.shuffle_vector(value, value, _INDICES([i ^ step for i in range(LANES)]))
+        value = combine(value, partner)
+    return builder.extract_element(value, ir.IntType(32)(0))
 
 
 @_operation(types.float64)
 def total(builder: Any, value: Any) -> Any:
-    for step in (4, 2, 1):
-        partner = builder.shuffle_vector(value, value, _INDICES([i ^ step for i in range(LANES)]))
-        value = builder.fadd(value, partner)
-    return builder.extract_element(value, ir.IntType(32)(0))
+    return _fold(builder, value, builder.fadd)
+
+
+@_operation(types.float64)
+def greatest(builder: Any, value: Any) -> Any:
+    return _fold(builder, value, lambda a, b: larger(builder, a, b))
 
 
 def _arithmetic(function: Any, instruction: str) -> None:

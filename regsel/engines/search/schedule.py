@@ -98,17 +98,19 @@ class Search:
         # Hands do not see each other's finds, so there are few at first, when finds are frequent.
         hands = min(len(boxes), _MOST_HANDS, 2 << (self.spent // (8 * _QUANTUM)).bit_length())
         quantum = min(_QUANTUM, (self.budget - self.spent) // hands + 1)
+        # Hands take the smallest boxes first, which keeps the pile low.
+        boxes = boxes[np.argsort(-np.count_nonzero(boxes == FREE, axis=1), kind="stable")]
         kept = self._kept_now()
         play = partial(self._play, kept, quantum)
         rests, finds = [], []
         for rest, own, work in mapper(play, [boxes[hand::hands] for hand in range(hands)]):
             rests.append(rest)
-            finds.append(own.selected[own.rss != kept.rss] | False)
-            finds.append(own.selected[(own.rss == kept.rss) & (own.selected != kept.selected).any(axis=2)])
+            changed = (own.selected != kept.selected).any(axis=2) | (own.rss != kept.rss)
+            finds.append(own.selected[changed])
             self.spent += work
             self._report()
         found = np.concatenate(finds)
-        if len(found):
+        if len(found):  # each is offered as a box of one model
             self._search(np.unique(found, axis=0) * np.int8(IN), 2**62)
         return np.concatenate(rests)
 

@@ -1,0 +1,109 @@
+"""What factors and parents add to a tree, which drops one column at a time.
+
+A node keeps each term's columns together, and parents after their children, so whatever a child fixes is closed
+under both. Dropping a column dooms the rest of its term, and the terms that need it. A node with doomed columns
+is not a model: it sorts them last, and its only child drops the last.
+"""
+
+import numpy as np
+
+from regsel.engines.problem import Mask
+from regsel.engines.search.lanes import inlined, item, padded, put
+from regsel.engines.search.node import KEY
+from regsel.engines.search.state import DOOMED, SIZE, TERMS, WIDTH, WORK, Child, Goal, Space
+
+
+@inlined
+def leads(space: Space, column: int) -> bool:
+    """Whether this is its term's first column, which stands for the term wherever terms are counted."""
+    return column == 0 or space.term[column - 1] != space.term[column]
+
+
+@inlined
+def weight(goal: Goal, space: Space, column: int) -> int:
+    """What a column adds to a model's size."""
+    return 1 if not goal.by_size or leads(space, column) else 0
+
+
+@inlined
+def is_needed(goal: Goal, model: Mask, term: int) -> bool:
+    needed = False
+    for t in range(term + 1, len(model)):
+        needed |= model[t] & _needs(goal, t, term)
+    return needed
+
+
+@inlined
+def child_sizes(goal: Goal, space: Space, depth: int, i: int) -> tuple[int, int, int, bool]:
+    """`Child.least`, `.size`, `.terms` and `.whole` of a child. If it is not allowed, least exceeds size."""
+    members, path = space.members, space.path
+    column, doomed = members[depth, i], path[depth, DOOMED]
+    term = space.term[column]
+    if i < path[depth, WIDTH] - 1 and (doomed > 0 or space.term[members[depth, i + 1]] == term):
+        return 1, 0, 0, False
+    size = path[depth, SIZE] - weight(goal, space, column)
+    terms = path[depth, TERMS] - leads(space, column)
+    least, fixed_terms, whole = size, terms, doomed <= 1
+    for j in range(i):
+        least -= weight(goal, space, members[depth, j])
+        fixed_terms -= leads(space, members[depth, j])
+        whole &= not _needs(goal, space.term[members[depth, j]], term)
+    space.tally[WORK] += 2 * i
+    return least if fixed_terms <= goal.max_terms else size + 1, size, terms, whole
+
+
+@inlined
+def pool_shares(goal: Goal, space: Space, child: Child, shares: int) -> None:
+    """A term's columns leave together, so the sum of their shares may be spread among those that count."""
+    _sum_by_term(space, child, shares)
+    for j in range(child.free):
+        column = space.members[child.depth, j]
+        t = space.term[column]
+        if goal.by_size:
+            put(space.hand, shares + j, space.worth[t] if leads(space, column) else np.inf)
+        else:
+            put(space.hand, shares + j, space.worth[t] / (goal.starts[t + 1] - goal.starts[t]))
+
+
+@inlined
+def sort_by_term(goal: Goal, space: Space, child: Child) -> int:
+    """Put the order of the node in hand in `Space.order`. Returns how many of its columns are doomed."""
+    free, worth, order, term = child.free, space.worth, space.order, space.term
+    members = space.members[child.depth]
+    _sum_by_term(space, child, KEY * padded(free))
+    for t in range(len(space.box) - 1, -1, -1):
+        for side in range(2):
+            if goal.parents[t, side] >= 0:
+                worth[goal.parents[t, side]] = max(worth[goal.parents[t, side]], worth[t])
+    doomed = 0
+    if not child.whole:
+        doomed_before = space.path[child.depth, WIDTH] - space.path[child.depth, DOOMED]
+        for j in range(free):
+            if j >= doomed_before or _needs(goal, term[members[j]], term[members[free]]):
+                doomed += 1
+                worth[term[members[j]]] = np.inf
+    for j in range(free):  # an insertion sort, since the parent's order is nearly right
+        i, key = j, worth[term[members[j]]]
+        while i > 0:
+            rival = members[order[i - 1]]
+            if key > worth[term[rival]] or (key == worth[term[rival]] and members[j] < rival):
+                break
+            order[i] = order[i - 1]
+            i -= 1
+        order[i] = j
+    space.tally[WORK] += 12 * free
+    return doomed
+
+
+@inlined
+def _needs(goal: Goal, term: int, other: int) -> bool:
+    return (term == other) | (goal.parents[term, 0] == other) | (goal.parents[term, 1] == other)
+
+
+@inlined
+def _sum_by_term(space: Space, child: Child, vector: int) -> None:
+    for t in range(len(space.box)):
+        space.worth[t] = 0.0
+    for j in range(child.free):
+        space.worth[space.term[space.members[child.depth, j]]] += item(space.hand, vector + j)
+    space.tally[WORK] += 3 * child.free
