@@ -10,6 +10,7 @@ from conftest import ROOT
 
 import regsel
 from regsel.data.table import read_table
+from regsel.engines.problem import TIE_TOLERANCE
 
 _FILE = ROOT.parent / "shared/data/expected.json"
 CASES = json.loads(_FILE.read_text())["cases"] if _FILE.exists() else {"absent": {}}
@@ -55,15 +56,18 @@ def test_best_subset_by_each_criterion(shared, name):
 @pytest.mark.parametrize("name", [name for name in CASES if name != "diabetes64"])
 def test_best_subset_of_each_size(shared, name):
     found, case = select_case(shared, name, "BIC").sizes, CASES[name]
-    assert [size["selected"] for size in found] == [size["selected"] for size in case["best_by_size"]]
+    for ours, exact in zip(found, case["best_by_size"], strict=True):
+        # Wampler5's larger subsets differ in the 13th digit of the RSS or later: ties, in double precision.
+        tied = name == "nist_wampler5" and ours["rss"] == pytest.approx(exact["rss"], rel=TIE_TOLERANCE)
+        assert ours["selected"] == exact["selected"] or tied
     expected = [size["rss"] for size in case["best_by_size"]]
     assert [size["rss"] for size in found] == pytest.approx(expected, rel=1e-6, abs=1e-20 * case["tss"])
 
 
 def test_small_sizes_of_diabetes64(shared):
-    found = regsel.select(shared / "data/clean/diabetes64.csv", "y", "forward", max_size=6, cores=1).sizes
+    found = regsel.select(shared / "data/clean/diabetes64.csv", "y", "forward", max_size=8, cores=1).sizes
     assert all(size["proven"] for size in found)
-    expected = CASES["diabetes64"]["best_by_size"][:7]
+    expected = CASES["diabetes64"]["best_by_size"]
     assert [size["selected"] for size in found] == [size["selected"] for size in expected]
 
 

@@ -1,14 +1,23 @@
-"""The short way to a design, for arrays that need no cleaning: little more than their factorisation."""
+"""The short way to a design, for arrays that need no cleaning.
+
+A small search takes tens of microseconds, and so would NumPy's many calls in `factorise`. Two kernels do the
+same arithmetic here, and give way to the general code wherever the data are not plainly well-conditioned.
+"""
 
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numba import njit
 
 from regsel.data.design import Design
 from regsel.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
 from regsel.data.terms import Term, Variable, make_terms
-from regsel.engines.problem import RANK_TOLERANCE, Terms, factorise
+from regsel.engines import compiling  # noqa: F401
+from regsel.engines.problem import RANK_TOLERANCE, Floats, Terms, factorise
+
+_LEAST_EIGENVALUE = 1e-4  # of the correlation matrix, as in `factorise`
+_WIDEST = 100  # beyond it LAPACK is the faster
 
 
 def plain_design(X: Any, y: Any) -> Design | None:
@@ -20,14 +29,16 @@ def plain_design(X: Any, y: Any) -> Design | None:
         return None
     if X.dtype.kind not in "fiub" or y.dtype.kind not in "fiub":
         return None
-    data = np.concatenate((X, y[:, None]), axis=1, dtype=float)
-    if not np.abs(data).max() < 1e100:  # false for NaN too
+    data = np.empty((n, m + 1))
+    data[:, :m], data[:, m] = X, y
+    centred = np.empty((n, m + 1))
+    if not _centre(data, centred):
         return None
-    factor = factorise(data)
-    # A column's pivot is what it adds to those before: it must not be lost beside its spread or its offset.
-    least = RANK_TOLERANCE * (np.abs(factor).sum(axis=1) + np.abs(data[0]) + 1e-80)
-    if not (np.abs(factor.diagonal()) > least).all():
-        return None
+    if m > _WIDEST or not _cholesky(factor := centred.T @ centred):
+        del centred
+        factor = factorise(data)
+        if not (abs(factor.diagonal()) > RANK_TOLERANCE * np.linalg.norm(factor, axis=1)).all():
+            return None
     return Design(data, None, factor, *_plain_terms(m), "y", np.arange(n), n, m)
 
 
@@ -35,3 +46,48 @@ def plain_design(X: Any, y: Any) -> Design | None:
 def _plain_terms(m: int) -> tuple[Terms, list[Term]]:
     variables = [Variable(f"x{j}", np.empty(0)) for j in range(1, m + 1)]
     return Terms.plain(m), make_terms(variables, split_factors=False, squares=False, interactions=False)
+
+
+@njit(cache=True, nogil=True)
+def _centre(data: Floats, centred: Floats) -> bool:
+    """Fill `centred`. Returns whether every column is finite, of moderate size, and clearly not constant."""
+    n, width = data.shape
+    first, mean, spread = data[0].copy(), np.zeros(width), np.zeros(width)
+    for i in range(n):
+        for j in range(width):
+            offset = data[i, j] - first[j]
+            mean[j] += offset
+            spread[j] += abs(offset)
+    for j in range(width):
+        mean[j] /= n
+        size = abs(first[j]) + spread[j]
+        if not (1e-90 * n < size < 1e100 and spread[j] > 1e-13 * n * abs(first[j])):
+            return False
+    for i in range(n):
+        for j in range(width):
+            centred[i, j] = data[i, j] - first[j] - mean[j]
+    return True
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+def _cholesky(gram: Floats) -> bool:
+    """Replace `gram` with its factor, if it keeps one with its diagonal lowered: the test of `factorise`."""
+    width = len(gram)
+    lowered = gram.copy()
+    for i in range(width):
+        lowered[i, i] *= 1 - _LEAST_EIGENVALUE
+    for j in range(width):
+        pivot = lowered_pivot = 1.0
+        for i in range(j, width):
+            rest, lowered_rest = gram[i, j], lowered[i, j]
+            for k in range(j):
+                rest -= gram[i, k] * gram[j, k]
+                lowered_rest -= lowered[i, k] * lowered[j, k]
+            if i == j:
+                if lowered_rest <= 0:
+                    return False
+                pivot, lowered_pivot = rest**-0.5, lowered_rest**-0.5
+            else:
+                gram[j, i] = 0
+            gram[i, j], lowered[i, j] = rest * pivot, lowered_rest * lowered_pivot
+    return True

@@ -47,8 +47,8 @@ def make_design(
     """
     table = read_table(data, as_names(na))
     remarks, left_out, width = list(table.remarks), dict[str, str](), len(table.columns)
-    table, response = _with_column(table, data, y, "y", na)
-    table, weighting = _with_column(table, data, weights, "weights", na)
+    table, response = _with_column(table, data, y, "y", na, left_out)
+    table, weighting = _with_column(table, data, weights, "weights", na, left_out)
     required = {name: table.numbers(name) for name in (response, weighting) if name is not None}
     wishes = read_wishes(
         table, x, drop, keep, factor, set(required), split_factors or squares or interactions
@@ -176,7 +176,9 @@ def _omissions(left_out: dict[str, str]) -> list[str]:
     )
 
 
-def _with_column(table: Table, data: Any, given: Any, role: str, na: Names) -> tuple[Table, str | None]:
+def _with_column(
+    table: Table, data: Any, given: Any, role: str, na: Names, left_out: dict[str, str]
+) -> tuple[Table, str | None]:
     """The name of the column that is `given`; values are added to the table."""
     if given is None or isinstance(given, str):
         return table, None if given is None else table.find(given)
@@ -194,6 +196,8 @@ def _with_column(table: Table, data: Any, given: Any, role: str, na: Names) -> t
         name = role
         while name in table.columns and not _same(table.columns[name], column):
             name += "'"
+    elif name in table.columns and not _same(table.columns[name], column):
+        left_out[name] = f"{role} has its name, so it is taken for the source of {role}"
     return replace(table, columns={**table.columns, name: column}), name
 
 

@@ -167,7 +167,14 @@ def _read_parquet(name: str, file: BinaryIO) -> Any:
         parquet = pyarrow.parquet.ParquetFile(file)
         check_size(name, parquet.metadata.num_rows, parquet.metadata.num_columns)
         frame = parquet.read().to_pandas(split_blocks=True, self_destruct=True)
-    except (pyarrow.ArrowException, UnicodeError) as error:
+    except InputError:
+        raise
+    except (
+        pyarrow.ArrowException,
+        ValueError,
+        LookupError,
+        TypeError,
+    ) as error:  # the last three: bad metadata
         raise InputError(f"{name} cannot be read as Parquet: {error}") from None
     return frame.reset_index() if frame.index.dtype.kind == "M" else frame  # a series' times are data
 

@@ -32,7 +32,7 @@ def read_workbook(name: str, file: BinaryIO, reading: Reading) -> Grid:
             title = titles[0]
             sheet = book.get_sheet_by_name(title, load_merged_cells=False)
             values = sheet.to_python()
-    except CalamineError as error:
+    except (CalamineError, IndexError) as error:
         raise InputError(f"{name} cannot be read as a workbook ({error}). Save it as xlsx or CSV.") from None
     decimal = reading.decimal or "."
     first = sheet.start[0] + 1 if sheet.start else 1

@@ -46,16 +46,15 @@ def _criterion_by_size(result: SelectResult) -> Picture:
     sizes, values = (np.array([record[field] for record in result.sizes]) for field in ("size", key))
     best = int(values.argmax() if key == "adjr2" else values.argmin())
     figure = Figure((8, 3.4), layout="constrained")
-    whole, near = figure.subplots(1, 2)
-    for axes, shown in (whole, slice(None)), (near, slice(max(best - 3, 0), best + 6)):
+    # The first terms gain so much that, among many sizes, the optimum needs a closer look.
+    views = [slice(None), slice(max(best - 3, 0), best + 6)][: 1 + (len(sizes) > 10)]
+    for axes, shown in zip(figure.subplots(1, len(views), squeeze=False)[0], views, strict=True):
         axes.plot(sizes[shown], values[shown], "o-", color=COLOURS[0], markersize=4)
         axes.plot(sizes[best], values[best], "o", color=COLOURS[1], markersize=11, fillstyle="none")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.ticklabel_format(useOffset=False)
         axes.set(xlabel="Terms", ylabel="Adjusted R²" if key == "adjr2" else key)
-    caption = (
-        "The criterion of the subset with the least RSS at each size: all sizes, and those near the best."
-    )
+    caption = "The criterion of the subset with the least RSS at each size. The ring marks the best."
     return Picture("criterion", caption, figure)
 
 

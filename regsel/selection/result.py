@@ -11,7 +11,7 @@ from regsel.methods.registry import label_methods
 from regsel.methods.subsets import BIC, EBIC
 from regsel.selection.bootstrap import Bootstrap, bootstrap
 from regsel.selection.model import Model, Record
-from regsel.selection.searcher import MAIN_BUDGET, SIDE_BUDGET, Searcher
+from regsel.selection.searcher import LEAD_BUDGET, MAIN_BUDGET, SIDE_BUDGET, Searcher
 from regsel.selection.subsets import best_by_size, best_overall
 
 PAPER_METHODS = ["MR2", "MR2t", "Mlz", "BWE", "SWP"]
@@ -35,7 +35,8 @@ class SelectResult:
                 self._runnable[label] = method
         if not self._runnable:
             raise InputError("\n".join(f"{label} cannot run: {why}." for label, why in self.skipped.items()))
-        self.model = searcher.run(*next(iter(self._runnable.items())))
+        label, method = next(iter(self._runnable.items()))
+        self.model = searcher.run(label, method, LEAD_BUDGET if self.by_default else MAIN_BUDGET)
         if self.skipped and not self.by_default:
             for label, why in self.skipped.items():
                 logging.getLogger("regsel").warning(f"{label} cannot run: {why}.")

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from regsel.data.design import Design
+from regsel.data.redundancy import independent
 from regsel.engines.problem import Floats, Ints, Problems, Rows, Terms, factorise
 from regsel.errors import InputError
 
@@ -64,4 +65,10 @@ def split(design: Design, share: float, seed: int) -> tuple[Sample, Sample]:
     held = np.zeros(design.n, bool)
     held[order[np.argsort(-priority, kind="stable")[:count]]] = True
     whole = Sample.of(design)
-    return whole.part(~held), whole.part(held)
+    parts = whole.part(~held), whole.part(held)
+    if not all(part.tss for part in parts):
+        raise InputError("The response is constant in one part of the rows. Change --holdout or --seed.")
+    kept = parts[0].factor[:-1][design.terms.columns(design.terms.forced)]
+    if len(kept) > parts[0].n - 2 or not independent(kept).all():
+        raise InputError("The rows that are not held out cannot estimate the kept terms. Lower --holdout.")
+    return parts

@@ -21,6 +21,7 @@ Answer = TypeVar("Answer")
 # Budgets are in billions of units of work: each is about a second on one core.
 UNIT = 1e9
 MAIN_BUDGET = 20.0  # for a search that was asked for
+LEAD_BUDGET = 5.0  # for the first method, when none was named
 SIDE_BUDGET = 0.5  # for each of those in the default grid
 RESAMPLE_BUDGET = 0.1
 # Past this many columns a proof comes at once or never, and the best model is found early.

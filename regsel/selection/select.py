@@ -48,8 +48,7 @@ def select(
         raise InputError("Give the response: a column's name, or its values.")
     _check_numbers(max_size, holdout, budget, seed, cores, engine)
     if method is not None:
-        several = isinstance(method, list | tuple)
-        method = label_methods(method if several else [method])
+        method = label_methods(method if isinstance(method, (list, tuple)) else [method])
     design = None
     as_given = x is drop is keep is factor is weights is na is max_size is None
     if as_given and not (squares or interactions):
