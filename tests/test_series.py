@@ -46,6 +46,9 @@ def test_spellings(read, form):
         {"day": TIMES.strftime("%Y-%m-%d"), "hr": TIMES.hour},
         {"day": TIMES.strftime("%Y-%m-%d"), "Hour": TIMES.hour + 1},
         {"when": TIMES.strftime("%d %b %Y %H:%M").str.removesuffix(" 00:00")},
+        {"year": TIMES.year, "month": TIMES.month, "day": TIMES.day, "hour": TIMES.hour},
+        {"date": TIMES.strftime("%Y%m%d"), "time": TIMES.strftime("%I:%M %p")},
+        {"date": 45327 + np.arange(480) / 24},
         {"timestamp": TIMES.as_unit("s").astype(int)},
         {"timestamp": TIMES.as_unit("ms").astype(int)},
         {"when": TIMES + pd.to_timedelta(np.arange(len(TIMES)) % 5 - 2, "s")},
@@ -67,7 +70,7 @@ def test_unsorted_rows_gaps_and_partial_periods_keep_the_phases(read):
     kept = np.random.default_rng(0).permutation(np.setdiff1d(np.arange(7, 470), [30, 31, 100]))
     series = read({"time": TIMES[kept], "load": VALUES[kept]})
     expected = np.where(np.isin(np.arange(480), kept), VALUES, np.nan)
-    np.testing.assert_array_equal(np.append(series.periods, series.begun), expected[24:])
+    np.testing.assert_array_equal(np.append(series.periods, series.begun), expected)
     assert next_time(series) == "2024-02-24 14:00" and "3 of 463" in series.remarks[0]
 
 
@@ -85,7 +88,7 @@ def test_daylight_saving_keeps_the_clock_s_phases(read, start, form):
 
 def test_a_spreadsheet_s_day_numbers_start_at_midnight(read):
     series = read({"time": (45000 + np.arange(480) / 24).round(6)[5:], "load": VALUES[5:]})
-    np.testing.assert_array_equal(series.periods.ravel(), VALUES[24:])
+    np.testing.assert_array_equal(series.periods.ravel(), np.where(VALUES > 5, VALUES, np.nan))
 
 
 @pytest.mark.parametrize(
@@ -104,6 +107,18 @@ def test_months_quarters_and_business_days(read, frequency, form, period, after)
     series = read({"when": times.strftime(form), "sales": VALUES[:120]}, period)
     np.testing.assert_array_equal(series.periods.ravel(), VALUES[:120])
     assert next_time(series) == after
+
+
+@pytest.mark.parametrize("form", ["%H:%M", "%H.%M.%S"])
+def test_times_without_dates_still_reveal_a_gap(read, form):
+    series = read({"clock": TIMES.strftime(form).delete(50), "load": np.delete(VALUES, 50)})
+    np.testing.assert_array_equal(series.periods.ravel(), np.where(VALUES == 50.5, np.nan, VALUES))
+
+
+def test_labels_that_are_no_times_leave_the_rows_in_order(read):
+    series = read({"when": [f"lot {i}" for i in range(480)], "load": VALUES})
+    np.testing.assert_array_equal(series.periods.ravel(), VALUES)
+    assert "consecutive" in series.remarks[0]
 
 
 def test_opening_hours(read):
@@ -136,13 +151,9 @@ def changed(row, text):
         (changed(9, "2024-02-05 09:30"), "line 11.*between the steps"),
         (changed(9, "2024-02-05 09:00Z"), "line 11.*time zone"),
         (changed(9, "9024-02-05 09:00"), "longest gap.*line 11"),
-        ({"when": [f"week {i}" for i in range(480)], "load": VALUES}, None),
     ],
 )
 def test_bad_series_are_named(read, columns, message):
-    if message is None:  # labels that are no times leave the rows in order
-        np.testing.assert_array_equal(read(columns).periods.ravel(), VALUES)
-        return
     with pytest.raises(InputError, match=message):
         read(columns)
 

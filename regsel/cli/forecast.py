@@ -20,7 +20,7 @@ def command(
     ] = None,
     time: Annotated[
         list[str] | None,
-        Option(metavar="COLUMN", help="The timestamps, if they are not found; twice for dates and hours."),
+        Option(metavar="COLUMN", help="The timestamps, if they are not found; repeat for dates and hours."),
     ] = None,
     dates: Annotated[
         str | None, Option(metavar="ORDER", help="dmy, mdy or ymd, where the dates leave it unclear.")

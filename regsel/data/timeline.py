@@ -77,7 +77,7 @@ def lay_out(times: Any, is_clock: bool, period: int, place: Callable[[int], str]
     step = np.sort(np.diff(distinct))[(len(distinct) - 2) // 2]
     if not is_clock:
         step = np.ptp(distinct) / np.rint(np.diff(distinct) / step).sum()  # finer than one rounded difference
-        whole = abs(step * period - 1) < 1e-3  # a spreadsheet's days, or decimal years
+        whole = abs(step * period - 1) < 1e-3  # decimal years
         step = 1 / period if whole else step
         line = Timeline("number", distinct[0] - step * round(distinct[0] % 1 / step) * whole, step)
     elif any(abs(step / DAY - 30.4 * months) < 2.5 for months in (1, 2, 3, 4, 6, 12)):

@@ -24,11 +24,14 @@ class Null(NamedTuple):
     labels: Ints  # the fit's, with each outlier given a model
     shape_gain: float  # in log likelihood over normal noise with outliers, less one for each parameter
 
-    def draw(self, task: Task, rng: np.random.Generator) -> Task:
-        data = task.data.copy()
-        for rows in self.groups:
-            data[-1, rows] = self.mean[rows] + self.spread[rows] * rng.permutation(self.noise[rows])
-        return task._replace(data=data, stray=stray_density(data[-1]))
+    def draw(self, task: Task, rows: Ints, rng: np.random.Generator) -> Task:
+        """The task's given rows, with a new response."""
+        noise = np.empty(len(self.noise))
+        for group in self.groups:
+            noise[group] = rng.permutation(self.noise[group])
+        data = task.data.take(rows, axis=1)
+        data[-1] = (self.mean + self.spread * noise)[rows]
+        return task._replace(data=data, stray=stray_density(data[-1]), home=task.home[rows])
 
 
 def fit_null(task: Task, fit: Fit, found: Posteriors, rng: np.random.Generator) -> Null:
@@ -57,6 +60,7 @@ def fit_spread(features: Floats, residuals: Floats) -> tuple[Floats, int]:
     """Each row's scale, whose log is linear in some shapes of the features, and the number of those."""
     n = len(residuals)
     shapes = _shapes(features)
+    lengths = np.einsum("ij,ij->i", shapes, shapes)
     squares = residuals**2 + 1e-6 * np.median(residuals**2) + 1e-100
     basis, log_scale = np.full((1, n), n**-0.5), np.full(n, np.log(np.median(squares)) / 2)
     while True:
@@ -66,13 +70,14 @@ def fit_spread(features: Floats, residuals: Floats) -> tuple[Floats, int]:
             log_scale += step
             if np.abs(step).max() < 0.01:
                 break
-        shapes -= np.outer(shapes @ basis[-1], basis[-1])
-        lengths = np.einsum("ij,ij->i", shapes, shapes) + 1e-9
-        statistics = (shapes @ scores) ** 2 / lengths / (scores.var() + 1e-9)
+        lengths -= (shapes @ basis[-1]) ** 2  # what the basis leaves of each shape
+        scores -= (basis @ scores) @ basis
+        statistics = (shapes @ scores) ** 2 / np.maximum(lengths, 1e-6) / (scores.var() + 1e-9)
         best = statistics.argmax()
         if statistics[best] < _ENTRY or len(basis) > _MOST_SHAPES:
             return np.exp(log_scale), len(basis) - 1
-        basis = np.vstack([basis, shapes[best] / np.sqrt(lengths[best])])
+        added = shapes[best] - (basis @ shapes[best]) @ basis
+        basis = np.vstack([basis, added / np.linalg.norm(added)])
 
 
 def _shapes(features: Floats) -> Floats:

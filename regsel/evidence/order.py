@@ -10,7 +10,9 @@ import numpy as np
 from regsel.evidence.mixture import Posteriors, fit_mixture, posteriors, separation
 from regsel.evidence.null import Null, fit_null
 from regsel.evidence.sample import Fit, Sample
-from regsel.evidence.single import fit_single, polished
+from regsel.evidence.single import fit_single, polished, starting_rows
+
+_REPLICATE_ROWS = 2000
 
 
 class SplitTest(NamedTuple):
@@ -70,14 +72,17 @@ def _test(sample: Sample, fit: Fit, more: Fit, level: float, seed: int, cores: i
 def _replicate_gain(sample: Sample, fit: Fit, null: Null, seed: int, number: int) -> float:
     """The gain from the whole search, on a response that `fit` generated."""
     rng = np.random.default_rng([seed, fit.models, number])
-    task = null.draw(sample.task, rng)
+    rows = starting_rows(null.labels > 0, _REPLICATE_ROWS, rng)
+    task = null.draw(sample.task, rows, rng)
     if fit.models == 1:
-        fewer = fit_single(sample._replace(task=task), rng)
+        fewer = fit_single(sample._replace(task=task, near=sample.near[rows]), rng)
     else:
-        fewer = polished(task, fit.active, null.labels, fit.models)
+        fewer = polished(task, fit.active, null.labels[rows], fit.models)
     if fewer.score == -np.inf or (more := fit_mixture(task, fewer, rng)).score == -np.inf:
         return -np.inf
-    return _likelihood(posteriors(task, more)) - _likelihood(posteriors(task, fewer))
+    gain = _likelihood(posteriors(task, more)) - _likelihood(posteriors(task, fewer))
+    # A gain grows at most in proportion to the rows, so scaling up a sample's errs towards fewer models.
+    return gain * len(null.labels) / len(rows)
 
 
 def _likelihood(found: Posteriors) -> float:

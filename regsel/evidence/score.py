@@ -24,6 +24,7 @@ _LEAST_GAIN = 1e-7
 _LEAST_PIVOT = 1e-12  # a column is redundant when the others leave less than this share of its square
 _BLOCK = 512  # rows at a time, which stay in cache
 _ROUNDS = 50
+_SMALL_MODEL = 30  # terms
 
 
 class Task(NamedTuple):
@@ -43,16 +44,20 @@ class Task(NamedTuple):
 @_kernel
 def polish(task: Task, active: Mask, labels: Ints, models: int) -> float:
     """Alternately move terms and rows, in place, while S rises. Returns S: −∞ if the rules are broken."""
-    score = -np.inf
-    for _ in range(_ROUNDS):
-        grams = _grams(task.data, np.arange(len(task.data)), labels, models)
+    score, moves = -np.inf, 0
+    while moves < _ROUNDS:
+        grams, before = _grams(task.data, np.arange(len(task.data)), labels, models), score
         score = _climb(task, grams, _counts(labels, models), active) + _label_score(task, labels, models)
         if score == -np.inf:
             break
-        raised = _move_rows(task, active, labels, models, score)
-        if raised == score:
+        # Judging the terms takes every column, so while they stand still the rows move several times.
+        climbed = score
+        for _ in range(1 if score > before + _LEAST_GAIN else 8):
+            before, score, moves = score, _move_rows(task, active, labels, models, score), moves + 1
+            if score == before:
+                break
+        if score == climbed:
             break
-        score = raised
     return score
 
 
@@ -116,24 +121,33 @@ def _climb(task: Task, grams: Floats, counts: Ints, active: Mask) -> float:
     """Add or drop the most promising term while that raises the terms' part of S, which is returned."""
     ridges, trial_ridges, gains = np.empty(len(grams)), np.empty(len(grams)), np.empty(len(active))
     score = _term_score(task, grams, counts, active, ridges)
-    stale = True
-    while score > -np.inf and len(active):
-        if stale:
-            _toggle_gains(task, grams, counts, active, ridges, gains)
-        best = 0
-        for t in range(len(gains)):
-            if gains[t] > gains[best] + _LEAST_GAIN:
-                best = t
-        if gains[best] < -1:  # the gains are approximate
-            break
-        active[best] = not active[best]
-        trial = _term_score(task, grams, counts, active, trial_ridges)
-        stale = trial > score + _LEAST_GAIN
-        if stale:
-            score, ridges, trial_ridges = trial, trial_ridges, ridges
-        else:
+    before = -np.inf
+    while score > before and len(active):
+        before = score
+        _toggle_gains(task, grams, counts, active, ridges, gains)
+        # In a large model the gains cost far more than a trial, so they serve for many moves.
+        while score == before or _count(active) > _SMALL_MODEL:
+            best = 0
+            for t in range(len(gains)):
+                best = t if gains[t] > gains[best] + _LEAST_GAIN else best
+            if not gains[best] > -1:  # they are approximate
+                break
             active[best], gains[best] = not active[best], -np.inf
+            trial = _term_score(task, grams, counts, active, trial_ridges)
+            if trial > score + _LEAST_GAIN and _obeys(task, active):
+                score, ridges, trial_ridges = trial, trial_ridges, ridges
+            else:
+                active[best] = not active[best]
     return score
+
+
+@_helper
+def _obeys(task: Task, active: Mask) -> bool:
+    for t in range(len(active)):
+        for parent in task.parents[t]:
+            if active[t] and parent >= 0 and not active[parent]:
+                return False
+    return _count(active) <= task.max_size
 
 
 @_helper
