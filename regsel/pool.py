@@ -2,16 +2,17 @@
 
 import math
 import os
+import pickle
 import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Hashable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Hashable, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from regsel.errors import RegselError
+from regsel.errors import InputError, RegselError
 
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
@@ -33,21 +34,33 @@ def available_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
     return cores
 
 
-def map_tasks(function: Callable[[Any], Any], tasks: Sequence[Hashable], cores: int) -> list[Any]:
+def map_tasks(
+    function: Callable[[Any], Any],
+    tasks: Sequence[Hashable],
+    cores: int,
+    progress: Callable[[float, float], None] | None = None,
+) -> list[Any]:
     """`function` of each of the distinct tasks, in order. Compile kernels first, or each worker will."""
-    if min(cores, len(tasks)) <= 1:
-        return [function(task) for task in tasks]
     values = {}
-    waiting = deque(tasks)
-    with Pool(function, min(cores, len(tasks))) as pool:
+    with closing(_outcomes(function, deque(tasks), min(cores, len(tasks)))) as outcomes:
+        for outcome in outcomes:
+            if outcome.died:
+                raise RegselError("A worker was killed, perhaps for lack of memory. Try fewer --cores.")
+            values[outcome.task] = outcome.value
+            if progress:
+                progress(len(values), len(tasks))
+    return [values[task] for task in tasks]
+
+
+def _outcomes(function: Callable[[Any], Any], waiting: deque[Hashable], cores: int) -> Generator[Outcome]:
+    if cores <= 1:
+        yield from (Outcome(task, function(task)) for task in waiting)
+        return
+    with Pool(function, cores) as pool:
         while waiting or pool.busy:
             while waiting and pool.idle:
                 pool.submit(waiting.popleft())
-            for outcome in pool.collect():
-                if outcome.died:
-                    raise RegselError("A worker was killed, perhaps for lack of memory. Try fewer --cores.")
-                values[outcome.task] = outcome.value
-    return [values[task] for task in tasks]
+            yield from pool.collect()
 
 
 class Pool:
@@ -113,7 +126,8 @@ class Pool:
     def _start(self) -> Any:
         ours, theirs = self._context.Pipe()
         spawned = self._context.get_start_method() != "fork"
-        process = self._context.Process(target=_serve, args=(theirs, self._function, spawned), daemon=True)
+        function = pack(self._function) if spawned else self._function
+        process = self._context.Process(target=_serve, args=(theirs, function), daemon=True)
         process.start()
         theirs.close()
         self._processes[ours] = process
@@ -126,15 +140,28 @@ class Pool:
         pipe.close()
 
 
-def _serve(pipe: Any, function: Callable[[Any], Any], spawned: bool) -> None:
+def pack(function: Callable[[Any], Any]) -> bytes:
+    """A pickle that carries the code of a user's function, for workers that cannot import it."""
+    import cloudpickle
+
+    try:
+        return cloudpickle.dumps(function)
+    except Exception as error:
+        raise InputError(
+            f"A method cannot be sent to the workers: {error}. Create such objects inside the function."
+        ) from None
+
+
+def _serve(pipe: Any, function: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     os.dup2(2, 1)  # whatever a task prints stays out of the results
     # For libraries that load from now on.
     os.environ.update(dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"))
-    if spawned:
+    if isinstance(function, bytes):  # a spawned worker inherits nothing
         from threadpoolctl import threadpool_limits
 
+        function = pickle.loads(function)
         threadpool_limits(1)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):

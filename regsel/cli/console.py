@@ -14,7 +14,9 @@ from regsel.text import printable
 
 FormatOption = Annotated[
     Format,
-    typer.Option("--format", case_sensitive=False, metavar="FORM", help="rich, csv, json, markdown or latex."),
+    typer.Option(
+        "--format", case_sensitive=False, metavar="FORM", help="rich, csv, json, markdown or latex."
+    ),
 ]
 
 _QUIET_SECONDS = 0.7

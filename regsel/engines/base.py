@@ -5,7 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from regsel.engines.problem import Floats, Ints, Mask, Problems
+from regsel.engines.ranking import last_weakest, only, strength
 
 EngineName = Literal["fast", "statsmodels"]
 Progress = Callable[[float, float], None]  # called with the work done and the work in all
@@ -38,6 +41,16 @@ class Found(NamedTuple):
     selected: Mask  # (problems, places, m)
     rss: Floats  # (problems, places)
     proven: Mask  # (problems,): false where the budget ran out
+
+
+class BackwardPath(NamedTuple):
+    """From the full model to the forced terms, dropping the least significant term each time."""
+
+    start: Mask  # (problems, m): the full model, less the terms that earlier ones make redundant
+    dropped: Ints  # (problems, m): -1 once none may leave
+    costs: Floats  # (problems, m): each drop's rise in RSS
+    rss: Floats  # (problems, m): before each drop
+    columns: Ints  # (problems, m): likewise
 
 
 class Models(ABC):
@@ -78,6 +91,37 @@ class Engine(ABC):
     @abstractmethod
     def models(self, start: Mask) -> Models:
         """Models made by adding the terms of `start`, (m,) or (problems, m), in order."""
+
+    def full_models(self) -> Models:
+        """The forced terms, then every other that is not redundant and has its parents."""
+        terms = self.problems.terms
+        models = self.models(terms.forced)
+        for term in np.flatnonzero(~terms.forced):
+            parents = terms.parents[term]
+            models.add(np.where(models.active[:, parents[parents >= 0]].all(axis=1), term, -1))
+        return models
+
+    def full_fit(self) -> tuple[Floats, Ints]:
+        """The RSS and the number of slope columns of the full models."""
+        full = self.full_models()
+        return full.rss, full.columns
+
+    def backward_path(self) -> BackwardPath:
+        terms = self.problems.terms
+        models = self.full_models()
+        start = models.active.copy()
+        every = np.arange(len(start))
+        steps = []
+        for _ in range(len(terms)):
+            costs = np.where(terms.may_leave(models.active), models.drop_costs(), np.inf)
+            term = last_weakest(strength(costs, models.rss[:, None], self.df(models)[:, None], terms))
+            steps.append((term, costs[every, term], models.rss.copy(), models.columns.copy()))
+            models.drop(only(term, len(terms)))
+        return BackwardPath(start, *(np.stack(values, axis=1) for values in zip(*steps, strict=True)))
+
+    def df(self, models: Models) -> Ints:
+        """The models' residual degrees of freedom."""
+        return self.problems.n - 1 - models.columns
 
     @abstractmethod
     def best_subsets(self, criterion: Criterion, count: int = 1) -> Found:

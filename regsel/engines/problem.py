@@ -18,7 +18,9 @@ RANK_TOLERANCE = 1e-10
 # An RSS below this share of the total sum of squares is an exact fit, and is raised to that share.
 EXACT_FIT = 1e-22
 # Scores this close, relatively, are tied: the smaller model wins, then the one with earlier terms.
-TIE_TOLERANCE = 1e-10
+TIE_TOLERANCE = 1e-12
+# Likewise for a stepping method's terms, compared by the root of the share of the RSS that each explains.
+STEP_TOLERANCE = 1e-10
 # Cross-products lose a factor 1/λ of precision, where λ is the correlation matrix's least eigenvalue.
 _LEAST_EIGENVALUE = 1e-4
 
@@ -47,6 +49,36 @@ class Terms:
     @property
     def n_columns(self) -> int:
         return int(self.starts[-1])
+
+    @cached_property
+    def nested(self) -> bool:
+        return bool((self.parents >= 0).any())
+
+    @cached_property
+    def grouped(self) -> bool:
+        return self.n_columns > len(self)
+
+    def may_leave(self, active: Mask) -> Mask:
+        """The terms of each model that are neither forced nor the parent of another."""
+        free = active & ~self.forced
+        if self.nested:
+            problem, child = np.nonzero(active)
+            for parent in self.parents[child].T:
+                free[problem[parent >= 0], parent[parent >= 0]] = False
+        return free
+
+    def may_enter(self, active: Mask) -> Mask:
+        """The terms outside each model whose parents are in it, while it is under the size cap."""
+        free = ~active
+        if self.nested:
+            free &= (active[:, self.parents] | (self.parents < 0)).all(axis=2)
+        if self.max_size < len(self):
+            free &= active.sum(axis=1, keepdims=True) < self.max_size
+        return free
+
+    def holding(self, columns: Mask) -> Mask:
+        """The terms that own any of these columns."""
+        return np.logical_or.reduceat(columns, self.starts[:-1], axis=-1)
 
     def columns(self, selected: Mask) -> Mask:
         """Masks over terms, as masks over columns."""

@@ -31,7 +31,15 @@ class Code:
     text: str
 
 
-Section = tuple[str, Sequence[Block | Picture | Code]]  # a heading and what stands under it
+@dataclass(frozen=True)
+class Fold:
+    """Tables that stay hidden until the reader opens them."""
+
+    summary: str
+    items: Sequence[Block]
+
+
+Section = tuple[str, Sequence[Block | Picture | Code | Fold]]  # a heading and what stands under it
 
 # Decorates each function that draws a figure.
 styled = matplotlib.rc_context(STYLE)  # type: ignore[arg-type]
@@ -48,9 +56,8 @@ def write_page(folder: Path, title: str, sections: Sequence[Section]) -> Path:
         picture.figure.savefig(folder / f"{picture.name}.pdf")
         images[picture.name] = base64.b64encode(png.read_bytes()).decode()
     templates = jinja2.Environment(loader=jinja2.PackageLoader("regsel.report", "."), autoescape=True)
-    templates.tests.update(
-        table=lambda item: isinstance(item, Table), picture=lambda item: isinstance(item, Picture)
-    )
+    for kind in (Table, Picture, Fold):
+        templates.tests[kind.__name__.lower()] = lambda item, kind=kind: isinstance(item, kind)
     path = folder / "report.html"
     page = templates.get_template("page.html").render(title=title, sections=sections, images=images)
     path.write_text(page, encoding="utf-8")

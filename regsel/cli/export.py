@@ -1,0 +1,16 @@
+"""regsel export"""
+
+import sys
+
+from regsel.cli.console import remark
+from regsel.cli.study_options import FolderArgument
+
+
+def command(folder: FolderArgument) -> None:
+    """Print every stored trial's selection as CSV."""
+    from regsel.study.results import load
+
+    results = load(folder)
+    results.export(sys.stdout)
+    if results.partial:
+        remark("Partial results: the run has not finished, so some trials are missing.")

@@ -1,0 +1,51 @@
+"""regsel init"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from regsel.cli import data_options as data
+from regsel.cli.console import remark
+from regsel.errors import InputError
+
+
+def command(
+    name: Annotated[str, Argument(metavar="NAME", help="Writes NAME.yaml.", show_default=False)],
+    like: Annotated[
+        str | None, Option(metavar="DATA", help="Write a study that imitates this data file.")
+    ] = None,
+    y: Annotated[str | None, Option("--y", metavar="COLUMN", help="Its response.")] = None,
+    x: data.XOption = None,
+    drop: data.DropOption = None,
+    factor: data.FactorOption = None,
+    na: data.NaOption = None,
+    complete_cases: data.CompleteCasesOption = False,
+    decimal: data.DecimalOption = None,
+    header: data.HeaderOption = None,
+    encoding: data.EncodingOption = None,
+    sheet: data.SheetOption = None,
+) -> None:
+    """Write a commented config to start from.
+
+    The names table1, table1-defaults, table1-extended, table2, hastie-low and outliers give those studies.
+    Any other name gives a general starter.
+    """
+    from regsel.study.starters import lookalike_files, shipped_files, write_files
+
+    path = Path(name if name.endswith((".yaml", ".yml")) else f"{name}.yaml")
+    if (like is None) != (y is None):
+        raise InputError("--like and --y go together, as in: regsel init mine --like data.csv --y price")
+    if like is None:
+        files = shipped_files(path)
+    else:
+        from regsel.data.design import make_design
+        from regsel.data.table import read_table
+
+        table = read_table(like, na or (), decimal=decimal, header=header, encoding=encoding, sheet=sheet)
+        design = make_design(
+            table, y, x=x, drop=drop, factor=factor, complete_cases=complete_cases, split_factors=True
+        )
+        files = lookalike_files(path, design)
+    write_files(files)
+    remark(f"Wrote {' and '.join(map(str, files))}. Next: regsel run {path}")

@@ -1,0 +1,51 @@
+"""regsel replay"""
+
+import sys
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from regsel.cli.console import FormatOption, remark
+from regsel.cli.study_options import FolderArgument, PluginOption
+from regsel.report.document import Document, Format, Table, show
+from regsel.text import write_csv
+
+
+def command(
+    folder: FolderArgument,
+    cell: Annotated[int, Option(metavar="I", help="The cell, from 0.", show_default=False)],
+    trial: Annotated[int, Option(metavar="T", help="The trial, from 0.", show_default=False)],
+    method: Annotated[
+        str | None, Option(metavar="M", help="Rerun this method, and print its choice.")
+    ] = None,
+    plugin: PluginOption = None,
+    form: FormatOption = Format.RICH,
+) -> None:
+    """Print one trial's data as CSV, or rerun a method on it."""
+    from regsel.methods.plugins import load_plugin
+    from regsel.study.records import term_list
+    from regsel.study.results import load
+
+    results = load(folder)
+    if method is None:
+        X, y, _ = results.replay(cell, trial)
+        header = [*(f"x{j + 1}" for j in range(X.shape[1])), "y"]
+        write_csv(
+            sys.stdout, header, ([*row.tolist(), float(value)] for row, value in zip(X, y, strict=True))
+        )
+        return
+    for path in plugin or ():
+        load_plugin(path)
+    selection = results.rerun(cell, trial, method)
+    if selection.failures:
+        remark(selection.failures[0].rstrip())
+        raise typer.Exit(1)
+    record = {
+        **{"cell": cell, "trial": trial, "method": method},
+        "selected": term_list(selection.selected[0]),
+        "truth": term_list(results.plan.cells[cell].scenario.truth),
+        "status": "ok" if selection.proven is None or selection.proven[0] else "unproven",
+    }
+    table = Table("Replay", list(record), [list(map(str, record.values()))], prose=True)
+    show(Document([table], [record], record), form)

@@ -1,0 +1,21 @@
+"""regsel report"""
+
+from regsel.cli.console import FormatOption, remark
+from regsel.cli.study_options import FolderArgument, ShowOption
+from regsel.report.document import Format, show
+
+
+def command(folder: FolderArgument, views: ShowOption = None, form: FormatOption = Format.RICH) -> None:
+    """Print stored results, and write their figures and report.html."""
+    from regsel.report.study_tables import check_views, partial_notice, study_document
+    from regsel.study.results import load
+
+    results = load(folder)
+    check_views(views or [], results.plan.metrics)
+    show(study_document(results, views or []), form)
+    if form in (Format.CSV, Format.JSON):
+        for notice in partial_notice(results):
+            remark(notice)
+    from regsel.report.study_page import write_report
+
+    remark(f"The report is {write_report(results, folder)}, with its figures beside it.")

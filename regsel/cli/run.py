@@ -1,0 +1,94 @@
+"""regsel run"""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from regsel.cli.console import FormatOption, progress, remark
+from regsel.cli.study_options import PluginOption, ShowOption
+from regsel.errors import InputError
+from regsel.report.document import Format, show
+
+if TYPE_CHECKING:
+    from regsel.study.results import Results
+
+
+def command(
+    config: Annotated[Path, Argument(metavar="CONFIG", help="The study's YAML file.", show_default=False)],
+    out: Annotated[Path | None, Option(metavar="DIR", help="Default: results/<the config's name>.")] = None,
+    trials: Annotated[int | None, Option("-N", metavar="TRIALS", help="Trials a cell.")] = None,
+    seed: Annotated[int | None, Option(metavar="S", help="The seed.")] = None,
+    cores: Annotated[str | None, Option(metavar="C", help="Workers; 1,2 times each count in turn.")] = None,
+    engine: Annotated[str | None, Option(metavar="NAME", help="fast or statsmodels.")] = None,
+    check: Annotated[
+        bool, Option("--check", help="Exit 1 unless it agrees with the config's reference.")
+    ] = False,
+    audit: Annotated[
+        int | None,
+        Option(min=1, metavar="T", help="Redo T trials a cell on the other engine; exit 1 if any differs."),
+    ] = None,
+    report: Annotated[bool, Option("--report", help="Also write the figures and report.html.")] = False,
+    fresh: Annotated[bool, Option("--fresh", help="Set stored trials aside, and compute all anew.")] = False,
+    plugin: PluginOption = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    allow_slow: Annotated[bool, Option("--allow-slow", help="Confirm days of work on statsmodels.")] = False,
+    views: ShowOption = None,
+    form: FormatOption = Format.RICH,
+) -> None:
+    """Run a Monte Carlo study, and print its accuracy and timing tables.
+
+    -N, --seed, --cores and --engine override the config. The same command resumes a run that was stopped.
+    """
+    from regsel.report.study_tables import check_views, study_document
+    from regsel.study import checks
+    from regsel.study.run import execute, prepare, refuse_if_slow
+
+    counts = cores.strip("[]").split(",") if cores and "," in cores else cores
+    runner = prepare(config, plugin or (), N=trials, seed=seed, cores=counts, engine=engine)
+    check_views(views or [], runner.plan.metrics)
+    if check and not runner.plan.reference:
+        raise InputError(f"--check needs values to compare with. Add `reference: FILE.csv` to {config}.")
+    if not allow_slow:
+        refuse_if_slow(runner)
+        if audit:
+            refuse_if_slow(checks.auditor(runner, audit))
+    out = out or Path("results", config.stem)
+    try:
+        with progress("Trials") as update:
+            results = execute(runner, out, config.parent, fresh, scheduler, update)
+    except KeyboardInterrupt:
+        again = shlex.join(["regsel", *(word for word in sys.argv[1:] if word != "--fresh")])
+        action = "A timing run starts anew each time" if runner.plan.timed else "To resume"
+        remark(f"\nInterrupted. The finished trials are in {out}. {action}, run:\n  {again}")
+        raise typer.Exit(130) from None
+    show(study_document(results, views or []), form)
+    sys.stdout.flush()
+    remark(f"The results are in {out}.")
+    if report:
+        from regsel.report.study_page import write_report
+
+        remark(f"The report is {write_report(results, out)}, with its figures beside it.")
+    verdicts = [checks.check(results, runner)] if check else []
+    if audit:
+        with progress("Audit") as update:
+            verdicts.append(checks.audit(results, runner, audit, update))
+    for verdict in verdicts:
+        remark("\n".join(verdict.lines))
+    _tell_failures(results, out, plugin or [])
+    if results.failures or not all(verdict.passed for verdict in verdicts):
+        raise typer.Exit(1)
+
+
+def _tell_failures(results: "Results", out: Path, plugins: list[Path]) -> None:
+    first = {failure.method: failure for failure in reversed(results.failures)}
+    for cell, method, trial, traceback in reversed(first.values()):
+        words = ["regsel", "replay", out, "--cell", cell, "--trial", trial, "--method", method]
+        words += [word for plugin in plugins for word in ("--plugin", plugin)]
+        remark(
+            f"{method} failed in some trials, first in trial {trial} of cell {cell}:\n{traceback.rstrip()}"
+        )
+        remark(f"To see it again, run:\n  {shlex.join(map(str, words))}")

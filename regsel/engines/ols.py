@@ -1,0 +1,155 @@
+"""The reference engine: statsmodels' OLS fits every candidate model from the rows."""
+
+import warnings
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+from statsmodels.regression.linear_model import OLS
+
+from regsel.engines.base import Criterion, Engine, Found, Models
+from regsel.engines.problem import EXACT_FIT, RANK_TOLERANCE, TIE_TOLERANCE, Floats, Ints, Mask, Rows
+
+
+class OlsEngine(Engine):
+    def models(self, start: Mask) -> "OlsModels":
+        return OlsModels(self, start)
+
+    def full_models(self) -> Models:
+        # One fit settles the usual case, where nothing is redundant.
+        models = self.models(np.ones(len(self.problems.terms), bool))
+        return models if models.active.all() else super().full_models()
+
+    def best_subsets(self, criterion: Criterion, count: int = 1) -> Found:
+        found = self._nothing_found(count)
+        widths = self.problems.terms.widths
+        for problem in range(len(self.problems)):
+            subsets, rss = self._all_subsets(problem, np.isfinite(criterion.scale))
+            columns = subsets @ widths
+            scores = rss * criterion.scale[columns] + criterion.shift[problem, columns]
+            for place in range(min(count, len(rss))):
+                best = _least(scores, columns)
+                found.selected[problem, place], found.rss[problem, place] = subsets[best], rss[best]
+                scores[best] = np.inf
+        return found
+
+    def best_of_each_size(self) -> Found:
+        terms = self.problems.terms
+        found = self._nothing_found(len(terms) + 1)
+        for problem in range(len(self.problems)):
+            subsets, rss = self._all_subsets(problem, np.ones(terms.n_columns + 1, bool))
+            sizes = subsets.sum(axis=1)
+            for size in np.unique(sizes):
+                best = _least(np.where(sizes == size, rss, np.inf), subsets @ terms.widths)
+                found.selected[problem, size], found.rss[problem, size] = subsets[best], rss[best]
+        return found
+
+    def fit(self, problem: int, subset: Mask) -> float:
+        """The model's RSS, or infinity if it is singular or saturated."""
+        X, y = self._data[problem]
+        columns = np.append(True, self.problems.terms.columns(subset))
+        if columns.sum() >= len(y):
+            return np.inf
+        self.fits += 1
+        model = OLS(y, X[:, columns], hasconst=True)
+        with warnings.catch_warnings(action="ignore"):  # of a singular model, which is refused below
+            result = model.fit()
+        # The pseudo-inverse cuts off only models that fail this test, since the columns have unit length.
+        # R's diagonal is never below the least singular value, so it seldom needs computing.
+        if model.wexog_singular_values.min() <= RANK_TOLERANCE and (
+            abs(np.linalg.qr(model.exog, mode="r").diagonal()).min() <= RANK_TOLERANCE
+        ):
+            return np.inf
+        return max(float(result.ssr), EXACT_FIT * float(y @ y))
+
+    @cached_property
+    def _data(self) -> list[tuple[Floats, Floats]]:
+        return [_standardise(self.problems.rows(problem)) for problem in range(len(self.problems))]
+
+    def _nothing_found(self, places: int) -> Found:
+        shape = len(self.problems), places
+        selected = np.zeros((*shape, len(self.problems.terms)), bool)
+        return Found(selected, np.full(shape, np.inf), np.ones(shape[0], bool))
+
+    def _all_subsets(self, problem: int, eligible: Mask) -> tuple[Mask, Floats]:
+        subsets = np.array(list(self._allowed(eligible)), bool).reshape(-1, len(self.problems.terms))
+        rss = np.array([self.fit(problem, subset) for subset in subsets])
+        return subsets[np.isfinite(rss)], rss[np.isfinite(rss)]
+
+    def _allowed(self, eligible: Mask) -> Iterator[Mask]:
+        terms = self.problems.terms
+        largest = min(terms.max_size, int(np.flatnonzero(eligible).max(initial=0)))
+        for size in range(largest - int(terms.forced.sum()) + 1):
+            for chosen in combinations(np.flatnonzero(~terms.forced), size):
+                subset = terms.forced.copy()
+                subset[list(chosen)] = True
+                parents = terms.parents[subset]
+                if subset[parents[parents >= 0]].all() and eligible[subset @ terms.widths]:
+                    yield subset
+
+
+class OlsModels(Models):
+    def __init__(self, engine: OlsEngine, start: Mask) -> None:
+        self._engine = engine
+        self._widths = engine.problems.terms.widths
+        self.active = np.broadcast_to(start, (len(engine.problems), len(self._widths))).copy()
+        self.rss = np.array([engine.fit(problem, subset) for problem, subset in enumerate(self.active)])
+        for problem in np.flatnonzero(np.isinf(self.rss)):
+            wanted = np.flatnonzero(self.active[problem])
+            self.active[problem] = False
+            self.rss[problem] = engine.fit(problem, self.active[problem])
+            for term in wanted:
+                self._add(problem, term)
+        self.columns = self.active @ self._widths
+
+    def add(self, term: Ints) -> None:
+        for problem in np.flatnonzero(term >= 0):
+            self._add(problem, term[problem])
+        self.columns = self.active @ self._widths
+
+    def drop(self, terms: Mask) -> None:
+        for problem in np.flatnonzero((terms & self.active).any(axis=1)):
+            self.active[problem] &= ~terms[problem]
+            self.rss[problem] = self._engine.fit(problem, self.active[problem])
+        self.columns = self.active @ self._widths
+
+    def drop_costs(self) -> Floats:
+        return np.maximum(self._neighbours(self.active) - self.rss[:, None], 0)
+
+    def add_gains(self) -> Floats:
+        gains = self.rss[:, None] - self._neighbours(~self.active)
+        return np.where(np.isfinite(gains), np.maximum(gains, 0), -np.inf)
+
+    def _add(self, problem: int, term: int) -> None:
+        if not self.active[problem, term] and np.isfinite(rss := self._toggled(problem, term)):
+            self.active[problem, term], self.rss[problem] = True, rss
+
+    def _neighbours(self, toggled: Mask) -> Floats:
+        rss = np.full(toggled.shape, np.inf)
+        for problem, term in np.argwhere(toggled):
+            rss[problem, term] = self._toggled(problem, term)
+        return rss
+
+    def _toggled(self, problem: int, term: int) -> float:
+        subset = self.active[problem].copy()
+        subset[term] ^= True
+        return self._engine.fit(problem, subset)
+
+
+def _standardise(rows: Rows) -> tuple[Floats, Floats]:
+    """The constant and X, centred and of unit length so that R's diagonal shows the rank; and y centred."""
+    data = np.column_stack([rows.X, rows.y])
+    data -= data[0].copy()
+    data -= np.average(data, axis=0, weights=rows.weights)
+    data = np.column_stack([np.ones(len(data)), data])
+    if rows.weights is not None:
+        data *= np.sqrt(rows.weights)[:, None]
+    lengths = np.linalg.norm(data[:, :-1], axis=0)
+    return data[:, :-1] / np.where(lengths > 0, lengths, 1), data[:, -1]
+
+
+def _least(scores: Floats, columns: Ints) -> int:
+    """Subsets come smallest and earliest first, so the first of the narrowest wins a tie."""
+    tied = np.flatnonzero(scores <= scores.min() * (1 + TIE_TOLERANCE))
+    return int(tied[columns[tied].argmin()])

@@ -1,0 +1,47 @@
+"""Which term is the most or the least significant, with ties broken alike on every engine."""
+
+import numpy as np
+
+from regsel.engines.problem import STEP_TOLERANCE, Floats, Ints, Mask, Terms
+
+
+def strength(change: Floats, rss: Floats, df: Ints, terms: Terms) -> Floats:
+    """A number that rises as a term's partial F test grows more significant. Infinities pass through.
+
+    `change` is the RSS that each term explains; `rss` and `df` are those of the model that holds it.
+    Terms of one column rank by F, and terms of unequal widths by the logarithm of their p-value.
+    """
+    ratio = change / rss
+    if not terms.grouped:
+        return np.copysign(np.sqrt(abs(ratio)), ratio)
+    known = np.isfinite(ratio)
+    return np.where(known, -log_p_value(np.where(known, ratio, 1), terms.widths, np.maximum(df, 1)), ratio)
+
+
+def log_p_value(ratio: Floats, width: Ints, df: Ints) -> Floats:
+    """ln P(F(width, df) > ratio × df / width), also where P underflows."""
+    from scipy.special import betainc, betaln
+
+    a, b, x = df / 2, width / 2, 1 / (1 + ratio)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        exact = np.log(betainc(a, b, x))
+        tail = a * np.log(x) + (b - 1) * np.log1p(-x) - np.log(a) - betaln(a, b)
+    return np.where(exact > -600, exact, tail)
+
+
+def first_strongest(values: Floats) -> Ints:
+    """The position of each row's greatest value, the first among ties; -1 if all are minus infinity."""
+    best = values.max(axis=1)
+    near = values >= (best - STEP_TOLERANCE * (1 + abs(best)))[:, None]
+    return np.where(best > -np.inf, near.argmax(axis=1), -1)
+
+
+def last_weakest(values: Floats) -> Ints:
+    """The position of each row's least value, the last among ties; -1 if all are infinite."""
+    from_end = first_strongest(-values[:, ::-1])
+    return np.where(from_end >= 0, values.shape[1] - 1 - from_end, -1)
+
+
+def only(term: Ints, m: int) -> Mask:
+    """Masks that hold one term each, or none for -1."""
+    return term[:, None] == np.arange(m)

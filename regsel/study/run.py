@@ -1,0 +1,238 @@
+"""Runs a study: plans it, finds what is not stored yet, and has workers compute that."""
+
+import logging
+import platform
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, nullcontext
+from pathlib import Path
+from typing import Any
+
+import regsel
+from regsel.engines.base import Progress
+from regsel.errors import InputError
+from regsel.methods.plugins import load_plugin
+from regsel.pool import Pool, available_cores
+from regsel.study.config import ALTERNATIVES
+from regsel.study.folder import STORE, claim, write_inputs
+from regsel.study.grid import make_plan
+from regsel.study.measures import hits, wilson
+from regsel.study.plan import Cell
+from regsel.study.results import Results
+from regsel.study.schedule import Workers, run_tasks
+from regsel.study.store import Store
+from regsel.study.summary import windows
+from regsel.study.trials import Runner, Task
+from regsel.study.yamlfile import read_yaml
+
+_DAY = 86_400
+_LIBRARIES = ["numpy", "scipy", "numba", "statsmodels", "scikit-learn"]
+
+log = logging.getLogger("regsel")
+
+
+def run(
+    config: Path | str | Mapping[str, Any],
+    out: Path | str | None = None,
+    *,
+    fresh: bool = False,
+    plugins: Iterable[Path | str] = (),
+    scheduler: Any = None,
+    allow_slow: bool = False,
+    progress: Progress | None = None,
+    **overrides: Any,
+) -> Results:
+    """Run the study that `config`, a YAML file or a dict, describes. Other keywords override its keys.
+
+    With `out`, trials are stored in that folder and a later call resumes; without, they stay in memory.
+    `scheduler` is a Dask Client or a scheduler's address.
+    """
+    runner = prepare(config, plugins, **overrides)
+    if not allow_slow:
+        refuse_if_slow(runner)
+    home = Path() if isinstance(config, Mapping) else Path(config).parent
+    return execute(runner, None if out is None else Path(out), home, fresh, scheduler, progress)
+
+
+def prepare(
+    config: Path | str | Mapping[str, Any], plugins: Iterable[Path | str], **overrides: Any
+) -> Runner:
+    """Check everything, and do no work."""
+    for plugin in [plugins] if isinstance(plugins, str | Path) else plugins:
+        load_plugin(plugin)
+    path = None if isinstance(config, Mapping) else Path(config)
+    raw = _overridden(config if isinstance(config, Mapping) else read_yaml(Path(config)), overrides)
+    try:
+        return Runner(*make_plan(raw, path.parent if path else Path(), path.stem if path else "study"))
+    except InputError as error:
+        raise InputError(f"{path or 'The config'}: {error}") from None
+
+
+def refuse_if_slow(runner: Runner) -> None:
+    plan = runner.plan
+    if plan.engine != "statsmodels":
+        return
+    seconds = 0.0
+    for cell, entry in plan.entries():
+        fits = runner.methods[entry.series].fits(cell.scenario.m) or 0
+        seconds += (cell.max_N or cell.N) * fits * (1e-4 + 5e-10 * cell.scenario.n * cell.scenario.m**2)
+    days = seconds * sum(1 / cores for cores in plan.cores) / _DAY
+    if days > 1:
+        raise InputError(
+            f"The statsmodels engine fits every candidate, which would take about {days:,.2g} days here. "
+            "Lower N or m, use engine: fast, or confirm with --allow-slow."
+        )
+
+
+def execute(
+    runner: Runner, out: Path | None, home: Path, fresh: bool, scheduler: Any, progress: Progress | None
+) -> Results:
+    plan = runner.plan
+    if plan.timed and scheduler:
+        raise InputError(
+            "A list of cores times this machine, not a cluster. Give one core count, or no scheduler."
+        )
+    if not scheduler and max(plan.cores) > available_cores():
+        log.info(
+            f"cores is {max(plan.cores)}, but only {available_cores()} are available: workers will share them."
+        )
+    with claim(out, fresh or plan.timed) if out else nullcontext():
+        store = Store(out and out / STORE, create=True)
+        plan.versions = _versions()
+        store.save_plan(plan)
+        if out:
+            write_inputs(out, plan, home)
+        try:
+            if plan.timed:
+                _time_each_method(runner, store, progress)
+            else:
+                _compute(runner, store, scheduler, progress)
+            plan.finished = True
+        finally:
+            store.save_plan(plan)
+        results = Results(plan, store, out)
+        results.write_tables()
+    return results
+
+
+def _overridden(raw: Mapping[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """An override also replaces the same key in each case, and its alternative."""
+    given = {key: value for key, value in overrides.items() if value is not None}
+    replaced = {*given, *(key for pair in ALTERNATIVES for key in pair if given.keys() & set(pair))}
+
+    def without(keys: Any) -> Any:
+        return {key: keys[key] for key in keys if key not in replaced} if isinstance(keys, Mapping) else keys
+
+    kept = without(raw)
+    if isinstance(kept.get("cases"), list):
+        kept["cases"] = list(map(without, kept["cases"]))
+    return kept | given
+
+
+def _compute(runner: Runner, store: Store, scheduler: Any, progress: Progress | None) -> None:
+    plan = runner.plan
+    if others := store.series() - {entry.series for _, entry in plan.entries()}:
+        log.info(
+            f"{len(others):,} stored results come from other settings, code or data: kept, but not used."
+        )
+    claimed: dict[str, int] = defaultdict(int)  # cells and labels that are alike share their trials
+    computed = 0
+    with ExitStack() as stack:
+        workers: Workers | None = None
+        cells = plan.cells
+        while cells:
+            tasks = [task for cell in cells for task in _missing(cell, store, claimed)]
+            computed += sum((task.stop - task.start) * len(task.series) for task in tasks)
+            if cells is plan.cells and not any(cell.width for cell in cells):
+                _say_reused(sum(claimed.values()), computed)
+            if tasks:
+                workers = workers or stack.enter_context(_workers(runner, scheduler))
+                plan.cores = [workers.size]
+                run_tasks(tasks, runner, workers, store, progress)
+                store.commit()
+            cells = [cell for cell in cells if _raise_N(cell, store)]
+            if cells:
+                store.save_plan(plan)
+    if any(cell.width for cell in plan.cells):
+        _say_reused(sum(claimed.values()), computed)
+
+
+def _say_reused(total: int, computed: int) -> None:
+    if computed < total:
+        log.info(f"Reused {total - computed:,} of {total:,} selections from the store.")
+
+
+def _workers(runner: Runner, scheduler: Any) -> Any:
+    if scheduler:
+        from regsel.study.cluster import Cluster
+
+        return Cluster(runner, scheduler)
+    runner.warm_up()  # once here, not once in each worker
+    return Pool(runner, runner.plan.cores[0])
+
+
+def _missing(cell: Cell, store: Store, claimed: dict[str, int]) -> list[Task]:
+    """Methods that lack the same trials run together, on one draw."""
+    lacking = defaultdict(list)
+    for series in (entry.series for entry in cell.runnable):
+        if claimed[series] < cell.N:
+            for gap in store.gaps(series, claimed[series], cell.N):
+                lacking[gap].append(series)
+            claimed[series] = cell.N
+    return [Task(cell.number, tuple(series), *gap) for gap, series in lacking.items()]
+
+
+def _raise_N(cell: Cell, store: Store) -> bool:
+    """Under `precision`, raise N if an interval is too wide. The steps depend on the results alone."""
+    if not cell.width or not cell.max_N or cell.max_N <= cell.N:
+        return False
+    widest = 0.0
+    for entry in cell.runnable:
+        exact = sum(
+            int(hits(store.read(entry.series, *window)[1], cell.scenario).sum()) for window in windows(cell)
+        )
+        low, high = wilson(exact, cell.N)
+        widest = max(widest, high - low)
+    if widest <= cell.width:
+        return False
+    # The width falls about as 1/√N. Short steps keep N from overshooting on a noisy estimate.
+    growth = min(max((widest / cell.width) ** 1.5, 1.03), 4)
+    cell.N = min(int(cell.N * growth) + 1, cell.max_N)
+    return True
+
+
+def _time_each_method(runner: Runner, store: Store, progress: Progress | None) -> None:
+    """Table 2's way: the wall time of each method alone, on each number of cores."""
+    plan = runner.plan
+    runner.warm_up()
+    jobs = {entry.series: cell for cell, entry in sorted(plan.entries(), key=lambda pair: pair[0].N)}
+    weights = {
+        series: cell.N * (runner.methods[series].fits(cell.scenario.m) or 1) for series, cell in jobs.items()
+    }
+    done, total = 0.0, sum(weights.values()) * sum(1 / cores for cores in plan.cores)
+
+    def report(part: float, whole: float) -> None:
+        if progress:
+            progress(done + weight * part / whole, total)
+
+    for cores in plan.cores:
+        with Pool(runner, cores) as pool:
+            for _ in range(cores):
+                pool.submit(None)
+            while pool.busy:
+                pool.collect()
+            for series, cell in jobs.items():
+                weight, began = weights[series] / cores, time.perf_counter()
+                task = Task(cell.number, (series,), 0, cell.N)
+                run_tasks([task], runner, pool, store if cores == plan.cores[0] else None, report)
+                store.add_timing(series, cores, time.perf_counter() - began)
+                report(1, 1)
+                done += weight
+
+
+def _versions() -> dict[str, str]:
+    from importlib.metadata import version
+
+    ours = {"regsel": regsel.__version__, "python": platform.python_version()}
+    return ours | {name: version(name) for name in _LIBRARIES}

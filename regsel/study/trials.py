@@ -1,0 +1,111 @@
+"""A worker's job: some methods on a range of one cell's trials."""
+
+import math
+import time
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from regsel.engines.base import Effort, make_engine
+from regsel.engines.problem import Problems
+from regsel.methods.base import Method
+from regsel.methods.plugins import UserMethod
+from regsel.study.draws import draw, numbers_per_trial
+from regsel.study.measures import METRICS
+from regsel.study.plan import Plan
+from regsel.study.records import Chunk, record_type
+from regsel.study.scenario import Scenario
+from regsel.study.scoring import failed_records, make_records
+
+_BATCH_NUMBERS = 2**21
+_BATCH_TRIALS = 2000
+_TIME_BOX = 0.5  # seconds, after which a worker hands back what it has not begun
+
+
+class Task(NamedTuple):
+    cell: int
+    series: tuple[str, ...]
+    start: int
+    stop: int
+    deaths: int = 0  # of workers that held it
+
+
+class Done(NamedTuple):
+    chunks: list[Chunk]
+    stop: int  # the first trial not done
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Runner:
+    plan: Plan
+    methods: dict[str, Method]  # by series
+
+    def __call__(self, task: Task | None) -> Done | None:
+        if task is None:
+            self.warm_up()
+            return None
+        began = time.perf_counter()
+        scenario = self.plan.cells[task.cell].scenario
+        size = max(1, min(_BATCH_TRIALS, _BATCH_NUMBERS // numbers_per_trial(scenario)))
+        if not self.is_quick(task):
+            size = min(size, math.ceil((task.stop - task.start) / 8))
+        parts: list[list[Chunk]] = []
+        stop = task.start
+        while stop < task.stop and (not parts or time.perf_counter() - began < _TIME_BOX):
+            start, stop = stop, min(stop + size, task.stop)
+            parts.append(self._run(scenario, task.series, start, stop))
+        return Done(
+            [_joined(chunks) for chunks in zip(*parts, strict=True)], stop, time.perf_counter() - began
+        )
+
+    def is_quick(self, task: Task) -> bool:
+        """Whether its trials are sure to take well under a millisecond each."""
+        scenario = self.plan.cells[task.cell].scenario
+        fits = (self.methods[series].fits(scenario.m) for series in task.series)
+        small = self.plan.engine == "fast" and numbers_per_trial(scenario) <= 10_000
+        return small and all(count is not None and count <= 2**16 for count in fits)
+
+    def failure(self, task: Task, reason: str) -> Chunk:
+        records = failed_records(1, self._layout(self.plan.cells[task.cell].scenario))
+        return Chunk(task.series[0], task.start, records, self.plan.engine, failure=(task.start, reason))
+
+    def warm_up(self) -> None:
+        """Import and compile what the methods need, on a toy problem. Users' own methods are left alone."""
+        kinds = {type(method): series for series, method in self.methods.items()}
+        kinds.pop(UserMethod, None)
+        self._run(Scenario(2, 4, 40, sigma=1.0, pattern="ones"), tuple(kinds.values()), 0, 1)
+
+    def _run(self, scenario: Scenario, all_series: tuple[str, ...], start: int, stop: int) -> list[Chunk]:
+        batch = draw(scenario, self.plan.seed, start, stop)
+        problems, layout = _sharing_rows(batch.problems), self._layout(scenario)
+        chunks = []
+        for series in all_series:
+            engine = make_engine(self.plan.engine, problems, Effort(self.plan.budget))
+            began = time.perf_counter()
+            selection = self.methods[series].select(engine)
+            seconds = time.perf_counter() - began
+            records = make_records(selection, batch, scenario, layout)
+            failure = min(((start + i, text) for i, text in selection.failures.items()), default=None)
+            chunks.append(Chunk(series, start, records, self.plan.engine, seconds, engine.fits, failure))
+        return chunks
+
+    def _layout(self, scenario: Scenario) -> np.dtype:
+        return record_type(scenario, [METRICS[name] for name in self.plan.metrics])
+
+
+def _sharing_rows(problems: Problems) -> Problems:
+    """Several methods may want the same rows. As many are kept as fit in a batch's memory."""
+    room = _BATCH_NUMBERS // (problems.n * problems.factor.shape[1])
+    return replace(problems, rows=lru_cache(max(room, 1))(problems.rows))
+
+
+def _joined(chunks: tuple[Chunk, ...]) -> Chunk:
+    return chunks[0]._replace(
+        records=np.concatenate([chunk.records for chunk in chunks]),
+        seconds=sum(chunk.seconds for chunk in chunks),
+        fits=sum(chunk.fits for chunk in chunks),
+        failure=next((chunk.failure for chunk in chunks if chunk.failure), None),
+    )

@@ -1,0 +1,82 @@
+"""Reads a config file as plain data. It never runs code."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from regsel.errors import InputError
+
+MAX_BYTES = 2**20
+MAX_VALUES = 10**6  # with aliases written out
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    if not path.exists() or path.is_dir():
+        raise InputError(f"There is no config file {path}. `regsel init NAME` writes one to start from.")
+    with path.open("rb") as file:
+        text = file.read(MAX_BYTES + 1)
+    if len(text) > MAX_BYTES:
+        raise InputError(f"{path} is over 1 MB, too large for a config. Is it a data file?")
+    try:
+        loader = _Loader(text)
+        node = loader.get_single_node()
+        if node and _count_values(node, {}) > MAX_VALUES:
+            raise InputError(f"{path} has aliases that expand to over {MAX_VALUES:,} values. Write fewer.")
+        config = node and loader.construct_document(node)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        hint = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
+        raise InputError(f"{path}, line {mark.line + 1 if mark else 1}: {error.problem}.{hint}") from None
+    except yaml.reader.ReaderError as error:
+        raise InputError(f"{path} is not UTF-8 text, near byte {error.position}. Save it as UTF-8.") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply, or an alias holds itself.") from None
+    except (ValueError, KeyError, AttributeError) as error:  # from PyYAML's constructors of scalars
+        raise error if isinstance(error, InputError) else InputError(f"{path}: bad value: {error}.") from None
+    if not isinstance(config, dict):
+        raise InputError(f"{path} should hold lines like `k: 5`, with a space after each colon.")
+    return config
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML 1.1 reads 010 as 8, 1:30 as 90, `no` as false and 1e-3 as text. This reads them as people mean."""
+
+    yaml_implicit_resolvers = {}  # noqa: RUF012
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    problem = (
+                        f"the key {key.value!r} is given twice; keep one, with a list for several values"
+                    )
+                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+for _tag, _pattern in {
+    "null": "~|null|",
+    "bool": "true|false",
+    "merge": "<<",
+    "int": r"[-+]?[0-9][0-9_]*",
+    "float": r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]+)?",
+}.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$", re.I), None)
+_Loader.add_constructor("tag:yaml.org,2002:int", lambda loader, node: int(loader.construct_scalar(node)))
+
+
+def _count_values(node: yaml.Node, known: dict[int, int]) -> int:
+    if isinstance(node, yaml.ScalarNode):
+        return 1
+    if id(node) not in known:
+        children = (
+            [part for pair in node.value for part in pair]
+            if isinstance(node, yaml.MappingNode)
+            else node.value
+        )
+        known[id(node)] = 1 + sum(_count_values(child, known) for child in children)
+    return known[id(node)]

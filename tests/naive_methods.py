@@ -1,0 +1,121 @@
+"""The selection rules, slowly and literally. A term is a list of columns; nothing here comes from regsel."""
+
+import itertools
+import math
+
+import numpy as np
+from scipy import stats
+
+
+class Naive:
+    def __init__(self, X, y, groups=None, forced=()):
+        self.X, self.y, self.n = X, y, len(y)
+        self.groups = groups or [[j] for j in range(X.shape[1])]
+        self.all = list(range(len(self.groups)))
+        self.forced = list(forced)
+
+    def p(self, model):
+        return 1 + sum(len(self.groups[t]) for t in model)
+
+    def rss(self, model):
+        A = np.column_stack([np.ones(self.n), *(self.X[:, self.groups[t]] for t in model)])
+        return np.sum((self.y - A @ np.linalg.lstsq(A, self.y)[0]) ** 2)
+
+    def s2(self, model, variance="unbiased"):
+        return self.rss(model) / {"unbiased": self.n - self.p(model), "ml": self.n, "rss": 1}[variance]
+
+    def p_value(self, model, term, variance="unbiased"):
+        width = len(self.groups[term])
+        f = (self.rss(set(model) - {term}) - self.rss(model)) / width / self.s2(model, variance)
+        return stats.f.sf(f, width, self.n - self.p(model))
+
+    def p_values(self, model, variance="unbiased"):
+        return {t: self.p_value(model, t, variance) for t in model if t not in self.forced}
+
+    def best(self, score):
+        subsets = (
+            set(c) for size in range(len(self.all) + 1) for c in itertools.combinations(self.all, size)
+        )
+        return min((s for s in subsets if s >= set(self.forced) and self.p(s) < self.n), key=score)
+
+    def aic(self, model):
+        return self.n * math.log(self.rss(model)) + 2 * self.p(model)
+
+    def bic(self, model):
+        return self.n * math.log(self.rss(model)) + math.log(self.n) * self.p(model)
+
+    def AIC(self):
+        return self.best(self.aic)
+
+    def BIC(self):
+        return self.best(self.bic)
+
+    def AICc(self):
+        def score(model):
+            k = self.p(model) + 1
+            return self.aic(model) + 2 * k * (k + 1) / (self.n - k - 1) if self.n > k + 1 else math.inf
+
+        return self.best(score)
+
+    def EBIC(self, max_size):
+        def score(model):
+            p = self.p(model) - 1
+            return (
+                self.bic(model) + 2 * math.log(math.comb(self.X.shape[1], p)) if p <= max_size else math.inf
+            )
+
+        return self.best(score)
+
+    def MR2(self):
+        return self.best(self.s2)
+
+    def MR2t(self, alpha=0.05, drop="all"):
+        model = self.MR2()
+        weak = {t: p for t, p in self.p_values(model).items() if p > alpha}
+        return model - (set(weak) if drop == "all" or not weak else {max(weak, key=weak.get)})
+
+    def Mlz(self, variance="unbiased"):
+        s2 = self.s2(self.all, variance)
+        return self.best(lambda model: self.rss(model) / s2 + 2 * self.p(model))
+
+    def BWE(self, alpha=0.05, variance="unbiased", start=None):
+        model = set(self.all if start is None else start)
+        while ps := self.p_values(model):
+            weakest = max(ps, key=ps.get)
+            if self.p_value(model, weakest, variance) <= alpha:
+                break
+            model.remove(weakest)
+        return model
+
+    def SWP(self, alpha=0.05):
+        model = set(self.forced)
+        for term in sorted(self.all, key=lambda t: self.p_value({t}, t)):
+            if self.p(model | {term}) < self.n:
+                model.add(term)
+            model -= {t for t, p in self.p_values(model).items() if p > alpha}
+        return model
+
+    def stepwise(self, enter=0.05, remove=0.10):
+        model = set(self.forced)
+        while True:
+            outside = [t for t in self.all if t not in model and self.p(model | {t}) < self.n]
+            ps = {t: self.p_value(model | {t}, t) for t in outside}
+            if not ps or min(ps.values()) >= enter:
+                return model
+            model = self.BWE(remove, start=model | {min(ps, key=ps.get)})
+
+    def forward(self, alpha=0.05):
+        return self.stepwise(alpha, 1)
+
+    def step(self, criterion="aic", direction="backward"):
+        score = getattr(self, criterion)
+        model = set(self.forced if direction == "forward" else self.all)
+        while True:
+            barred = "forward", "backward"
+            moves = [
+                model ^ {t} for t in self.all if t not in self.forced and direction != barred[t not in model]
+            ]
+            best = min([model, *moves], key=score)
+            if best == model:
+                return model
+            model = best

@@ -1,0 +1,175 @@
+import numpy as np
+import pytest
+from naive_methods import Naive
+from scipy import stats
+
+from regsel.engines.base import make_engine
+from regsel.engines.problem import Problems, Rows, Terms, factorise
+from regsel.engines.ranking import log_p_value
+from regsel.engines.refit import refit
+from regsel.errors import InputError
+from regsel.methods.registry import label_methods, parse_method
+
+ENGINES = ["fast", "statsmodels"]
+STEPPING = [
+    ("BWE", {}),
+    ("BWE", {"alpha": 0.01, "variance": "ml"}),
+    ("SWP", {"alpha": 0.2}),
+    ("forward", {}),
+    ("stepwise", {"enter": 0.3, "remove": 0.3}),
+    ("step", {}),
+    ("step", {"criterion": "bic", "direction": "both"}),
+    ("step", {"direction": "forward"}),
+]
+SUBSETS = [
+    *((name, {}) for name in ["MR2", "MR2t", "Mlz", "AIC", "AICc", "BIC"]),
+    ("MR2t", {"alpha": 0.025, "drop": "weakest"}),
+    ("Mlz", {"variance": "ml"}),
+    ("EBIC", {"max_size": 4}),
+]
+
+
+def batch(data, terms=None):
+    terms = terms or Terms.plain(data.shape[2] - 1)
+    return Problems(factorise(data), data.shape[1], terms, lambda i: Rows(data[i, :, :-1], data[i, :, -1]))
+
+
+def weak_signal(seed, count, n, m):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(count, n, m)) + rng.normal(size=(count, n, 1))
+    y = X @ (0.6 * rng.normal(size=m) * (rng.random(m) < 0.6)) + rng.normal(size=(count, n))
+    return np.dstack([X, y])
+
+
+def chosen(name, options, problems, engine="fast"):
+    selected = parse_method({"name": name, **options}).select(make_engine(engine, problems)).selected
+    return [set(np.flatnonzero(row)) for row in selected]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(("name", "options"), STEPPING + SUBSETS)
+@pytest.mark.parametrize("n", [8, 30])
+def test_methods_match_the_naive_rules(name, options, engine, n):
+    data = weak_signal(n, 15, n, 6)
+    expected = [getattr(Naive(d[:, :-1], d[:, -1]), name)(**options) for d in data]
+    assert chosen(name, options, batch(data), engine) == expected
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(("name", "options"), STEPPING + SUBSETS)
+def test_factors_and_forced_terms_match_the_naive_rules(name, options, engine):
+    data = weak_signal(3, 12, 25, 8)
+    groups = [[0], [1, 2, 3], [4], [5, 6], [7]]
+    terms = Terms(np.array([0, 1, 4, 5, 7, 8]), np.arange(5) == 2, np.full((5, 2), -1), 5)
+    expected = [getattr(Naive(d[:, :-1], d[:, -1], groups, [2]), name)(**options) for d in data]
+    assert chosen(name, options, batch(data, terms), engine) == expected
+
+
+@pytest.mark.parametrize(("name", "options"), STEPPING)
+def test_many_columns_match_the_naive_rules(name, options):
+    data = weak_signal(4, 2, 70, 37)
+    expected = [getattr(Naive(d[:, :-1], d[:, -1]), name)(**options) for d in data]
+    assert chosen(name, options, batch(data)) == expected
+
+
+@pytest.mark.parametrize("name", ["forward", "stepwise", "SWP"])
+@pytest.mark.parametrize("engine", ENGINES)
+def test_more_columns_than_rows(name, engine):
+    data = weak_signal(5, 10, 7, 12)
+    assert chosen(name, {}, batch(data), engine) == [
+        getattr(Naive(d[:, :-1], d[:, -1]), name)() for d in data
+    ]
+
+
+@pytest.mark.parametrize(("name", "options"), STEPPING + SUBSETS)
+def test_parents_and_the_size_cap_hold_on_both_engines(name, options):
+    parents = np.array([[-1, -1]] * 3 + [[0, -1], [0, 1], [1, 2]])
+    problems = batch(weak_signal(6, 12, 40, 6), Terms(np.arange(7), np.zeros(6, bool), parents, 3))
+    models = chosen(name, options, problems)
+    assert models == chosen(name, options, problems, "statsmodels")
+    for model in models:
+        assert len(model) <= 3
+        assert {parent for term in model for parent in parents[term]} - {-1} <= model
+
+
+@pytest.mark.parametrize(("name", "options"), STEPPING + SUBSETS)
+def test_scale_offset_and_near_collinearity_change_nothing(name, options):
+    data = weak_signal(7, 8, 30, 6)
+    data[:, :, 4] = data[:, :, 1] + 1e-5 * data[:, :, 4]
+    wild = (data + np.array([1e4, 0, 0, 0, 0, 0, 1e3])) * np.array([1, 1e-9, 1e12, 1, 1, 1e30, 1e-20])
+    assert chosen(name, options, batch(wild)) == chosen(name, options, batch(data), "statsmodels")
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(("name", "options"), STEPPING + SUBSETS)
+def test_an_exact_fit_with_a_twin_column_gives_the_first_twin(name, options, engine):
+    data = weak_signal(8, 4, 20, 5)
+    data[:, :, 3] = 2 * data[:, :, 1]
+    data[:, :, -1] = 2 * data[:, :, 1] + 1
+    assert chosen(name, options, batch(data), engine) == [{1}] * 4
+
+
+def test_refit_is_least_squares():
+    data = weak_signal(9, 5, 40, 20)
+    selected = np.random.default_rng(0).random((5, 20)) < 0.8
+    fit = refit(batch(data), selected)
+    for i, (d, kept) in enumerate(zip(data, selected, strict=True)):
+        A = np.column_stack([np.ones(40), d[:, :-1][:, kept]])
+        slopes, rss, *_ = np.linalg.lstsq(A, d[:, -1])
+        assert fit.slopes[i, kept] == pytest.approx(slopes[1:])
+        assert fit.rss[i] == pytest.approx(rss[0])
+        assert fit.variances[i, kept] == pytest.approx(np.linalg.inv(A.T @ A).diagonal()[1:])
+        assert not fit.slopes[i, ~kept].any()
+
+
+def test_log_p_values_keep_their_order_past_underflow():
+    ratio = np.geomspace(1e-3, 50, 300)
+    logs = log_p_value(ratio, np.array(3), np.array(5000))
+    assert (np.diff(logs) < 0).all() and logs[-1] < -5000
+    exact = stats.f.logsf(ratio * 5000 / 3, 3, 5000)
+    assert logs[exact > -690] == pytest.approx(exact[exact > -690], rel=1e-4)
+
+
+def test_lasso_matches_scikit_learns_cross_validation():
+    from sklearn.linear_model import LassoCV
+    from sklearn.model_selection import PredefinedSplit
+
+    data = weak_signal(10, 3, 60, 8)
+    problems = batch(data)
+    slopes = parse_method("lasso").select(make_engine("fast", problems)).slopes
+    for i, d in enumerate(data):
+        z = (d - d.mean(0)) / d.std(0)
+        alphas = abs(z[:, -1] @ z[:, :-1]).max() / 60 * np.geomspace(1, 1e-4, 50)
+        folds = PredefinedSplit(problems.rng(i).permutation(60) % 10)
+        peer = LassoCV(alphas=alphas, cv=folds, tol=1e-12, max_iter=10**5).fit(z[:, :-1], z[:, -1])
+        assert slopes[i] == pytest.approx(peer.coef_ * d[:, -1].std() / d[:, :-1].std(0), abs=1e-6)
+
+
+def test_the_relaxed_lasso_is_sparser_than_the_lasso_and_keeps_forced_terms():
+    data = np.random.default_rng(11).normal(size=(20, 60, 11))
+    data[:, :, -1] += 3 * data[:, :, 0] + 3 * data[:, :, 1]
+    problems = batch(data, Terms(np.arange(11), np.arange(10) == 9, np.full((10, 2), -1), 10))
+    lasso, relaxed = (chosen(name, {}, problems) for name in ["lasso", "relaxed_lasso"])
+    assert all(model >= {0, 1, 9} for model in lasso + relaxed)
+    assert sum(map(len, relaxed)) < sum(map(len, lasso))
+
+
+def test_labels():
+    labels = label_methods(["bwe", "BWE:alpha=0.01", {"name": "cp"}, {"name": "BIC", "label": "mine"}])
+    assert list(labels) == ["BWE", "BWE:alpha=0.01", "Cp", "mine"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ("BWI", "Did you mean 'BWE'"),
+        ("BWE:alpah=0.1", "unknown key 'alpah'. Did you mean 'alpha'"),
+        ("BWE:alpha=5", "alpha is 5, but it should be less than 1"),
+        ("BWE:alpha", "Give each option once"),
+        ("stepwise:enter=0.25,remove=0.10", "enter must not exceed remove"),
+        ({"BWE": {"alpha": 0.1}}, "is not a method"),
+    ],
+)
+def test_bad_methods_are_named(spec, message):
+    with pytest.raises(InputError, match=message):
+        parse_method(spec)
