@@ -1,14 +1,14 @@
 """A lower bound on the cost of dropping any k columns of a node, which spares most of the tree.
 
-For any vector v, dropping a set D costs b_D' W_DD⁻¹ b_D ≥ 2 v_D·b_D − v_D' W_DD v_D, since the difference is a
-square. With x_j = 1 for j in D and z_jk = v_j v_k W_jk, that is 2 Σ v_j b_j x_j − Σ z_jk x_j x_k. Given any g_j
-from 0 to 1, each product can be replaced by something linear that only lowers the total:
+For any vector v, dropping a set D costs b_D' W_DD⁻¹ b_D ≥ 2 v_D·b_D − v_D' W_DD v_D, since the difference
+is a square. With x_j = 1 for j in D and z_jk = v_j v_k W_jk, that is 2 Σ v_j b_j x_j − Σ z_jk x_j x_k.
+Given any g_j from 0 to 1, each product can be replaced by something linear that only lowers the total:
 
     where z_jk > 0:  x_j x_k ≤ β x_j + (1 − β) x_k,  β = (1 + g_k − g_j) / 2
     where z_jk < 0:  x_j x_k ≥ α (x_j + x_k − 1),    α = (g_j + g_k) / 2
 
-So the cost is at least a constant plus Σ_D c_j, for some shares c. It is nearly exact for the sets that matter
-if g_j guesses whether column j is worth dropping, and v_j is just large enough to show it if it is not.
+So the cost is at least a constant plus Σ_D c_j, for some shares c. It is nearly exact for the sets that
+matter if g_j guesses whether column j is worth dropping, and v_j is just large enough to show when it is not.
 """
 
 from typing import Any
@@ -92,7 +92,7 @@ def _aim(hand: Floats, free: int, price: float) -> None:
 
 @inlined
 def _share_costs(hand: Floats, free: int, price: float) -> float:
-    """Write the shares and return the constant. Also write a better v for the next pass, and the sort keys."""
+    """Write the shares and return the constant. Also write the next v, and the sort keys."""
     width = padded(free)
     for at in range(0, free, LANES):
         v = load(hand, _NEXT_V * width + at)

@@ -35,6 +35,7 @@ from regsel.engines.search.tree import search_tree
 
 _MOST_INFLATION = 1e9  # the largest variance inflation factor in a tree
 _ROUNDING = 1e-15
+_DOUBT = 1e-4  # the relative error of an RSS from a QR factor, with columns at the rank tolerance
 _SLICE = 1e8  # the work after which a batch returns to Python
 
 
@@ -44,7 +45,7 @@ def _compile(sources: str) -> Any:
     def explore(
         goal: Goal, kept: Kept, factor: Floats, shift: Floats, space: Space, first: int, quantum: int
     ) -> int:
-        """Search the stacked boxes of problem `first`, then the later problems, with a `quantum` of work each.
+        """Search the stacked boxes of problem `first`, then the later problems, for a `quantum` each.
 
         Returns the last problem searched. If it is unfinished, the stack holds what remains of it.
         """
@@ -104,7 +105,7 @@ def _open_box(task: Task, factor: Floats, space: Space, quantum: int) -> None:
     elif room == 1:
         _push_additions(task, space, size, rss)
     elif free > WIDEST or end > rows or (room == 2 and free > 16):
-        term = _worthiest(space)
+        term = _worthiest(space)  # no bound is to be had, or none worth its cost
     else:
         term = _search_free(
             task, space, Root(rows, stride, fixed, free, terms, size, 0.0, 0.0), room, quantum
@@ -116,7 +117,7 @@ def _open_box(task: Task, factor: Floats, space: Space, quantum: int) -> None:
 
 @inlined
 def _gather(task: Task, factor: Floats, space: Space) -> tuple[int, int, int]:
-    """Copy the fixed columns, the free ones and y. Returns the numbers of fixed terms, fixed columns and all."""
+    """Copy the fixed columns, the free ones and y. Counts the fixed terms, the fixed columns and all."""
     starts, rows, source = task.goal.starts, factor.shape[2], space.order
     terms = fixed = end = 0
     for state in range(IN, OUT, -1):
@@ -145,7 +146,7 @@ def _gather(task: Task, factor: Floats, space: Space) -> tuple[int, int, int]:
 
 @inlined
 def _measure_free(task: Task, space: Space, rows: int, fixed: int, end: int) -> int:
-    """Set `worth` to what each free term's columns would gain alone. Returns a term that cannot enter, or -1."""
+    """Set `worth` to each free term's gain, column by column. Returns one that cannot enter, or -1."""
     stride, starts = padded(end + 1), task.goal.starts
     for at in range(fixed & -LANES, end, LANES):
         square = product = spread(0.0)
@@ -180,9 +181,9 @@ def _search_free(task: Task, space: Space, root: Root, room: int, quantum: int) 
     limit = -np.inf
     for larger in range(size + 1, min(size + free + 1, len(task.goal.scale))):
         limit = max(limit, task.limit[larger])
-    if rss > limit * (1 + 1e-4):
+    if rss * (1 - _DOUBT) > limit:
         return -1
-    share = 1.0
+    share = 1.0  # the least share of a free column's squared length that lies outside the fixed ones
     for j in range(fixed, end):
         if not matrix[j * stride + j] ** 2 * _MOST_INFLATION >= space.outside[j]:
             return space.term[j]
@@ -194,8 +195,7 @@ def _search_free(task: Task, space: Space, root: Root, room: int, quantum: int) 
     if rss <= task.floor or (room <= 3 and free > 32):  # a tree is slow among ties, and far from its root
         return space.term[dearest]
     # The relative error of an RSS in the tree: from the inverse Gram matrix, and from the slopes.
-    tss = task.floor / EXACT_FIT
-    error = _ROUNDING * (free * inflation + np.sqrt(inflation / share * (tss / rss)))
+    error = _ROUNDING * (free * inflation + np.sqrt(inflation / share * (task.tss / rss)))
     search_tree(task, space, Root(rows, stride, fixed, free, terms, size, rss, error), quantum)
     return -1
 
@@ -209,7 +209,7 @@ def _push_additions(task: Task, space: Space, size: int, rss: float) -> None:
             continue
         if (
             goal.starts[t + 1] - goal.starts[t] > 1
-            or rss * (1 - 1e-5) - space.worth[t] < task.limit[size + 1]
+            or rss * (1 - _DOUBT) - space.worth[t] < task.limit[size + 1]
         ):
             row = push(space)
             for other in range(len(box)):
@@ -233,7 +233,7 @@ def _break_tie(task: Task, space: Space, terms: int, columns: int, room: int) ->
         first = best if first < 0 else first
         model[best] = True
         columns += width
-        if not task.goal.by_size or precedes(task.kept, task.problem, size, model, task.floor, columns):
+        if not task.goal.by_size or precedes(task, size, model, task.floor, task.floor, columns):
             return first
     return -1
 
@@ -249,6 +249,7 @@ def _worthiest(space: Space) -> int:
 
 @inlined
 def _push_without(goal: Goal, space: Space, term: int) -> None:
+    """Stack the box's models that lack a term, and so lack those that need it."""
     box = space.stack[push(space)]
     box[term] = OUT
     for t in range(term + 1, len(box)):
@@ -258,6 +259,7 @@ def _push_without(goal: Goal, space: Space, term: int) -> None:
 
 @inlined
 def _push_with(goal: Goal, space: Space, term: int) -> None:
+    """Stack the box's models that hold a term, and so hold its parents."""
     box = space.stack[push(space)]
     box[term] = IN
     for t in range(term, -1, -1):

@@ -1,8 +1,8 @@
 """What factors and parents add to a tree, which drops one column at a time.
 
-A node keeps each term's columns together, and parents after their children, so whatever a child fixes is closed
-under both. Dropping a column dooms the rest of its term, and the terms that need it. A node with doomed columns
-is not a model: it sorts them last, and its only child drops the last.
+A node keeps each term's columns together, and parents after their interactions, so fixing its last
+columns fixes all that they need. Dropping a column dooms the rest of its term, and the terms that need it.
+A node with doomed columns is not a model: it sorts them last, and its only child drops the last.
 """
 
 import numpy as np

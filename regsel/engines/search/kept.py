@@ -23,7 +23,7 @@ def offer(task: Task, model: Mask, rss: float) -> None:
         return
     first, last = (terms, terms) if goal.by_size else (0, kept.rss.shape[1] - 1)
     place = last + 1
-    while place > first and precedes(kept, i, place - 1, model, score, columns):
+    while place > first and precedes(task, place - 1, model, rss, score, columns):
         place -= 1
     if place > last:
         return
@@ -41,15 +41,22 @@ def offer(task: Task, model: Mask, rss: float) -> None:
 
 
 @inlined
-def precedes(kept: Kept, i: int, place: int, model: Mask, score: float, columns: int) -> bool:
+def precedes(task: Task, place: int, model: Mask, rss: float, score: float, columns: int) -> bool:
     """Whether a model beats the one in this place: by score, then fewer columns, then earlier terms."""
+    kept, i = task.kept, task.problem
     rival = kept.score[i, place]
-    if abs(score - rival) > TIE_TOLERANCE * min(score, rival):
+    if abs(score - rival) > tie_width(task, rss if score < rival else kept.rss[i, place]) * min(score, rival):
         return score < rival
     if columns != kept.columns[i, place]:
         return columns < kept.columns[i, place]
     t = _first_difference(kept, i, place, model)
     return t >= 0 and model[t]
+
+
+@inlined
+def tie_width(task: Task, rss: float) -> float:
+    """How close, relatively, a score must be to tie with that of a model with this RSS."""
+    return TIE_TOLERANCE * np.sqrt(task.tss / (rss + _TINY))
 
 
 @inlined
@@ -65,14 +72,15 @@ def set_limits(task: Task) -> None:
     """Turn the scores to beat into an RSS for each size, so that no bound need know the criterion."""
     goal, kept, i = task.goal, task.kept, task.problem
     last = kept.rss.shape[1] - 1
+    tie = tie_width(task, kept.rss[i, last])
     for size in range(len(goal.scale)):
         if size > goal.max_columns or (goal.by_size and size > goal.max_terms):
             limit = 0.0
         elif goal.by_size:
-            limit = kept.score[i, size] * (1 + TIE_TOLERANCE) + _TINY
+            limit = kept.score[i, size] * (1 + tie_width(task, kept.rss[i, size])) + _TINY
         else:
             loses_ties = size > kept.columns[i, last]
-            score = kept.score[i, last] * (1 - TIE_TOLERANCE if loses_ties else 1 + TIE_TOLERANCE)
+            score = kept.score[i, last] * (1 - tie if loses_ties else 1 + tie)
             limit = (score - task.shift[i, size]) / goal.scale[size] + (0.0 if loses_ties else _TINY)
         task.limit[size] = limit if limit > task.floor else -np.inf
 
@@ -82,6 +90,6 @@ def make_task(goal: Goal, kept: Kept, i: int, factor: Floats, shift: Floats, lim
     tss = 0.0
     for k in range(factor.shape[2]):
         tss += factor[i, factor.shape[1] - 1, k] ** 2
-    task = Task(goal, kept, i, shift, EXACT_FIT * tss, limit)
+    task = Task(goal, kept, i, shift, tss, EXACT_FIT * tss, limit)
     set_limits(task)
     return task

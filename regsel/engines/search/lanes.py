@@ -18,8 +18,9 @@ LANES = 8
 
 # The kernels allocate nothing, so they can do without reference counts, which would double their time.
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-kernel: Any = njit(no_cpython_wrapper=True, **OPTIONS)
-inlined: Any = njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)
+_INTERNAL: dict[str, Any] = {**OPTIONS, "no_cpython_wrapper": True}
+kernel: Any = njit(**_INTERNAL)
+inlined: Any = njit(forceinline=True, **_INTERNAL)
 # LLVM optimises a callee again at each level above it, so the few large callers are pasted in as source.
 pasted: Any = njit(inline="always", **OPTIONS)
 

@@ -13,7 +13,8 @@ def neighbourhood(factor: Floats, terms: Terms, model: Mask, max_columns: int) -
     """A box around a model, and the work of finding it.
 
     The box frees the model's weakest terms and the outsiders that would gain most. So it holds the forward
-    and backward steps, and the likeliest swaps: one can pay only if the newcomer gains more than the leaver costs.
+    and backward steps, and the likeliest swaps: a swap pays only if the newcomer gains more than the
+    leaver costs.
     """
     inside = terms.columns(model)
     size = int(inside.sum())

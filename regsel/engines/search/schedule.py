@@ -42,7 +42,7 @@ class Search:
             max_terms=max_terms,
             max_columns=min(widest_model, int(problems.n) - 2),
             by_size=by_size,
-            plain=bool(columns == m and terms.parents.max(initial=-1) < 0),
+            plain=not (terms.grouped or terms.nested),
         )
         shape = (len(problems), places)
         self.kept = Kept(
@@ -81,12 +81,13 @@ class Search:
         columns, rank = self.terms.n_columns, self.factor.shape[2]
         unbounded = columns > min(WIDEST, rank - 1)
         improve_at = 0 if unbounded else min(_HARD, self.budget // 4)
+        seen: set[bytes] = set()
         threads = ThreadPoolExecutor(self.effort.cores) if self.effort.cores > 1 else None
         try:
             while len(boxes) and self.spent < self.budget:
                 if self.spent >= improve_at:
-                    improve_at = self.budget
-                    self._improve()
+                    self._improve(seen)
+                    improve_at = 2 * self.spent + 1
                     continue
                 boxes = self._round(boxes, threads.map if threads else map)
         finally:
@@ -115,15 +116,15 @@ class Search:
         return np.concatenate(rests)
 
     def _play(self, kept: Kept, quantum: int, boxes: Boxes) -> tuple[Boxes, Kept, int]:
-        own = Kept(*(array.copy() for array in kept))
+        own = Kept._make(array.copy() for array in kept)
         space = self._explore(own, boxes, quantum)
         return space.stack[: space.tally[HEIGHT]].copy(), own, int(space.tally[WORK])
 
-    def _improve(self) -> None:
+    def _improve(self, seen: set[bytes]) -> None:
         """Search around the best models until they stop changing, or half of the budget left is gone."""
         kept, stop = self._kept_now(), (self.spent + self.budget) // 2
-        seen = set()
-        for place in range(self.goal.max_terms + 1 if self.goal.by_size else 1):
+        largest = self.goal.max_terms  # first, since its search grows a model for every size
+        for place in [largest, *range(largest)] if self.goal.by_size else [0]:
             while self.spent < stop:
                 filled = np.flatnonzero(np.isfinite(kept.rss[0, : place + 1]))
                 model = kept.selected[0, filled[-1]] if len(filled) else self.terms.forced
@@ -145,7 +146,7 @@ class Search:
         return space
 
     def _kept_now(self) -> Kept:
-        return Kept(*(array[self.problem : self.problem + 1] for array in self.kept))
+        return Kept._make(array[self.problem : self.problem + 1] for array in self.kept)
 
     def _stack(self, boxes: Boxes) -> Space:
         space = scratch(len(self.terms), self.terms.n_columns, self.factor.shape[2], len(boxes))

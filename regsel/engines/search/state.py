@@ -45,6 +45,7 @@ class Task(NamedTuple):
     kept: Kept
     problem: int
     shift: Floats  # (problems, columns + 1)
+    tss: float
     floor: float  # the RSS of an exact fit
     limit: Floats  # by size: a model is of interest only if its RSS is below this
 
@@ -113,19 +114,23 @@ def scratch(m: int, columns: int, rank: int, boxes: int) -> Space:
     if getattr(_local, "shape", None) == shape and len(_local.space.stack) >= boxes + spare_boxes:
         return _local.space
     space = Space(
-        _aligned((rank + 1) * width),
-        _aligned(free * free),
-        _aligned(free * free + VECTORS * width),
-        _aligned(free * free + VECTORS * width),
-        _aligned((free + LANES) ** 3 // 3),
-        *(np.zeros(width) for _ in range(4)),
-        *(np.zeros(width, np.int64) for _ in range(2)),
-        np.zeros((free, free), np.int64),
-        np.zeros((free, 8), np.int64),
-        np.zeros(m, bool),
-        np.zeros(m, np.int8),
-        np.zeros((2 * boxes + spare_boxes, m), np.int8),
-        np.zeros(2, np.int64),
+        matrix=_aligned(rank * width),
+        spare=_aligned(free * free),
+        hand=_aligned(free * free + VECTORS * width),
+        copy=_aligned(free * free + VECTORS * width),
+        nodes=_aligned((free + LANES) ** 3 // 3),
+        limit=np.zeros(width),
+        length=np.zeros(width),
+        outside=np.zeros(width),
+        worth=np.zeros(width),
+        term=np.zeros(width, np.int64),
+        order=np.zeros(width, np.int64),
+        members=np.zeros((free, free), np.int64),
+        path=np.zeros((free, DOOMED + 1), np.int64),
+        model=np.zeros(m, bool),
+        box=np.zeros(m, np.int8),
+        stack=np.zeros((2 * boxes + spare_boxes, m), np.int8),
+        tally=np.zeros(2, np.int64),
     )
     if columns <= WIDEST:  # a larger one is not worth its memory
         _local.shape, _local.space = shape, space

@@ -9,10 +9,10 @@ rounding prune a better model, and where that error could decide a tie, a model 
 
 import numpy as np
 
-from regsel.engines.problem import RANK_TOLERANCE, TIE_TOLERANCE
+from regsel.engines.problem import RANK_TOLERANCE
 from regsel.engines.search import groups, node
 from regsel.engines.search.bound import narrow
-from regsel.engines.search.kept import offer
+from regsel.engines.search.kept import offer, tie_width
 from regsel.engines.search.lanes import LANES, inlined, item, kernel, load, padded, pasted, put, store
 from regsel.engines.search.qr import tail_square, triangulate
 from regsel.engines.search.state import (
@@ -212,7 +212,7 @@ def _stack(space: Space, child: Child) -> None:
 
 @kernel
 def _offer(task: Task, space: Space, box: Root, shrunk: float) -> None:
-    rss = shrunk * (1 + box.error) if box.error < TIE_TOLERANCE / 20 else _refit(space, box)
+    rss = shrunk * (1 + box.error) if box.error < tie_width(task, shrunk) / 2 else _refit(space, box)
     space.tally[WORK] += (3 + task.kept.rss.shape[1] // 8) * len(space.model)
     offer(task, space.model, rss)
 
