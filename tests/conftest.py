@@ -1,3 +1,4 @@
+import io
 import os
 import subprocess
 import sys
@@ -36,3 +37,10 @@ def cli(tmp_path):
         return done
 
     return run
+
+
+def exported(results):
+    """What `regsel export` would print."""
+    text = io.StringIO()
+    results.export(text)
+    return text.getvalue()

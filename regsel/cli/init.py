@@ -46,6 +46,6 @@ def command(
         design = make_design(
             table, y, x=x, drop=drop, factor=factor, complete_cases=complete_cases, split_factors=True
         )
-        files = lookalike_files(path, design)
+        files = lookalike_files(path, design, like)
     write_files(files)
     remark(f"Wrote {' and '.join(map(str, files))}. Next: regsel run {path}")

@@ -29,7 +29,7 @@ class OlsEngine(Engine):
             columns = subsets @ widths
             scores = rss * criterion.scale[columns] + criterion.shift[problem, columns]
             for place in range(min(count, len(rss))):
-                best = _least(scores, columns)
+                best = self._least(problem, scores, rss, columns)
                 found.selected[problem, place], found.rss[problem, place] = subsets[best], rss[best]
                 scores[best] = np.inf
         return found
@@ -41,7 +41,7 @@ class OlsEngine(Engine):
             subsets, rss = self._all_subsets(problem, np.ones(terms.n_columns + 1, bool))
             sizes = subsets.sum(axis=1)
             for size in np.unique(sizes):
-                best = _least(np.where(sizes == size, rss, np.inf), subsets @ terms.widths)
+                best = self._least(problem, np.where(sizes == size, rss, np.inf), rss, subsets @ terms.widths)
                 found.selected[problem, size], found.rss[problem, size] = subsets[best], rss[best]
         return found
 
@@ -58,7 +58,7 @@ class OlsEngine(Engine):
         # The pseudo-inverse cuts off only models that fail this test, since the columns have unit length.
         # R's diagonal is never below the least singular value, so it seldom needs computing.
         if model.wexog_singular_values.min() <= RANK_TOLERANCE and (
-            abs(np.linalg.qr(model.exog, mode="r").diagonal()).min() <= RANK_TOLERANCE
+            abs(np.diagonal(np.linalg.qr(model.exog, mode="r"))).min() <= RANK_TOLERANCE
         ):
             return np.inf
         return max(float(result.ssr), EXACT_FIT * float(y @ y))
@@ -66,6 +66,13 @@ class OlsEngine(Engine):
     @cached_property
     def _data(self) -> list[tuple[Floats, Floats]]:
         return [_standardise(self.problems.rows(problem)) for problem in range(len(self.problems))]
+
+    def _least(self, problem: int, scores: Floats, rss: Floats, columns: Ints) -> int:
+        """Subsets come smallest and earliest first, so the first of the narrowest wins a tie."""
+        best = scores.argmin()
+        tolerance = TIE_TOLERANCE * np.sqrt(self.problems.tss[problem] / rss[best])
+        tied = np.flatnonzero(scores <= scores[best] * (1 + tolerance))
+        return int(tied[columns[tied].argmin()])
 
     def _nothing_found(self, places: int) -> Found:
         shape = len(self.problems), places
@@ -95,8 +102,8 @@ class OlsModels(Models):
         self._widths = engine.problems.terms.widths
         self.active = np.broadcast_to(start, (len(engine.problems), len(self._widths))).copy()
         self.rss = np.array([engine.fit(problem, subset) for problem, subset in enumerate(self.active)])
-        for problem in np.flatnonzero(np.isinf(self.rss)):
-            wanted = np.flatnonzero(self.active[problem])
+        for problem in np.flatnonzero(np.isinf(self.rss)).tolist():
+            wanted = np.flatnonzero(self.active[problem]).tolist()
             self.active[problem] = False
             self.rss[problem] = engine.fit(problem, self.active[problem])
             for term in wanted:
@@ -104,12 +111,12 @@ class OlsModels(Models):
         self.columns = self.active @ self._widths
 
     def add(self, term: Ints) -> None:
-        for problem in np.flatnonzero(term >= 0):
+        for problem in np.flatnonzero(term >= 0).tolist():
             self._add(problem, term[problem])
         self.columns = self.active @ self._widths
 
     def drop(self, terms: Mask) -> None:
-        for problem in np.flatnonzero((terms & self.active).any(axis=1)):
+        for problem in np.flatnonzero((terms & self.active).any(axis=1)).tolist():
             self.active[problem] &= ~terms[problem]
             self.rss[problem] = self._engine.fit(problem, self.active[problem])
         self.columns = self.active @ self._widths
@@ -147,9 +154,3 @@ def _standardise(rows: Rows) -> tuple[Floats, Floats]:
         data *= np.sqrt(rows.weights)[:, None]
     lengths = np.linalg.norm(data[:, :-1], axis=0)
     return data[:, :-1] / np.where(lengths > 0, lengths, 1), data[:, -1]
-
-
-def _least(scores: Floats, columns: Ints) -> int:
-    """Subsets come smallest and earliest first, so the first of the narrowest wins a tie."""
-    tied = np.flatnonzero(scores <= scores.min() * (1 + TIE_TOLERANCE))
-    return int(tied[columns[tied].argmin()])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
@@ -17,7 +17,8 @@ Mask = NDArray[np.bool_]
 RANK_TOLERANCE = 1e-10
 # An RSS below this share of the total sum of squares is an exact fit, and is raised to that share.
 EXACT_FIT = 1e-22
-# Scores this close, relatively, are tied: the smaller model wins, then the one with earlier terms.
+# Scores are tied within this times √(tss / RSS), relatively, which is how their rounding error grows.
+# The smaller model wins, then the one with earlier terms.
 TIE_TOLERANCE = 1e-12
 # Likewise for a stepping method's terms, compared by the root of the share of the RSS that each explains.
 STEP_TOLERANCE = 1e-10
@@ -97,7 +98,7 @@ class Rows(NamedTuple):
 class Problems:
     """Problems that share their terms and their number of rows.
 
-    `factor` has shape (problems, columns + 1, r), is C-contiguous, and is zero above its diagonal. Row j holds
+    `factor` has shape (problems, columns + 1, r), in C order, and is zero above its diagonal. Row j holds
     the coordinates of the centred, weighted column j in an orthonormal basis, and the last row those of y.
     So every model has the same RSS and slopes on it as on the rows. r < columns + 1 when n is small.
     """
@@ -135,4 +136,4 @@ def factorise(data: Floats, weights: Floats | None = None) -> Floats:
             return np.linalg.cholesky(gram)
         except np.linalg.LinAlgError:
             pass
-    return np.ascontiguousarray(np.linalg.qr(centred, mode="r").mT)
+    return np.ascontiguousarray(np.matrix_transpose(np.linalg.qr(centred, mode="r")))

@@ -14,7 +14,7 @@ Variance = Annotated[Literal["unbiased", "ml", "rss"], AnyCase]
 
 
 def noise_variance(kind: str, rss: Floats, n: int, columns: Ints) -> Floats:
-    return rss / {"unbiased": n - 1 - columns, "ml": n, "rss": 1}[kind]
+    return rss / (n - 1 - columns if kind == "unbiased" else n if kind == "ml" else 1)
 
 
 def least_significant(alpha: float, engine: Engine, columns: Ints, widths: Ints | int) -> Floats:

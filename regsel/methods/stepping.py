@@ -40,8 +40,10 @@ class BWE(SteppingMethod):
         if not trace:
             return Selection(selected)
         f, df = path.costs / widths / variance, n - 1 - path.columns
-        moves = np.where(gone, path.dropped, -1), f, df, path.rss + path.costs
-        steps = [Step(False, *(x[:, i] for x in moves)) for i in range(gone.sum(axis=1).max())]
+        moved, rss = np.where(gone, path.dropped, -1), path.rss + path.costs
+        steps = [
+            Step(False, moved[:, i], f[:, i], df[:, i], rss[:, i]) for i in range(gone.sum(axis=1).max())
+        ]
         return Selection(selected, steps=steps)
 
     def obstacle(self, n: int, terms: Terms) -> str | None:
@@ -148,7 +150,7 @@ class CriterionStep(SteppingMethod):
                 costs = np.where(terms.may_leave(models.active), models.drop_costs(), np.inf)
                 scores = relative_score(costs, -terms.widths, np.isfinite(costs))
                 least = scores.min(axis=1)
-                # Among terms of one width the cheapest is the best, and costs show it more finely than scores.
+                # Of terms of one width the cheapest is best, and costs show that more finely than scores.
                 by_cost = np.isinf(least)[:, None] | (not terms.grouped)
                 leaving = last_weakest(np.where(by_cost, np.sqrt(costs / models.rss[:, None]), scores))
                 leaving = np.where(oversized | (least < stay * (1 + STEP_TOLERANCE)), leaving, -1)

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -18,7 +18,7 @@ class MR2(SubsetMethod):
     """Of all subsets, the highest adjusted R²."""
 
     name = "MR2"
-    aliases = ("adjr2",)
+    aliases: ClassVar[tuple[str, ...]] = ("adjr2",)
 
     def score(self, engine: Engine, columns: Ints) -> tuple[Floats, Floats]:
         return 1 / (engine.problems.n - 1 - columns), np.zeros(1)

@@ -84,10 +84,10 @@ def cost_picture(results: Results) -> Picture:
         costs, accuracies = (
             np.array([[1000 * r["seconds"] / r["N"], r["accuracy"]] for r in own]).reshape(-1, 2).T
         )
-        axes.plot(costs, accuracies, **style | {"linestyle": "", "alpha": 0.3})
+        axes.plot(costs, accuracies, style["marker"], color=style["color"], markersize=4, alpha=0.3)
         if (common := counts[[record["cell"] for record in own]] == counts.max()).any():
             mean = costs[common].mean(), accuracies[common].mean()
-            axes.plot(*mean, **style | {"markersize": 12, "markeredgecolor": "white", "zorder": 3})
+            axes.plot(*mean, style["marker"], color=style["color"], markersize=12, mec="white", zorder=3)
     axes.set(xscale="log", xlabel="seconds per 1000 trials", ylabel="exactly right, %", ylim=(-4, 104))
     _plain_logs(axes.xaxis)
     _legend(figure, results.plan, False)
@@ -129,7 +129,7 @@ def _curves(
                 axes.plot(x, value, **style)
                 axes.fill_between(x, low, high, color=style["color"], alpha=0.18, linewidth=0)
             if reference and np.isfinite(theirs := [reference(record) for record in own]).any():
-                axes.plot(x, theirs, "x", color="black", markersize=4, markeredgewidth=0.7)
+                axes.plot(x, theirs, "x", color=style["color"], markersize=7, markeredgewidth=1)
                 compared = True
         axes.set_title(printable(name), fontsize="medium", wrap=True)
         axes.grid(axis="y", alpha=0.25)
@@ -201,7 +201,5 @@ def _styles(plan: Plan) -> dict[str, dict[str, Any]]:
 
 def _legend(figure: Figure, plan: Plan, compared: bool) -> None:
     entries = [(Line2D([], [], **style), printable(label)) for label, style in _styles(plan).items()]
-    entries += [
-        (Line2D([], [], color="black", marker="x", markersize=4, linestyle=""), "reference")
-    ] * compared
+    entries += [(Line2D([], [], color="black", marker="x", linestyle=""), "reference")] * compared
     figure.legend(*zip(*entries, strict=True), loc="outside right upper", frameon=False)

@@ -73,9 +73,9 @@ def design_in_words(plan: Plan) -> list[str]:
     )
     words = [
         f"Each trial has n rows of m candidate regressors, of which k generate the response. {regressors}, "
-        f"and y = Xβ plus {noises}, of standard deviation sigma. The signal-to-noise ratio, snr, is the variance "
-        "of Xβ over that of the noise. Every model has an intercept. A method is right when it selects exactly "
-        "the k true regressors, and all methods see the same trials.",
+        f"and y = Xβ plus {noises}, of standard deviation sigma. The signal-to-noise ratio, snr, is the "
+        "variance of Xβ over that of the noise. Every model has an intercept. A method is right when it "
+        "selects exactly the k true regressors, and all methods see the same trials.",
         f"There are {len(rows)} cells and {trials_words(plan)}, from seed {plan.seed}. "
         f"Fixed: {fixed_settings(plan, varied) or 'nothing'}.",
     ]

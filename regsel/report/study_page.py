@@ -9,9 +9,9 @@ from regsel.report import study_tables as tables
 from regsel.report.document import Table
 from regsel.report.page import Code, Fold, Section, write_page
 from regsel.report.study_layout import design_in_words
-from regsel.study.folder import config_text
 from regsel.study.results import Results
 from regsel.study.summary import measures_of
+from regsel.study.yamlfile import to_yaml
 
 _DRAWN = {"tpr", "fdr", "size"}  # besides the measures that were asked for
 _MOST_VALUES = 20_000  # in a section of details; the CSV files have them all
@@ -66,8 +66,8 @@ def _rerun(results: Results) -> list[Any]:
     plugin = " --plugin FILE.py" * any(entry.spec["name"] not in built_in for _, entry in plan.entries())
     versions = ", ".join(f"{name} {version}" for name, version in plan.versions.items())
     return [
-        "Save this config as study.yaml, with any files that it names. The results do not depend on the cores.",
-        Code(config_text(plan.config)),
+        "Save this config as study.yaml, with any files that it names. Any number of cores will do.",
+        Code(to_yaml(plan.config)),
         Code(f"regsel run study.yaml --report{plugin}"),
         f"It ran with {versions}.",
     ]

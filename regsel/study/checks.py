@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regsel.engines.base import Progress
+from regsel.engines.base import EngineName, Progress
 from regsel.methods.base import SubsetMethod
 from regsel.study.records import OK, selected_terms, term_list
 from regsel.study.reference import published
@@ -35,7 +35,7 @@ def check(results: Results, runner: Runner) -> Verdict:
     shapes = _check_shape(results, runner, records)
     count, faults = len(accuracies) + len(shapes), [fault for fault in accuracies + shapes if fault]
     if not count:
-        hint = "Its settings and method labels must match, and seconds are checked only on the statsmodels engine."
+        hint = "Settings and labels must match, and seconds are checked only on the statsmodels engine."
         return Verdict(False, [f"Check failed: no cell matches the reference. {hint}"])
     what = " and ".join(
         f"{len(found)} {name}"
@@ -112,7 +112,7 @@ def auditor(runner: Runner, trials: int) -> Runner:
         )
         for cell in plan.cells
     ]
-    other = "statsmodels" if plan.engine == "fast" else "fast"
+    other: EngineName = "statsmodels" if plan.engine == "fast" else "fast"
     return Runner(
         replace(plan, cells=cells, engine=other, timed=False, cores=[max(plan.cores)]), runner.methods
     )

@@ -12,10 +12,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from regsel.errors import InputError
 from regsel.study.plan import Plan
+from regsel.study.yamlfile import to_yaml
 from regsel.text import write_csv
 
 STORE = "trials.sqlite"
@@ -67,14 +66,9 @@ def write_inputs(folder: Path, plan: Plan, home: Path) -> None:
     config = moved(plan.config)
     if "cases" in config:
         config["cases"] = list(map(moved, config["cases"]))
-    _write(folder / "resolved.yaml", config_text(config))
+    _write(folder / "resolved.yaml", to_yaml(config))
     facts = {"seed": plan.seed, "stream": plan.stream, "engine": plan.engine, "versions": plan.versions}
     _write(folder / "run.json", json.dumps(facts, indent=2) + "\n")
-
-
-def config_text(config: dict[str, Any]) -> str:
-    plain = json.loads(json.dumps(config))  # no aliases for lists that are shared
-    return yaml.safe_dump(plain, sort_keys=False, default_flow_style=None, allow_unicode=True)
 
 
 def write_records(path: Path, records: Sequence[dict[str, Any]]) -> None:

@@ -1,4 +1,4 @@
-"""What is measured. Each measure is a ratio of two sums over trials, Σa / Σb, so one formula gives its error."""
+"""The measures. Each is a ratio of two sums over trials, Σa / Σb, so one formula gives its error."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -94,9 +94,7 @@ def execute(
             "A list of cores times this machine, not a cluster. Give one core count, or no scheduler."
         )
     if not scheduler and max(plan.cores) > available_cores():
-        log.info(
-            f"cores is {max(plan.cores)}, but only {available_cores()} are available: workers will share them."
-        )
+        log.info(f"cores is {max(plan.cores)}, but only {available_cores()} are available to share.")
     with claim(out, fresh or plan.timed) if out else nullcontext():
         store = Store(out and out / STORE, create=True)
         plan.versions = _versions()

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import yaml
 
 import regsel
 from regsel.engines.base import Effort, make_engine
@@ -14,6 +13,7 @@ from regsel.engines.problem import Floats, Problems, Rows
 from regsel.engines.refit import refit
 from regsel.errors import InputError
 from regsel.methods.registry import parse_method
+from regsel.study.yamlfile import read_yaml, to_yaml
 from regsel.text import csv_value, printable, write_csv
 
 if TYPE_CHECKING:
@@ -28,18 +28,18 @@ _LIKE_BUDGET = 2e9
 def shipped_files(path: Path) -> dict[Path, str]:
     """The shipped config of that name, or else the general starter, with the reference that it needs."""
     source = CONFIGS / f"{path.stem}.yaml"
-    text = (source if source.exists() else CONFIGS / "starter.yaml").read_text(encoding="utf-8")
-    files = {path: text}
-    if reference := yaml.safe_load(text).get("reference"):
+    source = source if source.exists() else CONFIGS / "starter.yaml"
+    files = {path: source.read_text(encoding="utf-8")}
+    if reference := read_yaml(source).get("reference"):
         files[path.parent / reference] = (CONFIGS / reference).read_text(encoding="utf-8")
     return files
 
 
-def lookalike_files(path: Path, design: "Design") -> dict[Path, str]:
+def lookalike_files(path: Path, design: "Design", source: str) -> dict[Path, str]:
     """A study on the design's own X, under three truths fitted to its y, and the file of that X."""
     if not len(design.terms):
-        raise InputError(f"{design.source} has no usable column besides the response.")
-    X, y = design.X, design.y
+        raise InputError(f"{source} has no usable column besides the response.")
+    X, y = design.X, design.data[:, -1]
     n, m = X.shape
     problems = Problems(design.factor[None], n, design.terms, lambda _: Rows(X, y))
     roomy = m <= n / 2
@@ -77,17 +77,18 @@ def lookalike_files(path: Path, design: "Design") -> dict[Path, str]:
         "metrics": ["test_error", "coverage"],
         "cases": cases,
     }
+    origins = ", ".join(f"{label} from {method}" for label, method in truths.items())
     story = (
-        f"Which method can be trusted on data like {Path(design.source).name}? X is that file's, and "
+        f"Which method can be trusted on data like {Path(source).name}? X is that file's, and "
         f"{design.response} is drawn anew in each trial. A truth that one method chose would flatter that "
-        f"method, so there are three: {', '.join(f'{label} from {method}' for label, method in truths.items())}. "
+        f"method, so there are three: {origins}. "
         "Each sigma comes from that fit's residuals, and the noise's shape from the sparse fit's."
     )
     comment = "".join(f"# {line}\n" for line in textwrap.wrap(printable(story), 98))
     data = io.StringIO()
     write_csv(data, design.column_names, X.tolist())
     return {
-        path: comment + yaml.safe_dump(config, sort_keys=False, allow_unicode=True),
+        path: comment + to_yaml(config),
         data_path: data.getvalue(),
     }
 

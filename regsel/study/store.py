@@ -128,7 +128,8 @@ class Store:
                 if failure:
                     self._db.execute(
                         "INSERT INTO failures VALUES (?, ?, ?) ON CONFLICT (series) DO UPDATE "
-                        "SET trial = excluded.trial, traceback = excluded.traceback WHERE excluded.trial < trial",
+                        "SET trial = excluded.trial, traceback = excluded.traceback "
+                        "WHERE excluded.trial < trial",
                         (series, failure[0], failure[1].encode(errors="backslashreplace").decode()),
                     )
         self._pending.clear()

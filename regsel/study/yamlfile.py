@@ -1,4 +1,4 @@
-"""Reads a config file as plain data. It never runs code."""
+"""A config file as plain data. Reading one never runs code."""
 
 import re
 from pathlib import Path
@@ -40,6 +40,16 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return config
 
 
+def to_yaml(config: dict[str, Any]) -> str:
+    """Text that `read_yaml` reads back as `config`."""
+    return yaml.dump(config, Dumper=_Dumper, sort_keys=False, default_flow_style=None, allow_unicode=True)
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
 class _Loader(yaml.SafeLoader):
     """YAML 1.1 reads 010 as 8, 1:30 as 90, `no` as false and 1e-3 as text. This reads them as people mean."""
 
@@ -65,8 +75,9 @@ for _tag, _pattern in {
     "int": r"[-+]?[0-9][0-9_]*",
     "float": r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]+)?",
 }.items():
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$", re.I), None)
-_Loader.add_constructor("tag:yaml.org,2002:int", lambda loader, node: int(loader.construct_scalar(node)))
+    for _side in (_Loader, _Dumper):  # so the dumper quotes text that the loader would take for a number
+        _side.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"({_pattern})$", re.I), None)
+_Loader.add_constructor("tag:yaml.org,2002:int", lambda loader, node: int(node.value))
 
 
 def _count_values(node: yaml.Node, known: dict[int, int]) -> int:

@@ -1,0 +1,115 @@
+"""The user's own methods."""
+
+import numpy as np
+import pytest
+from conftest import exported
+
+import regsel
+
+STUDY = {"k": 2, "m": 5, "n": 40, "N": 30, "cores": 2}
+CONFIG = "k: 2\nm: 5\nn: 40\nN: 30\nmethods: [BIC, {name: screen, threshold: 0.2}]\n"
+PLUGIN = """
+import numpy as np
+import regsel
+from scoring_rules import correlations
+
+@regsel.method
+def screen(X, y, rng, threshold=0.3):
+    print("chatter")
+    if rng.random() < 0.2:
+        raise ArithmeticError("unlucky")
+    return np.flatnonzero(correlations(X, y) > threshold)
+"""
+SIBLING = "import numpy as np\n\ndef correlations(X, y):\n    return abs(np.corrcoef(X.T, y)[-1, :-1])\n"
+
+
+@pytest.fixture
+def files(tmp_path):
+    for name, text in {"s.yaml": CONFIG, "mine.py": PLUGIN, "scoring_rules.py": SIBLING}.items():
+        (tmp_path / name).write_text(text)
+
+
+def test_failed_trials_are_counted_kept_and_replayed(cli, files, tmp_path):
+    done = cli("run", "s.yaml", "--plugin", "mine.py", status=1)
+    assert "Failed trials" in done.stdout and "chatter" not in done.stdout
+    assert "ArithmeticError: unlucky" in done.stderr
+    results = regsel.load(tmp_path / "results/s")
+    row = results.summary.iloc[1]
+    assert row.N == 30 and 0 < row.failed == exported(results).count("failed") < 15
+    assert row.accuracy / 100 * 30 == pytest.approx(
+        (100 - row.overselection - row.underselection) / 100 * (30 - row.failed)
+    )
+    assert "unlucky" in cli(*done.stderr.splitlines()[-1].split()[1:], status=1).stderr
+
+    cli(
+        "run",
+        "s.yaml",
+        "--plugin",
+        "mine.py",
+        "--out",
+        "spawned",
+        status=1,
+        env={"REGSEL_START_METHOD": "spawn"},
+    )
+    assert exported(regsel.load(tmp_path / "spawned")) == exported(results)
+
+
+def test_a_change_in_a_plugins_source_is_never_mixed_with_stored_trials(cli, files, tmp_path):
+    cli("run", "s.yaml", "--plugin", "mine.py", status=1)
+    (tmp_path / "scoring_rules.py").write_text(SIBLING.replace("abs(", "0 * abs("))
+    assert "Reused 30 of 60" in cli("run", "s.yaml", "--plugin", "mine.py", status=1).stderr
+    assert regsel.load(tmp_path / "results/s").summary["size"][1] == 0
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("x = 1\nimport absent_module\n", "failed to import at line 2: ModuleNotFoundError"),
+        ("def broken(:\n", "SyntaxError"),
+        ("def screen(X, y): pass\n", "defines no method"),
+        ("import regsel\n@regsel.method\ndef screen(X, y, treshold=1): pass\n", "Did you mean 'treshold'"),
+        ("import regsel\n@regsel.method\ndef bic(X, y): pass\n", "name of a built-in"),
+    ],
+)
+def test_bad_plugins(cli, files, tmp_path, source, message):
+    (tmp_path / "bad.py").write_text(source)
+    assert message in cli("run", "s.yaml", "--plugin", "bad.py", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "answer", [None, "x1", [5], [-1], [0.5], [0, 0], [[0, 1]], [True], ([0], [np.nan]), 3]
+)
+def test_nonsense_is_refused(answer):
+    with pytest.raises(regsel.InputError, match="Return column positions from 0 to 4"):
+        regsel.run(STUDY, methods=[lambda X, y: answer])
+
+
+@pytest.mark.parametrize(
+    "answer", [(0, 1), {1, 0}, range(2), np.arange(5) < 2, ([1, 0], [3, 2]), ([0, 1], [2, 3, 0, 0, 0])]
+)
+def test_forms_of_answer(answer):
+    row = regsel.run(STUDY, methods=[lambda X, y: answer], metrics="rmse").summary.iloc[0]
+    own_slopes = isinstance(answer, tuple) and isinstance(answer[0], list)
+    assert row.accuracy == 100 and (row.rmse == 0) == own_slopes
+
+
+def test_global_randomness_and_changed_data_do_not_leak(monkeypatch):
+    def careless(X, y):
+        X[:] = 0
+        return [np.random.randint(5)]
+
+    def first(X, y):
+        return [int(X[0].argmax())]
+
+    expected = exported(regsel.run(STUDY, methods=[first, careless], cores=1)).splitlines()
+    assert len({line.split(",")[-3] for line in expected[31:]}) > 2
+    monkeypatch.setenv("REGSEL_START_METHOD", "spawn")
+    assert sorted(exported(regsel.run(STUDY, methods=[careless, first])).splitlines()) == sorted(expected)
+
+
+def test_a_changed_closure_is_another_method(tmp_path):
+    def keeping(count):
+        return lambda X, y: range(count)
+
+    sizes = [regsel.run(STUDY, tmp_path, methods=[keeping(count)]).summary["size"][0] for count in (1, 3)]
+    assert sizes == [1, 3]
