@@ -19,7 +19,11 @@ HITTERS = SHARED / "data/clean/hitters.csv"
 # Each script prints its least time in seconds. The data are in memory before the clock starts.
 R_TIMER = """
 library(leaps)
-least <- function(f, runs) min(replicate(3, system.time(for (i in seq_len(runs)) f())[["elapsed"]])) / runs
+once <- function(f, runs) system.time(for (i in seq_len(runs)) f())[["elapsed"]]
+least <- function(f, runs) {
+  first <- once(f, runs)
+  min(first, if (first < 3) replicate(2, once(f, runs))) / runs
+}
 args <- commandArgs(TRUE)
 """
 R_BOOTSTRAP = """

@@ -74,6 +74,14 @@ def test_a_total_stays_a_candidate():
     assert select(columns={"d": A + B, "y": A + B + np.tile([0.1, -0.1, 0], 4)}).selected == ["d"]
 
 
+@pytest.mark.parametrize("noise", [1, 1e-3, 1e-6])
+def test_rounding_never_prefers_a_total_to_its_earlier_parts(noise):
+    rng = np.random.default_rng(6)
+    for a, b, e in rng.standard_normal((30, 3, 40)):
+        X = np.column_stack([a + 50, b + 50, (a + 50) + (b + 50)])
+        assert regsel.select(X, 20 * a - 10 * b + noise * e, "BIC").selected == ["x1", "x2"]
+
+
 def test_scale_and_order_do_not_matter():
     result = select(columns={"a": A + 1e9, "b": B * 1e-9})
     assert (result.selected, result.rss) == (["a", "b"], RSS)

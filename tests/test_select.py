@@ -180,7 +180,8 @@ def test_bootstrap_matches_brute_force_even_without_a_level(weights):
     assert bootstrap.models[0]["frequency"] == max(map(chosen.count, chosen)) / 30
 
 
-def test_bootstrap_is_the_same_on_any_number_of_cores():
+def test_bootstrap_is_the_same_on_any_number_of_cores(monkeypatch):
+    monkeypatch.setattr("regsel.selection.bootstrap._WORTH_A_POOL", 0)
     one, two = (regsel.select(houses(), "price", "AIC", cores=cores).bootstrap(120) for cores in (1, 2))
     assert one == two
 

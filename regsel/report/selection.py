@@ -149,7 +149,8 @@ def _grid(result: SelectResult) -> Table:
         notes.append(f"* {_UNPROVEN}")
     for why in dict.fromkeys(result.skipped.values()):
         labels = [label for label, reason in result.skipped.items() if reason == why]
-        notes.append(f"{listing(labels)} cannot run: {'for each, ' * (len(labels) > 1)}{why}.")
+        shared = why.replace("it needs", "each needs", 1) if len(labels) > 1 else why
+        notes.append(f"{listing(labels)} cannot run: {shared}.")
     header = ["Term", *(model.label + "*" * (not model.proven) for model in models)]
     return Table("The terms that each method selects", header, rows, notes)
 

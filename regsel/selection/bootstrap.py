@@ -1,6 +1,7 @@
 """How often a method selects each term and each model, when the rows are resampled."""
 
 import logging
+import time
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,6 +23,7 @@ from regsel.selection.searcher import RESAMPLE_BUDGET, Searcher
 
 MAX_RESAMPLES = 100_000
 _MODELS_LISTED = 10
+_WORTH_A_POOL = 0.15  # seconds of work; less is done before the workers would have paid for their start
 _BLOCK_CELLS = 250_000  # about what the processor's cache holds
 
 
@@ -34,7 +36,10 @@ def bootstrap(searcher: Searcher, method: Method, resamples: int) -> "Bootstrap"
     size = 1 if len(terms) > 40 else min(max(_BLOCK_CELLS // sample.data.size, 1), 50)
     blocks = [range(start, min(start + size, resamples)) for start in range(0, resamples, size)]
     with searcher.watch("Bootstrap") as progress:
-        parts = map_tasks(partial(_run_block, job), blocks, searcher.cores, progress)
+        started = time.perf_counter()
+        parts = [_run_block(job, blocks[0])]
+        brief = (time.perf_counter() - started) * len(blocks) < _WORTH_A_POOL
+        parts += map_tasks(partial(_run_block, job), blocks[1:], 1 if brief else searcher.cores, progress)
     picks = _Picks(*map(np.concatenate, zip(*parts, strict=True)))
     if picks.failed.all():
         raise InputError(f"{method.name} failed on every resample, or the response was constant in each.")
