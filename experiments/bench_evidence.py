@@ -2,21 +2,26 @@
 
 import numpy as np
 from evidence_data import plant
-from sklearn.linear_model import ARDRegression
-from statsmodels.tsa.seasonal import MSTL
 from threadpoolctl import threadpool_limits
 from timing import REGSEL, SHARED, best_seconds, print_table, run_command
 
 import regsel
 
+SERIES = SHARED / "data/series/vic_elec_hourly.csv"
+
 
 def main():
-    with threadpool_limits(1):
-        regressions()
+    if not SERIES.exists():
+        print("Skipping the commands and the forecast, whose data are absent.\n")
+    else:
+        commands()  # before the heavy imports, which would count in each child's peak memory
         forecasts()
+    regressions()
 
 
 def regressions():
+    from sklearn.linear_model import ARDRegression
+
     jobs = [
         ("evidence, 10% outliers", {"outliers": 0.1}, lambda X, y: regsel.select(X, y, method="evidence")),
         ("multilevel, one model", {}, regsel.multilevel),
@@ -37,27 +42,30 @@ def regressions():
 
 
 def mean_seconds(job, problems):
-    return best_seconds(lambda: [job(problem.X, problem.y) for problem in problems]) / len(problems)
+    with threadpool_limits(1):
+        return best_seconds(lambda: [job(problem.X, problem.y) for problem in problems]) / len(problems)
 
 
 def forecasts():
-    path = SHARED / "data/series/vic_elec_hourly.csv"
-    if not path.exists():
-        print("Skipping the forecasts, whose series is absent.\n")
-        return
-    values = np.loadtxt(path, delimiter=",", skiprows=1, usecols=1)[-182 * 24 :]
-    ours = best_seconds(lambda: regsel.forecast(values, 24, backtest=0))
-    peer = best_seconds(lambda: MSTL(values, periods=(24, 168)).fit())
+    from statsmodels.tsa.seasonal import MSTL
+
+    values = np.loadtxt(SERIES, delimiter=",", skiprows=1, usecols=1)[-182 * 24 :]
+    with threadpool_limits(1):
+        ours = best_seconds(lambda: regsel.forecast(values, 24, backtest=0))
+        peer = best_seconds(lambda: MSTL(values, periods=(24, 168)).fit())
     row = [f"{1e3 * ours:.0f}", f"{1e3 * peer:.0f}", f"{peer / ours:.1f}"]
     print_table(
         "A day's forecast from 182 days", ["regsel, ms", "MSTL's decomposition alone, ms", "Ratio"], [row]
     )
-    commands = {
-        "forecast, 3 years of hours": ["forecast", path, "--period", 24],
-        "the same, back-testing a year": ["forecast", path, "--period", 24, "--backtest", 365],
+
+
+def commands():
+    lines = {
+        "forecast, 3 years of hours": ["forecast", SERIES, "--period", 24],
+        "the same, back-testing a year": ["forecast", SERIES, "--period", 24, "--backtest", 365],
         "multilevel, the tone data": ["multilevel", SHARED / "data/clean/tone.csv", "--y", "tuned"],
     }
-    timed = {name: run_command([*REGSEL, *arguments]) for name, arguments in commands.items()}
+    timed = {name: run_command([*REGSEL, *arguments]) for name, arguments in lines.items()}
     rows = [[name, f"{seconds:.2f}", f"{peak:.0f}"] for name, (seconds, peak) in timed.items()]
     print_table("Whole commands", ["Command", "Seconds", "Peak MB"], rows)
 

@@ -22,11 +22,12 @@ _CLOCK = re.compile(
     r"\s*(?:(?P<half>[ap])\.?m\.?)?\s*(?P<zone>Z|UTC|GMT)?(?P<offset>[-+]\d\d?(?::?\d\d)?)?$",
     re.IGNORECASE,
 )
-_PLAIN_ISO = re.compile(r"(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?\n)+")
+_PLAIN_ISO = re.compile(r"(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?\n)++")
 _BARE_DIGITS = re.compile(r"(\d{8}|\d{4}-\d\d-\d\d)[T _]?(\d\d)(\d\d)?(\d\d)?(Z?)")
 _THREE_NUMBERS = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d\d|\d{4})\.?")
 _QUARTER = re.compile(r"(\d{4})[- ]?Q([1-4])|Q([1-4])[-/ ]?(\d{4})", re.IGNORECASE)
 _MONTH_AND_YEAR = re.compile(r"([a-z]{3,9})[- ](\d\d)", re.IGNORECASE)
+_LONGEST = 60  # characters in a timestamp
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
@@ -63,7 +64,7 @@ def split_stamp(cell: str) -> tuple[str, str]:
     """The date and the time of day. Either may be empty."""
     if found := _BARE_DIGITS.fullmatch(cell):
         return found[1], f"{found[2]}:{found[3] or '00'}:{found[4] or '00'}{found[5]}"
-    found = _CLOCK.search(cell)
+    found = _CLOCK.search(cell) if len(cell) <= _LONGEST else None
     return (cell, "") if found is None else (cell[: found.start()], found[0].lstrip("T ,_"))
 
 
@@ -134,7 +135,7 @@ def _read_day(text: str, order: str) -> int | None:
             text = f"{found[1] or found[4]}-{3 * int(found[2] or found[3]) - 2:02}"
         elif found := _MONTH_AND_YEAR.fullmatch(text):
             text = f"1 {found[1]} {datetime.strptime(found[2], '%y').year}"
-        if len(text) > 40:
+        if len(text) > _LONGEST:
             return None
         read = parse(re.sub("[年月]", "-", text).rstrip("-日"), default=datetime(1, 1, 1), ignoretz=True)
         if read.year > 1 and read.time() == datetime.min.time():

@@ -24,7 +24,6 @@ _LEAST_GAIN = 1e-7
 _LEAST_PIVOT = 1e-12  # a column is redundant when the others leave less than this share of its square
 _BLOCK = 512  # rows at a time, which stay in cache
 _ROUNDS = 50
-_SMALL_MODEL = 30  # terms
 
 
 class Task(NamedTuple):
@@ -102,31 +101,30 @@ def neighbour_gains(task: Task, active: Mask, labels: Ints, models: int) -> Floa
     grams = _grams(task.data, np.arange(len(task.data)), labels, models)
     counts, ridges = _counts(labels, models), np.empty(models)
     _term_score(task, grams, counts, active, ridges)
-    gains, chosen = np.empty((1 + _count(active), len(active))), active.copy()
+    gains, chosen = np.zeros((1 + _count(active), len(active))), active.copy()
     _toggle_gains(task, grams, counts, chosen, ridges, gains[0])
     row = 0
     for j in range(len(active)):
         if active[j]:
             row += 1
             chosen[j] = False
+            for t in range(len(active)):
+                gains[row, t] = -np.inf if active[t] else gains[0, j]
             _toggle_gains(task, grams, counts, chosen, ridges, gains[row])
             chosen[j] = True
-            for t in range(len(active)):
-                gains[row, t] = -np.inf if active[t] else gains[row, t] + gains[0, j]
     return gains
 
 
 @_helper
 def _climb(task: Task, grams: Floats, counts: Ints, active: Mask) -> float:
     """Add or drop the most promising term while that raises the terms' part of S, which is returned."""
-    ridges, trial_ridges, gains = np.empty(len(grams)), np.empty(len(grams)), np.empty(len(active))
+    ridges, trial_ridges = np.empty(len(grams)), np.empty(len(grams))
     score = _term_score(task, grams, counts, active, ridges)
     before = -np.inf
     while score > before and len(active):
-        before = score
+        before, gains = score, np.zeros(len(active))
         _toggle_gains(task, grams, counts, active, ridges, gains)
-        # In a large model the gains cost far more than a trial, so they serve for many moves.
-        while score == before or _count(active) > _SMALL_MODEL:
+        while score == before:
             best = 0
             for t in range(len(gains)):
                 best = t if gains[t] > gains[best] + _LEAST_GAIN else best
@@ -134,20 +132,11 @@ def _climb(task: Task, grams: Floats, counts: Ints, active: Mask) -> float:
                 break
             active[best], gains[best] = not active[best], -np.inf
             trial = _term_score(task, grams, counts, active, trial_ridges)
-            if trial > score + _LEAST_GAIN and _obeys(task, active):
+            if trial > score + _LEAST_GAIN:
                 score, ridges, trial_ridges = trial, trial_ridges, ridges
             else:
                 active[best] = not active[best]
     return score
-
-
-@_helper
-def _obeys(task: Task, active: Mask) -> bool:
-    for t in range(len(active)):
-        for parent in task.parents[t]:
-            if active[t] and parent >= 0 and not active[parent]:
-                return False
-    return _count(active) <= task.max_size
 
 
 @_helper
@@ -182,14 +171,14 @@ def _move_rows(task: Task, active: Mask, labels: Ints, models: int, score: float
 
 @_helper
 def _toggle_gains(task: Task, grams: Floats, counts: Ints, active: Mask, ridges: Floats, out: Floats) -> None:
-    """The change in S from toggling each term, with λ held: an addition then only extends the factor."""
+    """Add to `out` the change in S from toggling each term. With λ held, an addition extends the factor."""
     base, size, widest = _columns(task, active), _count(active), 0
     d = len(base) - 1
     priors = _size_prior(task, size - 1), _size_prior(task, size), _size_prior(task, size + 1)
     for t in range(len(active)):
         widest = max(widest, task.starts[t + 1] - task.starts[t])
         barred = task.forced[t] or (not active[t] and size >= task.max_size)
-        out[t] = -np.inf if barred else priors[0 if active[t] else 2] - priors[1]
+        out[t] += -np.inf if barred else priors[0 if active[t] else 2] - priors[1]
         for parent in task.parents[t]:
             if parent >= 0 and (active[t] or not active[parent]):
                 out[parent if active[t] else t] = -np.inf

@@ -20,7 +20,7 @@ def forecast_document(result: Forecast) -> Document:
 
 def summary(result: Forecast) -> str:
     text = (
-        f"Fitted {result.name} on {len(result.labels):,} periods of {result.period} values, "
+        f"Fitted {result.name!r} on {len(result.labels):,} periods of {result.period} values, "
         f"from {result.period_starts[0]}. "
     )
     sizes = np.bincount(result.labels)[1:]

@@ -82,10 +82,8 @@ def _tests(result: Multilevel) -> Table:
     rows = [
         [
             f"{test.models - 1} to {test.models}",
-            *(
-                _cell(value, form)
-                for value, form in [(test.separation, ".1f"), (test.gain, ".1f"), (test.p_value, ".3g")]
-            ),
+            *(_cell(value, form) for value, form in [(test.separation, ".1f"), (test.gain, ".1f")]),
+            "≤ " * test.accepted + _cell(test.p_value, ".3g"),
             test.verdict,
         ]
         for test in result.tests
