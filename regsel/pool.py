@@ -1,5 +1,6 @@
 """A process pool that notices when a worker dies, and leaves none behind."""
 
+import gc
 import math
 import os
 import pickle
@@ -155,6 +156,8 @@ def pack(function: Callable[[Any], Any]) -> bytes:
 def _serve(pipe: Any, function: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    gc.freeze()  # the parent's objects stay shared, and tasks' garbage is collected as usual
+    gc.set_threshold(2000)
     os.dup2(2, 1)  # whatever a task prints stays out of the results
     # For libraries that load from now on.
     os.environ.update(dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"))

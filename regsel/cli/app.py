@@ -21,7 +21,7 @@ COMMANDS = ["run", "report", "export", "replay", "init", "methods", "select", "m
 def main() -> None:
     # regsel spreads work over the cores itself. Idle BLAS threads would spin beside it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(200_000)  # importing makes many objects and no garbage
+    gc.set_threshold(500_000)  # importing makes many objects and no garbage
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     logger = logging.getLogger("regsel")

@@ -1,10 +1,15 @@
 """The default engine: one factorisation a problem, then updates and branch and bound."""
 
+import math
+
 import numpy as np
 
 from regsel.engines import compiling, updates  # noqa: F401
 from regsel.engines.base import BackwardPath, Criterion, Engine, Found, Models
 from regsel.engines.problem import EXACT_FIT, Floats, Ints, Mask, Problems
+from regsel.engines.search.lanes import LANES, padded
+
+_padded = padded.py_func
 
 
 class FastEngine(Engine):
@@ -24,7 +29,10 @@ class FastEngine(Engine):
             return super().backward_path()
         shape = len(self.problems), len(terms)
         dropped, costs, rss = np.empty(shape, np.int64), np.empty(shape), np.empty(shape)
-        updates.backward_path(self.problems.factor, dropped, costs, rss)
+        stride = _padded(len(terms)) + LANES
+        inverse, scratch = _aligned(len(terms), stride), _aligned(updates.SPAN, stride)
+        order = np.empty(len(terms), np.int64)
+        updates.backward_path(self.problems.factor, inverse, scratch, order, dropped, costs, rss)
         columns = np.broadcast_to(np.arange(len(terms), 0, -1), shape)
         return BackwardPath(np.ones(shape, bool), dropped, costs, rss, columns)
 
@@ -54,28 +62,21 @@ class FastModels(Models):
         self.active = np.zeros((count, len(terms)), bool)
         self.columns = np.zeros(count, np.int64)
         self.rss = problems.tss.copy()
-        self._state = updates.State(
-            basis=np.empty((count, 0, height)),
-            inverse=np.empty((count, 0, 0)),
-            z=np.empty((count, 0)),
-            order=np.empty((count, 0), np.int64),
-            residual=problems.factor[:, -1].copy(),
-            size=self.columns,
-            active=self.active,
-            rss=self.rss,
-            floor=EXACT_FIT * problems.tss,
-        )
-        if start.any():
-            start = np.broadcast_to(start, self.active.shape)
-            self._add(np.where(start, np.arange(len(terms)), -1), int((start @ terms.widths).max()))
+        self._floor = EXACT_FIT * problems.tss
+        self._residual = _aligned(count, _padded(height))
+        self._residual[:, :height], self._residual[:, height:] = problems.factor[:, -1], 0
+        start = start if start.ndim == 2 else np.tile(start, (count, 1))
+        columns = int((start @ terms.widths).max())
+        self._state = self._empty_state(columns + self._widest)
+        if columns:
+            self._add(np.where(start, np.arange(len(terms)), -1))
 
     def add(self, term: Ints) -> None:
-        self._add(term[:, None], self._widest)
+        self._make_room()
+        self._add(term[:, None])
 
     def drop(self, terms: Mask) -> None:
-        before = self.columns.copy()
-        updates.drop_terms(self._state, self._owner, np.ascontiguousarray(terms))
-        self._counted[self.columns < before] = 0  # their bases have turned
+        updates.drop_terms(self._state, self._owner, np.ascontiguousarray(terms), self._counted)
 
     def drop_costs(self) -> Floats:
         costs = np.full(self.active.shape, np.inf)
@@ -83,7 +84,7 @@ class FastModels(Models):
         return costs
 
     def add_gains(self) -> Floats:
-        self._make_room(self._widest)
+        self._make_room()
         gains = np.full(self.active.shape, -np.inf)
         starts = self._terms.starts
         updates.add_gains(self._state, self._factor, starts, self._most, self._inside, self._counted, gains)
@@ -95,25 +96,41 @@ class FastModels(Models):
         updates.coefficients(self._state, slopes, variances)
         return slopes, variances
 
-    def _add(self, wanted: Ints, new_columns: int) -> None:
-        self._make_room(new_columns)
+    def _add(self, wanted: Ints) -> None:
         updates.add_terms(
             self._state, self._factor, self._terms.starts, self._most, np.ascontiguousarray(wanted)
         )
 
-    def _make_room(self, new_columns: int) -> None:
-        """Most models stay far smaller than the full one, so their arrays grow on demand."""
+    def _make_room(self) -> None:
+        """For one more term. Most models stay far smaller than the full one, so arrays grow on demand."""
         old = self._state
-        count, had, height = old.basis.shape
-        needed = min(int(self.columns.max()) + new_columns, self._most)
-        if needed <= had:
-            return
-        room = min(max(needed, 2 * had, 12), self._most)
-        self._state = new = old._replace(
-            basis=np.empty((count, room, height)),
-            inverse=np.empty((count, room, room)),
+        had, needed = old.z.shape[1], int(self.columns.max()) + self._widest
+        if had < min(needed, self._most):
+            self._state = new = self._empty_state(max(needed, 2 * had))
+            new.basis[:, :had], new.inverse[:, :had, : old.inverse.shape[2]] = old.basis, old.inverse
+            new.z[:, :had], new.order[:, :had] = old.z, old.order
+
+    def _empty_state(self, room: int) -> updates.State:
+        count, height = self._residual.shape
+        room = min(max(room, 12), self._most)
+        stride = _padded(room) + LANES
+        return updates.State(
+            basis=_aligned(count, room, height),
+            inverse=_aligned(count, room, stride),
             z=np.empty((count, room)),
             order=np.empty((count, room), np.int64),
+            residual=self._residual,
+            size=self.columns,
+            active=self.active,
+            rss=self.rss,
+            floor=self._floor,
+            scratch=np.empty((updates.SPAN + self._widest, stride)),
         )
-        new.basis[:, :had], new.inverse[:, :had, :had] = old.basis, old.inverse
-        new.z[:, :had], new.order[:, :had] = old.z, old.order
+
+
+def _aligned(*shape: int) -> Floats:
+    """An empty array whose lanes never straddle two cache lines."""
+    size = math.prod(shape)
+    memory = np.empty(size + LANES)
+    skip = -memory.__array_interface__["data"][0] // 8 % LANES
+    return memory[skip : skip + size].reshape(shape)

@@ -6,23 +6,41 @@ A model of a columns is held as an orthonormal `basis` q_0 .. q_(a-1) of their s
 
 So the slopes are b = inverse' z, the inverse Gram matrix is W = inverse' inverse, and dropping
 column i costs b_i² / W_ii. A column enters by Gram-Schmidt and leaves by Givens rotations.
+Vectors are padded with zeros to whole lanes, and the rows of `inverse` by one lane more.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 
 from regsel.engines.problem import EXACT_FIT, RANK_TOLERANCE, STEP_TOLERANCE, Floats, Ints, Mask
+from regsel.engines.search.lanes import (
+    LANES,
+    OPTIONS,
+    count_from,
+    greatest,
+    if_less,
+    inlined,
+    item,
+    kernel,
+    larger,
+    load,
+    padded,
+    spread,
+    store,
+    total,
+)
 
-kernel = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+entry: Any = njit(cache=True, **OPTIONS)
 
 # A running difference that falls below this share of its start has lost digits, and is computed afresh.
 _CANCELLED = 1e-3
+_OVERLAP, _CARRIED, _SLOPES, _VARIANCES, _PRICES, SPAN = range(6)  # the rows of `scratch`
 
 
 class State(NamedTuple):
-    """The models of a batch. The first axis of each array is the problem."""
+    """The models of a batch. The first axis of each array but `scratch` is the problem."""
 
     basis: Floats
     inverse: Floats
@@ -33,21 +51,22 @@ class State(NamedTuple):
     active: Mask
     rss: Floats
     floor: Floats  # the RSS of an exact fit
+    scratch: Floats
 
 
-@kernel
+@entry
 def add_terms(state: State, factor: Floats, starts: Ints, most: int, wanted: Ints) -> None:
     """Add the terms in each row of `wanted`, but for -1 and those that cannot enter."""
-    overlap = np.empty(state.z.shape[1])
     for problem in range(len(wanted)):
         basis, residual, size = state.basis[problem], state.residual[problem], state.size[problem]
-        for term in wanted[problem]:
+        for place in range(wanted.shape[1]):
+            term = wanted[problem, place]
             if term < 0 or state.active[problem, term]:
                 continue
             first, width = starts[term], starts[term + 1] - starts[term]
             if size + width > most:
                 continue
-            if not _stage(factor[problem], first, width, basis, state.inverse[problem], size, overlap):
+            if not _stage(factor[problem], first, width, basis, state.inverse[problem], size, state.scratch):
                 continue
             for k in range(size, size + width):
                 state.z[problem, k] = _dot(basis[k], residual, len(residual))
@@ -59,30 +78,29 @@ def add_terms(state: State, factor: Floats, starts: Ints, most: int, wanted: Int
         state.rss[problem] = max(_dot(residual, residual, len(residual)), state.floor[problem])
 
 
-@kernel
-def drop_terms(state: State, owner: Ints, unwanted: Mask) -> None:
-    """Drop the marked terms. `owner` gives each column's term."""
-    carried = np.empty(state.z.shape[1])
+@entry
+def drop_terms(state: State, owner: Ints, unwanted: Mask, counted: Ints) -> None:
+    """Drop the marked terms. `owner` gives each column's term; `counted` is that of `add_gains`."""
+    carried = state.scratch[_CARRIED]
     for problem in range(len(unwanted)):
         order, residual, basis = state.order[problem], state.residual[problem], state.basis[problem]
         size = state.size[problem]
         for position in range(size - 1, -1, -1):
             term = owner[order[position]]
             if unwanted[problem, term]:
-                _remove(position, size, state.inverse[problem], state.z[problem], basis, order, carried)
+                inverse, z = state.inverse[problem], state.z[problem]
+                _remove(position, size, inverse, z, basis, len(residual), order, carried)
                 size -= 1
-                _subtract(residual, -state.z[problem, size], basis[size], len(residual))
-                state.active[problem, term] = False
+                _subtract(residual, -z[size], basis[size], len(residual))
+                state.active[problem, term], counted[problem] = False, 0
         state.size[problem] = size
         state.rss[problem] = max(_dot(residual, residual, len(residual)), state.floor[problem])
 
 
-@kernel
+@entry
 def drop_costs(state: State, owner: Ints, widths: Ints, costs: Floats) -> None:
     """Write the cost of dropping each active term: the squared length of z in the span of its `inverse`."""
-    room = state.z.shape[1]
-    slopes, variances, overlap = np.empty(room), np.empty(room), np.empty(room)
-    span = np.empty((widths.max(), room))
+    slopes, variances, span = state.scratch[_SLOPES], state.scratch[_VARIANCES], state.scratch[SPAN:]
     for problem in range(len(costs)):
         inverse, z, size = state.inverse[problem], state.z[problem], state.size[problem]
         _solve(inverse, z, size, slopes, variances)
@@ -95,15 +113,15 @@ def drop_costs(state: State, owner: Ints, widths: Ints, costs: Floats) -> None:
             if widths[term] > 1:
                 cost = 0.0
                 for i in range(widths[term]):
-                    for k in range(room):
+                    for k in range(padded(size)):
                         span[i, k] = inverse[k, position + i] if position + i <= k < size else 0.0
-                    _orthonormalise(span, i, size, overlap)
+                    _orthonormalise(span, i, padded(size), state.scratch[_OVERLAP])
                     cost += _dot(span[i], z, size) ** 2
             costs[problem, term] = max(cost - hidden, 0.0)
             position += widths[term]
 
 
-@kernel
+@entry
 def add_gains(
     state: State, factor: Floats, starts: Ints, most: int, inside: Floats, counted: Ints, gains: Floats
 ) -> None:
@@ -111,14 +129,13 @@ def add_gains(
 
     `inside` is each column's squared length along the first `counted` basis vectors, kept between calls.
     """
-    overlap = np.empty(state.z.shape[1])
     for problem in range(len(gains)):
         basis, residual, size = state.basis[problem], state.residual[problem], state.size[problem]
         for term in range(len(starts) - 1):
             first, width = starts[term], starts[term + 1] - starts[term]
             if state.active[problem, term] or size + width > most:
                 continue
-            column, height = factor[problem, first], min(first + 1, len(residual))
+            column, height = factor[problem, first], min(padded(first + 1), factor.shape[2])
             if counted[problem] == 0:
                 inside[problem, term] = 0.0
             for k in range(counted[problem], size):
@@ -127,7 +144,7 @@ def add_gains(
             outside = whole - inside[problem, term]
             if width == 1 and outside > _CANCELLED * whole:
                 gain = _dot(column, residual, height) ** 2 / outside
-            elif _stage(factor[problem], first, width, basis, state.inverse[problem], size, overlap):
+            elif _stage(factor[problem], first, width, basis, state.inverse[problem], size, state.scratch):
                 gain = 0.0
                 for k in range(size, size + width):
                     gain += _dot(basis[k], residual, len(residual)) ** 2
@@ -137,10 +154,10 @@ def add_gains(
         counted[problem] = size
 
 
-@kernel
+@entry
 def coefficients(state: State, slopes: Floats, variances: Floats) -> None:
     """Write each active column's slope, and its diagonal entry of the inverse Gram matrix."""
-    b, w = np.empty(state.z.shape[1]), np.empty(state.z.shape[1])
+    b, w = state.scratch[_SLOPES], state.scratch[_VARIANCES]
     for problem in range(len(slopes)):
         _solve(state.inverse[problem], state.z[problem], state.size[problem], b, w)
         for position in range(state.size[problem]):
@@ -148,27 +165,28 @@ def coefficients(state: State, slopes: Floats, variances: Floats) -> None:
             variances[problem, state.order[problem, position]] = w[position]
 
 
-@kernel
+@entry
 def has_full_rank(factor: Floats) -> bool:
     """Whether no column of X is redundant, in any of these square factors."""
     for problem in range(len(factor)):
         for j in range(factor.shape[1] - 1):
             column = factor[problem, j]
-            if column[j] ** 2 <= RANK_TOLERANCE**2 * _dot(column, column, j + 1):
+            if column[j] ** 2 <= RANK_TOLERANCE**2 * _dot(column, column, min(padded(j + 1), len(column))):
                 return False
     return True
 
 
-@kernel
-def backward_path(factor: Floats, dropped: Ints, costs: Floats, rss: Floats) -> None:
+@entry
+def backward_path(
+    factor: Floats, inverse: Floats, scratch: Floats, order: Ints, dropped: Ints, costs: Floats, rss: Floats
+) -> None:
     """Drop the cheapest column until none is left, from full-rank square factors.
 
     The factor's own axes are the first basis, and no column comes back, so the basis is never formed.
     """
     m = dropped.shape[1]
-    inverse, no_basis, order = np.empty((m, m)), np.empty((m, 0)), np.empty(m, np.int64)
-    z, slopes, variances, carried = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
-    prices = np.empty(m)
+    z, slopes, variances = scratch[_OVERLAP], scratch[_SLOPES], scratch[_VARIANCES]
+    carried, prices = scratch[_CARRIED], scratch[_PRICES]
     for problem in range(len(factor)):
         for j in range(m):
             _extend_inverse(inverse, j, factor[problem, j], factor[problem, j, j])
@@ -180,40 +198,46 @@ def backward_path(factor: Floats, dropped: Ints, costs: Floats, rss: Floats) -> 
             if kept < _CANCELLED:
                 _solve(inverse, z, size, slopes, variances)
                 kept = 1.0
-            for i in range(size):
-                prices[i] = slopes[i] ** 2 / variances[i]
-            least = prices[0]
-            for i in range(size):
-                least = min(least, prices[i])
+            negated = spread(-np.inf)
+            for at in range(0, size, LANES):
+                b = load(slopes, at)
+                price = if_less(count_from(at), size, b * b / load(variances, at), np.inf)
+                store(prices, at, price)
+                negated = larger(negated, 0.0 - price)
+            least = -greatest(negated)
             limit = max((np.sqrt(least) + STEP_TOLERANCE * np.sqrt(current)) ** 2, floor - current, least)
-            position = size - 1
-            while position > 0 and prices[position] > limit:
-                position -= 1
+            last_tied = spread(0.0)
+            for at in range(0, size, LANES):
+                last_tied = if_less(limit, load(prices, at), last_tied, count_from(at))
+            position = min(int(greatest(last_tied)), size - 1)
             dropped[problem, m - size], rss[problem, m - size] = order[position], max(current, floor)
-            _remove(position, size, inverse, z, no_basis, order, carried)
+            _remove(position, size, inverse, z, inverse, np.int64(0), order, carried)
             lost = z[size - 1]
             costs[problem, m - size] = max(lost**2 - max(floor - current, 0.0), 0.0)
             current += lost**2
-            for i in range(position, size - 1):
-                slopes[i], variances[i] = slopes[i + 1], variances[i + 1]
-            share = 0.0
-            for i in range(size - 1):
-                share = max(share, carried[i] ** 2 / variances[i])
-                slopes[i] -= carried[i] * lost
-                variances[i] -= carried[i] ** 2
-            kept *= 1 - share
+            share = spread(0.0)
+            for at in range(0, size - 1, LANES):
+                gone, variance = load(carried, at), _skipping(variances, at, position)
+                share = larger(share, if_less(count_from(at), size - 1, gone * gone / variance, 0.0))
+                store(slopes, at, _skipping(slopes, at, position) - gone * lost)
+                store(variances, at, variance - gone * gone)
+            kept *= 1 - greatest(share)
 
 
 @kernel
 def _stage(
-    factor: Floats, first: int, width: int, basis: Floats, inverse: Floats, size: int, overlap: Floats
+    factor: Floats, first: int, width: int, basis: Floats, inverse: Floats, size: int, scratch: Floats
 ) -> bool:
     """Extend `basis` and `inverse` by a term's columns, past `size`. False if one of them is redundant."""
+    overlap, height = scratch[_OVERLAP], factor.shape[1]
     for k in range(size, size + width):
-        column = first + k - size
-        for i in range(basis.shape[1]):
-            basis[k, i] = factor[column, i]
-        length = _orthonormalise(basis, k, basis.shape[1], overlap)
+        column, vector = factor[first + k - size], basis[k]
+        store(vector, len(vector) - LANES, 0.0)
+        for at in range(0, height - LANES + 1, LANES):
+            store(vector, at, load(column, at))
+        for i in range(height & -LANES, height):
+            vector[i] = item(column, i)
+        length = _orthonormalise(basis, k, len(vector), overlap)
         if length**2 <= RANK_TOLERANCE**2 * (length**2 + _dot(overlap, overlap, k)):
             return False
         _extend_inverse(inverse, k, overlap, length)
@@ -226,9 +250,14 @@ def _orthonormalise(basis: Floats, row: int, height: int, overlap: Floats) -> fl
     vector = basis[row]
     for k in range(row):
         overlap[k] = _dot(vector, basis[k], height)
-    for k in range(row):
-        _subtract(vector, overlap[k], basis[k], height)
-    squared = _dot(vector, vector, height)
+    squares = spread(0.0)
+    for at in range(0, height, LANES):
+        rest = load(vector, at)
+        for k in range(row):
+            rest -= item(overlap, k) * load(basis, k * basis.shape[1] + at)
+        store(vector, at, rest)
+        squares += rest * rest
+    squared = total(squares)
     if squared < _dot(overlap, overlap, row):  # most of it cancelled; a second pass is always enough
         for k in range(row):
             left = _dot(vector, basis[k], height)
@@ -236,75 +265,93 @@ def _orthonormalise(basis: Floats, row: int, height: int, overlap: Floats) -> fl
             overlap[k] += left
         squared = _dot(vector, vector, height)
     length = np.sqrt(squared)
-    shrink = 1 / length
-    for i in range(height):
-        vector[i] *= shrink
+    for at in range(0, height, LANES):
+        store(vector, at, load(vector, at) * (1 / length))
     return length
 
 
-@kernel
+@inlined
 def _extend_inverse(inverse: Floats, row: int, overlap: Floats, length: float) -> None:
     """The row for a column that equals Σ overlap[k] q_k + length q_row."""
-    new, shrink = inverse[row], 1 / length
-    for i in range(row):
-        new[i] = 0.0
-    for k in range(row):
-        _subtract(new, overlap[k] * shrink, inverse[k], k + 1)
-    new[row] = shrink
+    new, stride = inverse[row], inverse.shape[1]
+    for at in range(0, padded(row) + LANES, 2 * LANES):  # two sums at once hide each other's latency
+        low = high = spread(0.0)
+        for k in range(at, row):
+            low -= item(overlap, k) * load(inverse, k * stride + at)
+            if k >= at + LANES:
+                high -= item(overlap, k) * load(inverse, k * stride + at + LANES)
+        store(new, at, low * (1 / length))
+        if at + LANES < stride:
+            store(new, at + LANES, high * (1 / length))
+    new[row] = 1 / length
 
 
-@kernel
+@inlined
 def _remove(
-    position: int, size: int, inverse: Floats, z: Floats, basis: Floats, order: Ints, carried: Floats
+    position: int,
+    size: int,
+    inverse: Floats,
+    z: Floats,
+    basis: Floats,
+    height: int,
+    order: Ints,
+    carried: Floats,
 ) -> None:
     """Rotate the basis until only its last vector involves the column at `position`, and close the gap.
 
     That vector ends in basis[size - 1] and z[size - 1], and its row of `inverse` in `carried`.
     """
-    for i in range(position):
-        carried[i] = inverse[position, i]
+    for at in range(0, size, LANES):
+        store(carried, at, if_less(count_from(at), position, load(inverse[position], at), 0.0))
     pivot = inverse[position, position]
-    squared = pivot**2
+    squared, last = pivot**2, z[position]
     for k in range(position + 1, size):
-        squared += inverse[k, position] ** 2
-        length = np.sqrt(squared)
-        cos, sin, pivot = pivot / length, inverse[k, position] / length, length
-        carried[k - 1] = 0.0
         above, row = inverse[k - 1], inverse[k]
-        _rotate(above, row, carried, cos, sin, position)
-        _rotate(above[position:], row[position + 1 :], carried[position:], cos, sin, k - position)
-        for i in range(basis.shape[1]):
-            u, v = basis[k - 1, i], basis[k, i]
-            basis[k - 1, i], basis[k, i] = cos * v - sin * u, cos * u + sin * v
-        z[k - 1], z[k] = cos * z[k] - sin * z[k - 1], cos * z[k - 1] + sin * z[k]
+        squared += item(row, position) ** 2
+        length = np.sqrt(squared)
+        cos, sin, pivot = pivot / length, item(row, position) / length, length
+        for at in range(0, k, LANES):
+            u, v = load(carried, at), _skipping(row, at, position)
+            store(above, at, cos * v - sin * u)
+            store(carried, at, cos * u + sin * v)
+        for at in range(0, height, LANES):
+            u, v = load(basis[k - 1], at), load(basis[k], at)
+            store(basis[k - 1], at, cos * v - sin * u)
+            store(basis[k], at, cos * u + sin * v)
+        z[k - 1], last = cos * item(z, k) - sin * last, cos * last + sin * item(z, k)
         order[k - 1] = order[k]
+    z[size - 1] = last
 
 
-@kernel
-def _rotate(out: Floats, row: Floats, carried: Floats, cos: float, sin: float, count: int) -> None:
-    for i in range(count):
-        u, v = carried[i], row[i]
-        out[i], carried[i] = cos * v - sin * u, cos * u + sin * v
+@inlined
+def _skipping(vector: Floats, at: int, position: int) -> Any:
+    """The lanes at `at`, of the vector without its entry at `position`."""
+    return if_less(count_from(at), position, load(vector, at), load(vector, at + 1))
 
 
-@kernel
+@inlined
 def _solve(inverse: Floats, z: Floats, size: int, slopes: Floats, variances: Floats) -> None:
-    for k in range(size):
-        slopes[k] = variances[k] = 0.0
-        for i in range(k + 1):
-            slopes[i] += inverse[k, i] * z[k]
-            variances[i] += inverse[k, i] ** 2
+    for at in range(0, size, LANES):
+        b = w = spread(0.0)
+        for k in range(at, size):
+            row = load(inverse, k * inverse.shape[1] + at)
+            b, w = b + row * item(z, k), w + row * row
+        store(slopes, at, b)
+        store(variances, at, w)
 
 
-@kernel
+@inlined
 def _dot(a: Floats, b: Floats, count: int) -> float:
-    total = 0.0
-    for i in range(count):
-        total += a[i] * b[i]
-    return total
+    sums = spread(0.0)
+    for at in range(0, count & -LANES, LANES):
+        sums += load(a, at) * load(b, at)
+    result = total(sums)
+    for i in range(count & -LANES, count):
+        result += item(a, i) * item(b, i)
+    return result
 
 
-@kernel
+@inlined
 def _subtract(target: Floats, weight: float, source: Floats, count: int) -> None:
-    for i in range(count):
-        target[i] -= weight * source[i]
+    for at in range(0, count, LANES):
+        store(target, at, load(target, at) - weight * load(source, at))
