@@ -41,6 +41,7 @@ for (one in split(cells, (seq_along(cells) - 1) %/% prod(shape))) {
 
 
 def main():
+    regsel.select(np.eye(9, 2), np.arange(9.0), method="AIC")  # loads the kernels
     with threadpool_limits(1):
         if not PEERS.is_dir():
             print("Skipping the comparison with lmSubsets: the problems in ../shared/peers are absent.\n")
@@ -75,7 +76,7 @@ def beside_lmsubsets(folder):
             ]
             sizes.append(compared(f"{design} {m}", peer, ms, same))
     print_ratios("Exact AIC and BIC on one core, mean ms a problem", "lmSelect", best)
-    print_ratios("The best of every size on one core, mean ms a problem", "lmSubsets", sizes)
+    print_ratios("The best of every size (and AIC), mean ms a problem", "lmSubsets", sizes)
 
 
 def run_r(script, problems, folder, *arguments):
