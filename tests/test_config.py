@@ -107,7 +107,8 @@ def test_the_limit_on_cells(plan):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_spellings_give_the_same_study(plan, tmp_path, encoding):
     clean = plan(N=1000, sigma=0.001, noise="t3", methods="[BWE]", m=10)
-    text = "---\r\nk: '2'\r\nm: [010]\r\n\r\nn: 30.0 # rows\r\nN: 1e3\r\nsigma: 1E-3\r\nnoise: T3\r\nmethods: bwe\r\n"
+    text = "---\r\nk: '2'\r\nm: [010]\r\n\r\nn: 30.0 # rows\r\n"
+    text += "N: 1e3\r\nsigma: 1E-3\r\nnoise: T3\r\nmethods: bwe\r\n"
     (tmp_path / "typed.yaml").write_bytes(text.encode(encoding))
     assert prepare(tmp_path / "typed.yaml", ()).plan.cells == clean.cells
 

@@ -109,6 +109,18 @@ def test_an_exact_fit_with_a_twin_column_gives_the_first_twin(name, options, eng
     assert chosen(name, options, batch(data), engine) == [{1}] * 4
 
 
+@pytest.mark.parametrize(("name", "options"), [*STEPPING, ("forward", {"alpha": 0.6}), ("MR2t", {})])
+def test_the_traced_steps_lead_to_the_untraced_model(name, options):
+    problems = batch(weak_signal(12, 6, 60, 30 if name != "MR2t" else 10))
+    traced = parse_method({"name": name, **options}).select(make_engine("fast", problems), trace=True)
+    models = chosen(name, options, problems)
+    assert [set(np.flatnonzero(row)) for row in traced.selected] == models
+    for i, model in enumerate(models):
+        last_moves = {step.term[i]: step.added for step in traced.steps if step.term[i] >= 0}
+        assert all((term in model) == added for term, added in last_moves.items())
+    assert traced.steps
+
+
 def test_refit_is_least_squares():
     data = weak_signal(9, 5, 40, 20)
     selected = np.random.default_rng(0).random((5, 20)) < 0.8

@@ -12,10 +12,11 @@ def command(folder: FolderArgument, views: ShowOption = None, form: FormatOption
 
     results = load(folder)
     check_views(views or [], results.plan.metrics)
+    from regsel.report.study_page import write_report
+
+    page = write_report(results, folder)
     show(study_document(results, views or []), form)
     if form in (Format.CSV, Format.JSON):
         for notice in partial_notice(results):
             remark(notice)
-    from regsel.report.study_page import write_report
-
-    remark(f"The report is {write_report(results, folder)}, with its figures beside it.")
+    remark(f"The report is {page}, with its figures beside it.")

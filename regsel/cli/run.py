@@ -65,13 +65,13 @@ def command(
         action = "A timing run starts anew each time" if runner.plan.timed else "To resume"
         remark(f"\nInterrupted. The finished trials are in {out}. {action}, run:\n  {again}")
         raise typer.Exit(130) from None
-    show(study_document(results, views or []), form)
-    sys.stdout.flush()
-    remark(f"The results are in {out}.")
-    if report:
+    if report:  # before printing, which a closed pipe would end
         from regsel.report.study_page import write_report
 
-        remark(f"The report is {write_report(results, out)}, with its figures beside it.")
+        write_report(results, out)
+    show(study_document(results, views or []), form)
+    sys.stdout.flush()
+    remark(f"The results{', the figures and report.html' * report} are in {out}.")
     verdicts = [checks.check(results, runner)] if check else []
     if audit:
         with progress("Audit") as update:

@@ -14,9 +14,8 @@ from regsel.data.design import Design
 from regsel.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
 from regsel.data.terms import Term, Variable, make_terms
 from regsel.engines import compiling  # noqa: F401
-from regsel.engines.problem import RANK_TOLERANCE, Floats, Terms, factorise
+from regsel.engines.problem import LEAST_EIGENVALUE, RANK_TOLERANCE, Floats, Terms, factorise
 
-_LEAST_EIGENVALUE = 1e-4  # of the correlation matrix, as in `factorise`
 _WIDEST = 100  # beyond it LAPACK is the faster
 
 
@@ -75,7 +74,7 @@ def _cholesky(gram: Floats) -> bool:
     width = len(gram)
     lowered = gram.copy()
     for i in range(width):
-        lowered[i, i] *= 1 - _LEAST_EIGENVALUE
+        lowered[i, i] *= 1 - LEAST_EIGENVALUE
     for j in range(width):
         pivot = lowered_pivot = 1.0
         for i in range(j, width):

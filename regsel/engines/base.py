@@ -79,6 +79,14 @@ class Models(ABC):
     def add_gains(self) -> Floats:
         """(problems, m): the fall in RSS from adding each term; minus infinity for one that cannot enter."""
 
+    def add_while(self, needed: Floats) -> bool:
+        """Add the term of greatest gain while that exceeds needed[p] × the RSS of the p columns it makes.
+
+        An optional shortcut for plain terms, where a step costs less than a call from Python.
+        False means that nothing was done, and the caller takes the steps itself.
+        """
+        return False
+
 
 class Engine(ABC):
     """Answers for one batch."""

@@ -90,6 +90,23 @@ class FastModels(Models):
         updates.add_gains(self._state, self._factor, starts, self._most, self._inside, self._counted, gains)
         return gains
 
+    def add_while(self, needed: Floats) -> bool:
+        terms = self._terms
+        if terms.grouped or terms.nested:
+            return False
+        asked = (
+            self._factor,
+            terms.starts,
+            min(self._most, terms.max_size),
+            self._inside,
+            self._counted,
+            needed,
+        )
+        gains, wanted = np.empty(self.active.shape), np.empty((len(self.rss), 1), np.int64)
+        while not updates.add_while(self._state, *asked, gains, wanted):
+            self._make_room()
+        return True
+
     def coefficients(self) -> tuple[Floats, Floats]:
         """The slopes, and the diagonal of the inverse Gram matrix. Both are zero for columns left out."""
         slopes, variances = np.zeros((2, len(self.rss), self._terms.n_columns))

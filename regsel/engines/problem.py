@@ -23,7 +23,7 @@ TIE_TOLERANCE = 1e-12
 # Likewise for a stepping method's terms, compared by the root of the share of the RSS that each explains.
 STEP_TOLERANCE = 1e-10
 # Cross-products lose a factor 1/λ of precision, where λ is the correlation matrix's least eigenvalue.
-_LEAST_EIGENVALUE = 1e-4
+LEAST_EIGENVALUE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +132,7 @@ def factorise(data: Floats, weights: Floats | None = None) -> Floats:
         gram = centred.mT @ centred
         try:
             # This succeeds just when the least eigenvalue is large enough.
-            np.linalg.cholesky(gram * (1 - _LEAST_EIGENVALUE * np.eye(width)))
+            np.linalg.cholesky(gram * (1 - LEAST_EIGENVALUE * np.eye(width)))
             return np.linalg.cholesky(gram)
         except np.linalg.LinAlgError:
             pass

@@ -155,6 +155,42 @@ def add_gains(
 
 
 @entry
+def add_while(
+    state: State,
+    factor: Floats,
+    starts: Ints,
+    most: int,
+    inside: Floats,
+    counted: Ints,
+    needed: Floats,
+    gains: Floats,
+    wanted: Ints,
+) -> bool:
+    """`Models.add_while`, for terms of one column. False if it stopped because the state is full."""
+    while True:
+        for problem in range(len(gains)):
+            if state.size[problem] == state.z.shape[1] < most:
+                return False
+            for term in range(gains.shape[1]):
+                gains[problem, term] = -np.inf
+        add_gains(state, factor, starts, most, inside, counted, gains)
+        moved = False
+        for problem in range(len(gains)):
+            best, rss, term = 0.0, state.rss[problem], 0
+            for gain in gains[problem]:
+                best = max(best, gain)
+            wanted[problem, 0] = -1
+            if best > 0 and best > needed[state.size[problem] + 1] * (rss - best):
+                tied = min(max(np.sqrt(best) - STEP_TOLERANCE * np.sqrt(rss), 0.0) ** 2, best)
+                while gains[problem, term] < tied:
+                    term += 1
+                wanted[problem, 0], moved = term, True
+        if not moved:
+            return True
+        add_terms(state, factor, starts, most, wanted)
+
+
+@entry
 def coefficients(state: State, slopes: Floats, variances: Floats) -> None:
     """Write each active column's slope, and its diagonal entry of the inverse Gram matrix."""
     b, w = state.scratch[_SLOPES], state.scratch[_VARIANCES]

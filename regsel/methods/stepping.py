@@ -109,6 +109,11 @@ class Stepwise(SteppingMethod):
 def _efroymson(engine: Engine, enter: float, remove: float | None, trace: bool) -> Selection:
     terms = engine.problems.terms
     walk = ftest.Walk(engine, engine.models(terms.forced), trace)
+    if remove is None and not trace and not terms.grouped:
+        columns = np.arange(len(terms) + 1)
+        df = np.maximum(engine.problems.n - 1 - columns, 1)
+        if walk.models.add_while(ftest.least_significant(enter, engine, columns, 1) / df):
+            return Selection(walk.models.active)
     # Terms of one width cannot cycle. The limit is for factors of unequal widths, which in theory can.
     for _ in range(10 * len(terms)):
         entering = ftest.strongest_significant(enter, engine, walk.models)

@@ -56,6 +56,9 @@ def measure_picture(results: Results, measure: Measure) -> Picture:
         return value, value - reach, value + reach
 
     figure, remark = _curves(results.plan, first_pass(results), measure.title, band)
+    if measure.scale == 100:
+        low, high = figure.axes[0].get_ylim()
+        figure.axes[0].set_ylim(max(low, -1), min(high, 101))
     return Picture(f"study-{measure.name}", f"{measure.title}, with 95% intervals.{remark}", figure)
 
 

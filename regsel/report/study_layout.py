@@ -56,7 +56,11 @@ def fixed_settings(plan: Plan, shown: Sequence[str]) -> str:
 
 def trials_words(plan: Plan) -> str:
     least, most = min(cell.N for cell in plan.cells), max(cell.N for cell in plan.cells)
-    return f"{least:,} trials a cell" if least == most else f"{least:,} to {most:,} trials a cell"
+    return (
+        f"{least:,} trial{'s' * (least > 1)} a cell"
+        if least == most
+        else f"{least:,} to {most:,} trials a cell"
+    )
 
 
 def design_in_words(plan: Plan) -> list[str]:
@@ -76,7 +80,7 @@ def design_in_words(plan: Plan) -> list[str]:
         f"and y = Xβ plus {noises}, of standard deviation sigma. The signal-to-noise ratio, snr, is the "
         "variance of Xβ over that of the noise. Every model has an intercept. A method is right when it "
         "selects exactly the k true regressors, and all methods see the same trials.",
-        f"There are {len(rows)} cells and {trials_words(plan)}, from seed {plan.seed}. "
+        f"The study has {len(rows)} cell{'s' * (len(rows) > 1)} and {trials_words(plan)}, from seed {plan.seed}. "
         f"Fixed: {fixed_settings(plan, varied) or 'nothing'}.",
     ]
     words += [
