@@ -6,8 +6,8 @@ import numpy as np
 
 from regsel.engines import compiling, updates  # noqa: F401
 from regsel.engines.base import BackwardPath, Criterion, Engine, Found, Models
+from regsel.engines.lanes import LANES, padded
 from regsel.engines.problem import EXACT_FIT, Floats, Ints, Mask, Problems
-from regsel.engines.search.lanes import LANES, padded
 
 _padded = padded.py_func
 

@@ -14,8 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from regsel.engines.problem import EXACT_FIT, RANK_TOLERANCE, STEP_TOLERANCE, Floats, Ints, Mask
-from regsel.engines.search.lanes import (
+from regsel.engines.lanes import (
     LANES,
     OPTIONS,
     count_from,
@@ -31,6 +30,7 @@ from regsel.engines.search.lanes import (
     store,
     total,
 )
+from regsel.engines.problem import EXACT_FIT, RANK_TOLERANCE, STEP_TOLERANCE, Floats, Ints, Mask
 
 entry: Any = njit(cache=True, **OPTIONS)
 

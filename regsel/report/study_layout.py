@@ -80,8 +80,8 @@ def design_in_words(plan: Plan) -> list[str]:
         f"and y = Xβ plus {noises}, of standard deviation sigma. The signal-to-noise ratio, snr, is the "
         "variance of Xβ over that of the noise. Every model has an intercept. A method is right when it "
         "selects exactly the k true regressors, and all methods see the same trials.",
-        f"The study has {len(rows)} cell{'s' * (len(rows) > 1)} and {trials_words(plan)}, from seed {plan.seed}. "
-        f"Fixed: {fixed_settings(plan, varied) or 'nothing'}.",
+        f"The study has {len(rows)} cell{'s' * (len(rows) > 1)} and {trials_words(plan)}, "
+        f"from seed {plan.seed}. Fixed: {fixed_settings(plan, varied) or 'nothing'}.",
     ]
     words += [
         f"Varied: {a} takes {', '.join(map(number, dict.fromkeys(r[a] for r in rows)))}." for a in varied

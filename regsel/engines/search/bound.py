@@ -15,9 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from regsel.engines.problem import Floats
-from regsel.engines.search.groups import pool_shares
-from regsel.engines.search.lanes import (
+from regsel.engines.lanes import (
     LANES,
     count_from,
     greatest,
@@ -33,6 +31,8 @@ from regsel.engines.search.lanes import (
     store,
     total,
 )
+from regsel.engines.problem import Floats
+from regsel.engines.search.groups import pool_shares
 from regsel.engines.search.node import COST, DIAGONAL, KEY
 from regsel.engines.search.state import VECTORS, WORK, Child, Space, Task
 

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from regsel.engines.problem import EXACT_FIT, RANK_TOLERANCE, TIE_TOLERANCE, Floats, Ints
+from regsel.engines import lanes, problem
+from regsel.engines.lanes import LANES, OPTIONS, inlined, load, padded, pasted, spread, store
+from regsel.engines.problem import RANK_TOLERANCE, Floats, Ints
 from regsel.engines.search.kept import make_task, offer, precedes
-from regsel.engines.search.lanes import LANES, OPTIONS, inlined, load, padded, pasted, spread, store
 from regsel.engines.search.node import plant
 from regsel.engines.search.qr import invert, tail_square, triangulate
 from regsel.engines.search.state import (
@@ -70,8 +71,8 @@ def _compile(sources: str) -> Any:
     return explore
 
 
-_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
-explore = _compile(f"{_DIGEST.hexdigest()} {EXACT_FIT} {RANK_TOLERANCE} {TIE_TOLERANCE}")
+_SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(lanes.__file__), Path(problem.__file__)]
+explore = _compile(hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest())
 
 
 @pasted

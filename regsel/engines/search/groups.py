@@ -7,8 +7,8 @@ A node with doomed columns is not a model: it sorts them last, and its only chil
 
 import numpy as np
 
+from regsel.engines.lanes import inlined, item, padded, put
 from regsel.engines.problem import Mask
-from regsel.engines.search.lanes import inlined, item, padded, put
 from regsel.engines.search.node import KEY
 from regsel.engines.search.state import DOOMED, SIZE, TERMS, WIDTH, WORK, Child, Goal, Space
 

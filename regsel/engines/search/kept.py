@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from regsel.engines.lanes import inlined, kernel
 from regsel.engines.problem import EXACT_FIT, TIE_TOLERANCE, Floats, Mask
-from regsel.engines.search.lanes import inlined, kernel
 from regsel.engines.search.state import Goal, Kept, Task
 
 _TINY = 1e-300  # lets a tie pass even when y is constant, and every RSS is zero

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from regsel.engines.lanes import LANES, kernel, load, spread, store
 from regsel.engines.problem import Floats
-from regsel.engines.search.lanes import LANES, kernel, load, spread, store
 
 
 @kernel

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from regsel.engines.lanes import LANES, inlined
 from regsel.engines.problem import Floats, Ints, Mask
-from regsel.engines.search.lanes import LANES, inlined
 
 # A box is a set of models: it gives each term one of these states.
 OUT, FREE, IN = 0, 1, 2

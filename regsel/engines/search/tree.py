@@ -9,11 +9,11 @@ rounding prune a better model, and where that error could decide a tie, a model 
 
 import numpy as np
 
+from regsel.engines.lanes import LANES, inlined, item, kernel, load, padded, pasted, put, store
 from regsel.engines.problem import RANK_TOLERANCE
 from regsel.engines.search import groups, node
 from regsel.engines.search.bound import narrow
 from regsel.engines.search.kept import offer, tie_width
-from regsel.engines.search.lanes import LANES, inlined, item, kernel, load, padded, pasted, put, store
 from regsel.engines.search.qr import tail_square, triangulate
 from regsel.engines.search.state import (
     DOOMED,

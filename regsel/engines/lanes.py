@@ -1,6 +1,6 @@
-"""Eight floats as one value, for the search's kernels.
+"""Eight floats as one value, for the engine's kernels.
 
-The search's vectors are 5 to 50 long. There, the set-up and the remainder of a loop that the compiler
+Their vectors are mostly 5 to 70 long. There, the set-up and the remainder of a loop that the compiler
 vectorises cost several times its arithmetic. LLVM maps `Lanes` onto whatever registers the machine has.
 Lanes take + − × / and abs, and a float operand stands for eight copies of itself.
 """
