@@ -11,7 +11,7 @@ from timing import print_table
 
 import regsel
 
-SEED = int(sys.argv[1]) if len(sys.argv) > 1 else 2027
+SEED = int(sys.argv[1]) if len(sys.argv) > 1 else 2028
 
 
 def main():

@@ -40,6 +40,16 @@ def test_two_models_come_back_in_the_data_s_units():
     assert result.distance[0, 1] > 0.99
 
 
+def test_outliers_do_not_hide_a_third_model():
+    rng, counts = np.random.default_rng(10), []
+    for _ in range(6):
+        X, weights = rng.standard_normal((300, 3)), np.array([[2, 1, -1], [-1, 2, 1], [1, -2, 2]])
+        y = (X * weights[rng.integers(3, size=300)]).sum(axis=1) + 0.5 * rng.standard_normal(300)
+        y[:15] += rng.uniform(5, 15, 15) * rng.choice([-1, 1], 15)
+        counts.append(regsel.multilevel(X, y, max_models=3).n_models)
+    assert counts == [3] * 6
+
+
 def test_parallel_lines_are_two_models():
     X, _, second = two_models(1)
     noise = 0.3 * X[:, 5]

@@ -13,6 +13,7 @@ from regsel.evidence.sample import Fit, Sample
 from regsel.evidence.single import fit_single, polished, starting_rows
 
 _REPLICATE_ROWS = 2000
+_STRAY_ERROR = 5  # medians
 
 
 class SplitTest(NamedTuple):
@@ -77,7 +78,10 @@ def _replicate_gain(sample: Sample, fit: Fit, null: Null, seed: int, number: int
     if fit.models == 1:
         fewer = fit_single(sample._replace(task=task, near=sample.near[rows]), rng)
     else:
-        fewer = polished(task, fit.active, null.labels[rows], fit.models)
+        # Outliers left in at the start would derail the polish, and so inflate the gain.
+        errors = np.abs(task.data[-1] - null.mean[rows])
+        labels = np.where(errors > _STRAY_ERROR * np.median(errors), 0, null.labels[rows])
+        fewer = polished(task, fit.active, labels, fit.models)
     if fewer.score == -np.inf or (more := fit_mixture(task, fewer, rng)).score == -np.inf:
         return -np.inf
     gain = _likelihood(posteriors(task, more)) - _likelihood(posteriors(task, fewer))

@@ -39,7 +39,8 @@ class Forecaster:
         """
         standard = (fill_gaps(without_slips(history)) - self.centre) / self.scale
         shocks, sizes = self._shocks(standard, usable_pairs(history), number - len(history))
-        last, errors, out = standard[-1], np.zeros(shocks.shape), np.empty((3, count, len(begun)))
+        errors: Floats = np.zeros(shocks.shape)
+        last, out = standard[-1], np.empty((3, count, len(begun)))
         for step in range(count):
             last, regime = self._step(last, number + step)
             # Each row follows a run of past shocks through the recursion.
