@@ -252,6 +252,48 @@ def test_the_response_is_not_its_own_candidate():
     frame = pd.DataFrame(BASE)
     assert regsel.select(frame, np.log(frame.y)).candidates == list("abc")
     assert regsel.select(frame, Y).candidates == list("abc")
+    frame = frame.rename(columns={"y": "price"})
+    for y in Y, frame[["price"]], np.log(frame[["price"]]), frame.price.rename("copy"):
+        assert regsel.select(frame, y).candidates == list("abc")
+    assert regsel.select(pd.DataFrame(frame.to_numpy()), 3).selected == ["0", "1"]
+
+
+@pytest.mark.parametrize("name", ["id", "ID", "shop_id", "PatientId", "No.", "#"])
+def test_row_numbers_are_no_candidates(name):
+    table = {name: A, "b": B, "y": Y}
+    assert "numbers the rows" in regsel.select(table, "y").left_out[name]
+    assert regsel.select(table, "y", keep=name).rss == RSS
+    assert name in regsel.select(table | {name: C}, "y").candidates
+
+
+def test_names_that_only_look_like_an_id():
+    assert select(columns={"acid": A**2, "LIPID": A**3, "NO": 13 * B + A**2}).left_out == {}
+
+
+def test_a_word_in_several_spellings_is_one_level():
+    words = ["North", "no", "East side"] * 3 + ["NORTH", "No.", "east  Side"]
+    design = make_design(BASE | {"g": words}, "y")
+    assert design.levels == {"g": ("East side", "no", "North")} and "'NORTH' is read as" in design.remarks[0]
+    for codes in ["AA", "Aa", "aa"] * 4, ["AABBCC", "AaBbCc", "aabbcc"] * 4:
+        with pytest.raises(InputError, match="Spell them alike"):
+            make_design(BASE | {"g": codes}, "y")
+        assert len(make_design(BASE | {"g": codes}, "y", factor="g").levels["g"]) == 3
+
+
+@pytest.mark.parametrize("form", ["{:.1f} m2", "{:.0f} kg", "<{:.2f}", "{:.1f}k", "kr {:.2f}"])
+def test_measurements_with_units_are_not_taken_for_labels(form):
+    with pytest.raises(InputError, match=r"row 1 .*'a' has numbers with other text"):
+        select(columns={"a": [form.format(value) for value in A]})
+
+
+@pytest.mark.parametrize("form", ["S{:03.0f}", "E{:.1f}", "{:.0f} High Street", "{:.0f}A"])
+def test_labels_with_digits_are_labels(form):
+    assert "d" in select(columns={"d": [form.format(value) for value in A]}).left_out
+
+
+def test_durations_are_days():
+    frame = pd.DataFrame(BASE).assign(a=pd.to_timedelta(A, "D"))
+    assert regsel.select(frame, "y").coefficients == pytest.approx(select().coefficients)
 
 
 def test_series_in_another_order_are_refused():

@@ -120,6 +120,14 @@ def test_prediction_of_awkward_rows():
         result.predict({"area": [1], "age": [1]})
 
 
+def test_one_row_to_predict_in_any_spelling():
+    frame = houses()
+    result = regsel.select(frame, "price")
+    row = frame.iloc[3]
+    for new in row, row.to_dict(), row.to_dict() | {"town": row.town.upper()}:
+        assert result.predict(new) == pytest.approx(result.predict(frame)[3:4])
+
+
 def test_an_array_to_predict_must_have_the_same_columns():
     frame = houses()
     X = frame[["area", "age", "noise"]].to_numpy()
@@ -159,17 +167,17 @@ def test_holdout_puts_a_rare_level_in_both_parts(seed):
     assert "town=rare" in regsel.select(frame, "price", keep="town", holdout=0.3, seed=seed).coefficients
 
 
-@pytest.mark.parametrize("weights", [None, "w"])
-def test_bootstrap_matches_brute_force_even_without_a_level(weights):
+@pytest.mark.parametrize(("weights", "subsample"), [(None, None), ("w", None), ("w", True)])
+def test_bootstrap_matches_brute_force_even_without_a_level(weights, subsample):
     frame = houses(40)
     frame.loc[0, "town"] = "a rare baseline"
     frame.loc[1, "town"] = "rare"
     frame["once"] = 1.0 * (frame.index == 2)
     x = ["area", "age", "town", "once"]
-    bootstrap = regsel.select(frame, "price", "BIC", x=x, weights=weights, cores=1).bootstrap(30)
+    bootstrap = regsel.select(frame, "price", "BIC", x=x, weights=weights, cores=1).bootstrap(30, subsample)
     chosen, eligible = [], dict.fromkeys(x, 0)
     for i in range(30):
-        resample = frame.iloc[resample_rows(40, 1, i)]
+        resample = frame.iloc[resample_rows(40, 32 if subsample else 40, 1, i)]
         varying = [name for name in x if resample[name].nunique() > 1]
         eligible = {name: count + (name in varying) for name, count in eligible.items()}
         chosen.append(brute_force(resample, varying, weights=weights)[0][2])
@@ -178,6 +186,24 @@ def test_bootstrap_matches_brute_force_even_without_a_level(weights):
         name: sum(name in terms for terms in chosen) / eligible[name] for name in x
     }
     assert bootstrap.models[0]["frequency"] == max(map(chosen.count, chosen)) / 30
+
+
+def test_resampling_does_not_promote_noise_among_many_columns():
+    rng = np.random.default_rng(4)
+    X = rng.standard_normal((60, 120))
+    result = regsel.select(X, X[:, :3].sum(axis=1) + rng.standard_normal(60), cores=1, budget=0.002)
+    default, repeated = result.bootstrap(30), result.bootstrap(30, subsample=False)
+    assert (default.subsample, repeated.subsample) == (48, None)
+    noise = [sum(list(each.frequencies.values())[3:]) for each in (default, repeated)]
+    assert noise[0] < 3 and noise[1] > 6
+
+
+def test_a_method_that_needs_more_rows_than_a_subsample(cli, tmp_path):
+    houses(9).to_csv(tmp_path / "h.csv", index=False)
+    with pytest.raises(regsel.InputError, match="BWE cannot run on subsamples of 7 rows"):
+        regsel.select(houses(9), "price", "BWE").bootstrap(5)
+    cli("select", "h.csv", "--y", "price", "--method", "BWE", "--out", "r")
+    assert "cannot run on subsamples" in (tmp_path / "r/report.html").read_text()
 
 
 def test_bootstrap_is_the_same_on_any_number_of_cores(monkeypatch):

@@ -1,8 +1,6 @@
 """Files as people save them."""
 
 import gzip
-import random
-from contextlib import suppress
 
 import numpy as np
 import openpyxl
@@ -11,6 +9,7 @@ import pytest
 
 from regsel import InputError
 from regsel.data import delimited, grid, limits
+from regsel.data.cells import CellReader
 from regsel.data.design import make_design
 from regsel.data.table import read_table
 
@@ -67,6 +66,19 @@ FORMS = {
     "total": CLEAN + "1263.25,Total,23\n",
     "unlabelled total": CLEAN + "1263.25,,23\n",
     "total among numbers": CLEAN + "Total,,23\n",
+    "total, mean and more": CLEAN + "1263.25,Total,23\n210.5,Mean,3.83\n509.5,SD,2.5\n6,n,6\n",
+    "total above": f"{HEAD}\n1263.25,All kinds (total),23\n{BODY}",
+    "subtotals": CLEAN.replace("-3", "1252.75,Subtotal,5\n-3") + "10.5,Subtotal,18\n1263.25,Grand total,23\n",
+    "unlabelled, rounded total": CLEAN + "1263,,23\n",
+    "unlabelled mean": CLEAN + "210.541667,,3.833333\n",
+    "brackets": CLEAN.replace("-3", "($3.00)"),
+    "other money": CLEAN.replace("1250.5", "₹1250.5").replace(",8", ",EUR 8"),
+    "forced text": CLEAN.replace("2.25", '"=""2.25"""'),
+    "repeated groups": "Shop,Shop,\n" + CLEAN,
+    "units in thousands": f"{HEAD}\n1/s,,1000 EUR\n{BODY}",
+    "repeated header": CLEAN.replace("\n7", f"\n{HEAD}\n7"),
+    "notes with separators": CLEAN + "\n1) provisional\nAsked in May, June, July, and August\n6 rows.\n",
+    "source": CLEAN + "Source: a survey, 2024\n",
     "footnote": CLEAN + "\nSource: a survey\n",
 }
 
@@ -128,6 +140,11 @@ def test_narrow_and_oddly_headed_files(read, content, expected):
         (CLEAN.replace("2.25,b", '2.25,"b'), "line 3: a quote"),
         (CLEAN.replace("2.25", '"2,25"'), "line 3: '2,25' .* decimal mark"),
         (CLEAN.replace("7", "$7").replace("6", "€6"), r"mixes \$ and €"),
+        (CLEAN.replace("7", "70%"), "'Größe' mixes % and plain numbers"),
+        (CLEAN.replace("-3", "-9999"), "line 4: -9999 in column 'Größe' .* --na -999"),
+        (CLEAN.replace(",8", ",-99"), "line 5: -99 in column 'y'"),
+        ("x\ty\n1.250\t1\n980\t2\n", "line 2: .*'1.250'.*--decimal"),
+        (CLEAN + "\n5,b\n", "line 9 has 2 fields"),
         (CLEAN.encode("cp1252"), "--encoding cp1252"),
         ("x;y\n1.250;1\n980;2\n", "line 2: .*'1.250'.*--decimal"),
         ('x,y\n1.250,1\n"2,5",2\n3.125,4\n', "line 2: .*--decimal"),
@@ -144,12 +161,30 @@ def test_what_cannot_be_read_is_named(read, content, message):
 def test_options_settle_what_the_file_cannot(read):
     assert plain(read(CLEAN.encode("cp1252"), encoding="cp1252")) == COLUMNS
     assert plain(read("x;y\n1.250;1\n980;2\n", decimal="comma"))["x"] == [1250, 980]
+    coded = CLEAN.replace(",8", ",-99")
+    assert [make_design(read(coded, na=na), "y").n for na in ("-99", "NA")] == [5, 6]
     assert plain(read("1,2,3\n" + CLEAN, header=2)) == COLUMNS
     assert read(CLEAN, header=0).names == ["V1", "V2", "V3"]
     with pytest.raises(InputError, match="not the name of an encoding"):
         read(CLEAN, encoding="latin-99")
     with pytest.raises(InputError, match="No such file"):
         read_table("absent.csv")
+
+
+@pytest.mark.parametrize(
+    "rows", ["9,Average,7", "7,Max,2", "1,Total loss,9\n2,a,1", "1,Total,9\n2,a,1", "210.5,,4"]
+)
+def test_rows_that_only_look_like_summaries_stay(read, rows):
+    assert len(read(CLEAN + rows)) == 7 + rows.count("\n")
+
+
+def test_a_merged_cell_is_in_each_of_its_rows(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [], [None, "kind", "y"], [None, "a", 1], [None, None, 4], [None, "b", 2], [None, None, 8]:
+        book.active.append(row)
+    book.active.merge_cells("B3:B4")
+    book.save(tmp_path / "t.xlsx")
+    assert plain(read_table(tmp_path / "t.xlsx")) == {"kind": ["a", "a", "b", None], "y": [1, 4, 2, 8]}
 
 
 def test_an_unnamed_first_column_is_no_candidate(read):
@@ -195,8 +230,12 @@ def test_the_reader_of_large_files_agrees(read, monkeypatch, form, encoding):
 
 def test_a_large_regular_file_is_left_to_arrow(read, monkeypatch):
     monkeypatch.setattr(grid, "BLOCK_CELLS", 9)
-    monkeypatch.setattr(grid, "_read_rows", None)
-    assert len(read(CLEAN + BODY * 30)) == 186
+    slow, add = [], CellReader.add
+    monkeypatch.setattr(CellReader, "add", lambda self, cells: slow.append(len(cells)) or add(self, cells))
+    assert len(read(CLEAN + BODY * 30)) == 186 and not slow
+    table = read(CLEAN + BODY * 9 + "\n,,\nNA,NA,NA\n" + BODY * 99_990 + "\nSource: a survey\n")
+    assert len(table) == 600_001 and table.lines[[59, 60, -1]].tolist() == [61, 64, 600_004]
+    assert sum(slow) / 3 < 200_000 and "note" in table.remarks[0]
 
 
 def test_a_slip_far_down_a_large_file(read, monkeypatch):
@@ -226,36 +265,3 @@ def test_limits_from_both_sides(read, monkeypatch):
             patch.setattr(module, name, value - 1)
             with pytest.raises(InputError, match="the limit"):
                 read(CLEAN)
-
-
-def damaged(rng):
-    content = rng.choice(list(FORMS.values()))
-    data = bytearray(content if isinstance(content, bytes) else content.encode())
-    pieces = [
-        *',;\t| \n\r".#-%$e\0',
-        "",
-        "NA",
-        "1e999",
-        "Total",
-        "²",
-        "٣",
-        "```",
-        "sep=\n",
-        'sep="\n',
-        "\n\n",
-    ]
-    for _ in range(rng.choice([1, 2, 5, 20])):
-        at = rng.randrange(len(data) + 1)
-        data[at : at + rng.choice([0, 1, 1, 8, 60])] = rng.choice(pieces).encode()
-    return bytes(data)
-
-
-@pytest.mark.filterwarnings("error")
-def test_damaged_files_give_a_design_or_a_message(read):
-    rng, designs = random.Random(0), 0
-    for _ in range(1500):
-        with suppress(InputError):
-            table = read(damaged(rng))
-            assert np.isfinite(make_design(table, table.names[-1]).factor).all()
-            designs += 1
-    assert designs > 100

@@ -9,8 +9,6 @@ from regsel.cli import data_options as shared
 from regsel.cli.console import FormatOption, progress, remark
 from regsel.report.document import Format, show
 
-_REPORT_RESAMPLES = 200
-
 
 def command(
     data: shared.DataArgument,
@@ -49,6 +47,13 @@ def command(
     bootstrap: Annotated[
         int | None, Option(min=1, max=100_000, metavar="B", help="Select again on B resamples of the rows.")
     ] = None,
+    subsample: Annotated[
+        bool | None,
+        Option(
+            help="Resample 80% of the rows, without repeats. Default: only with many columns.",
+            show_default=False,
+        ),
+    ] = None,
     predict: Annotated[str | None, Option(metavar="FILE", help="Predict the rows of this file.")] = None,
     report: Annotated[bool, Option("--report", help="Write report.html and its figures.")] = False,
     out: Annotated[
@@ -72,7 +77,8 @@ def command(
     """Choose a linear model for your own data."""
     from regsel.data.table import read_table
     from regsel.methods.plugins import load_plugin
-    from regsel.report.selection import Extras, selection_document
+    from regsel.report.selection import selection_document
+    from regsel.report.selection_records import Extras
     from regsel.selection.select import select
 
     for path in plugin or []:
@@ -107,12 +113,11 @@ def command(
         excluded=excluded,
         predictions=result.model.predictions(new) if new else None,
         best=result.best(best) if best else None,
-        bootstrap=result.bootstrap(bootstrap) if bootstrap else None,
+        bootstrap=result.bootstrap(bootstrap, subsample) if bootstrap else None,
     )
     show(selection_document(result, extras), form)
     if report or out:
         from regsel.report.selection_page import write_selection_page
 
         folder = out or Path("results", f"{'stdin' if data == '-' else Path(data).stem}-select")
-        resampled = extras.bootstrap or result.bootstrap(_REPORT_RESAMPLES)
-        remark(f"Wrote {write_selection_page(folder, result, extras, resampled)}")
+        remark(f"Wrote {write_selection_page(folder, result, extras, subsample)}")

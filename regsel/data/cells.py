@@ -12,28 +12,16 @@ from numpy.typing import NDArray
 
 Column = NDArray[Any]  # float64 with NaN for a missing value, or objects: text, with None for a missing value
 
-MISSING = frozenset(
-    {
-        "",
-        "na",
-        "n/a",
-        "n.a.",
-        "<na>",
-        "nan",
-        "null",
-        "?",
-        "\\n",
-        "#n/a",
-        "#div/0!",
-        "#value!",
-        "#num!",
-        "#ref!",
-    }
-    | {"#name?", "#null!", "#nv"}
-)
+_SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!", "#nv"}
+MISSING = frozenset({"", "na", "n/a", "n.a.", "<na>", "nan", "null", "?", "\\n", *_SPREADSHEET_ERRORS})
 # Among words these may be levels, such as the treatment "none" or the rating "***".
 _MISSING_NUMBER = re.compile(r"none|missing|\.{1,3}|…|[-–—]+|\*+", re.IGNORECASE)
-_UNIT = re.compile(r"[$€£¥₽%]")
+_UNIT = re.compile(
+    r"(?:US|R|[ACS])?\$|[£¥\u20a0-\u20c0%]|\b(?:USD|EUR|GBP|CHF|JPY)\b"
+)  # the range has € and ₽
+# An accountant's negative; but (1), (2) may number the columns, and (000) is a unit.
+_BRACKETED = re.compile(r"\((?!\d\d?\)|000\))\s*([\d.,][^()]*?)\s*\)")
+_FORCED_TEXT = re.compile(r'="(.*)"')  # as exports write a number that a spreadsheet must not reformat
 _NUMBER = (
     r"[-+]?((\d+|[1-9]\d{0,2}(?P<gap>[GAP '’])\d{3}((?P=gap)\d{3})*)([DOT]\d*)?|[DOT]\d+)([eE][-+]?\d+)?"
 )
@@ -48,6 +36,7 @@ class CellReader:
     def __init__(self, na: Sequence[str] = (), decimal: str = ".") -> None:
         self.decimal = decimal
         self.units: set[str] = set()  # the signs of money or percent met beside numbers
+        self.bare = False  # whether a number other than 0 came without one
         self._na = MISSING | {text.strip().casefold() for text in na}
         codes = (to_number(text, "," if "," in text else ".") for text in na)
         self._codes = [code for code in codes if code is not None]
@@ -56,18 +45,24 @@ class CellReader:
     def add(self, cells: Sequence[str]) -> None:
         self._blocks.append(self.read(cells))
 
+    def add_plain(self, block: Column) -> None:
+        """A block that was read elsewhere, and had no signs beside its numbers."""
+        self._blocks.append(block)
+
     def column(self) -> Column:
         blocks, self._blocks = self._blocks or [np.empty(0)], []
         if any(block.dtype == object for block in blocks):
             blocks = [as_text(block, self.decimal) for block in blocks]
-        return np.concatenate(blocks)
+        return np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
 
     def read(self, cells: Sequence[str]) -> Column:
         joined = "".join(cells)
         if "_" not in joined and (self.decimal == "." or "." not in joined):  # float() would misread these
             with suppress(ValueError):
                 plain = cells if self.decimal == "." else [cell.replace(",", ".") for cell in cells]
-                return self.blank_codes(np.array(plain, float))
+                values = self.blank_codes(np.array(plain, float))
+                self.bare = self.bare or bool((abs(values) > 0).any())
+                return values
         texts = {cell: self.text(cell) for cell in dict.fromkeys(cells)}
         numbers: dict[str, float] = {}
         for cell, text in texts.items():
@@ -79,7 +74,11 @@ class CellReader:
             values = np.array([numbers[cell] for cell in cells])
             # Stars or dashes of several kinds, and no number among them, are ratings.
             if not np.isnan(values).all() or len(set(texts.values()) - {None}) < 2:
-                self.units.update(_UNIT.findall(joined))
+                self.units.update(_UNIT.findall(" ".join(texts)))
+                self.bare = self.bare or any(
+                    abs(number) > 0 and not _UNIT.search(cell) and number not in self._codes
+                    for cell, number in numbers.items()
+                )
                 return self.blank_codes(values)
         return np.array([texts[cell] for cell in cells], object)
 
@@ -109,6 +108,10 @@ def to_number(text: str, decimal: str = ".") -> float | None:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("−", "-")
     text = _UNIT.sub("", text, count=1).strip()
+    if wrapped := _BRACKETED.fullmatch(text):
+        text = "-" + wrapped[1]
+    elif wrapped := _FORCED_TEXT.fullmatch(text):
+        text = wrapped[1]
     if _DIGITS[decimal].fullmatch(text):
         return float(text.translate(_PLAIN[decimal]))
     return float(text) if text.lower() in ("inf", "-inf", "+inf", "infinity", "-infinity") else None
@@ -137,4 +140,9 @@ def is_missing(column: Column) -> NDArray[np.bool_]:
 
 def spelling(text: str) -> str:
     """What is left of `text` without the differences that a typist makes unawares."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+    return tidied(text).casefold()
+
+
+def tidied(text: str) -> str:
+    """The same, but in its own letter case."""
+    return " ".join(unicodedata.normalize("NFKC", text).split()).removesuffix(".")

@@ -4,18 +4,21 @@ import csv
 import io
 import json
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from typing import BinaryIO
 
-from regsel.data.cells import is_number
-from regsel.data.grid import Grid, read_grid
+import numpy as np
+
+from regsel.data.cells import CellReader, Column, is_missing, is_number
+from regsel.data.grid import LONGEST_FOOTER, Grid, has_text, read_grid
 from regsel.data.layout import Reading, Row
 from regsel.data.limits import MAX_LINE
 from regsel.data.regular import read_regular
+from regsel.engines.problem import Ints
 from regsel.errors import InputError
 
 _SEPARATORS = "\t;|, "  # a file that splits evenly at two of them means the earlier
@@ -32,13 +35,46 @@ def read_delimited(name: str, file: BinaryIO, reading: Reading) -> Grid:
             if declared := re.fullmatch(r'"?sep=([^"\r\n])"?\s*', head[0] if head else ""):  # Excel's hint
                 head[0] = "\n"
             separator = declared[1] if declared else _find_separator(head)
-            shortcut = partial(read_regular, name, file.name, encoding, separator, reading)
+            shortcut = partial(_read_fast, name, text, separator, reading)
             return read_grid(name, _rows(name, chain(head, lines), separator), reading, separator, shortcut)
     except UnicodeError:
         raise InputError(
             f"{name} is not {encoding.upper().removesuffix('-SIG')} text. Save it as CSV UTF-8, or name its "
             "encoding, such as --encoding cp1252 (Western Windows) or --encoding cp1251 (Cyrillic)."
         ) from None
+
+
+def _read_fast(
+    name: str,
+    text: io.TextIOWrapper,
+    separator: str,
+    reading: Reading,
+    first_line: int,
+    readers: list[CellReader],
+    first_block: list[Column],
+) -> tuple[Ints, Iterable[Row]] | None:
+    """Arrow reads as far as it can. Python looks at the lines that seem empty, and at the last ones."""
+    read = read_regular(name, text.name, text.encoding, separator, reading, first_line, readers, first_block)
+    if read is None:
+        return None
+    columns, whole = read
+    kept = np.ones(len(columns[0]), bool)
+    doubtful = np.arange(len(kept))  # rows with no value beyond the first cell: empty ones, or notes
+    for column in columns[1:] or columns:
+        doubtful = doubtful[is_missing(column[doubtful])]
+    rest: Iterable[Row] = ()
+    if len(doubtful) or not whole:
+        end, passed = max(len(kept) - 2 * LONGEST_FOOTER, 0), 1 - first_line
+        kept[end:] = False
+        text.seek(0)
+        for row in doubtful[doubtful < end].tolist():
+            line, passed = next(islice(text, row - passed, None)), row + 1
+            kept[row] = has_text(Row(row, next(csv.reader([line], delimiter=separator))))
+        deque(islice(text, end - passed), maxlen=0)
+        rest = _rows(name, _lines(name, text), separator, first_line + end)
+    for reader in reversed(readers):  # one at a time, so that the table is never in memory twice
+        reader.add_plain(columns.pop() if kept.all() else columns.pop()[kept])
+    return first_line + np.flatnonzero(kept), rest
 
 
 def _lines(name: str, text: io.TextIOWrapper) -> Iterator[str]:
@@ -48,16 +84,16 @@ def _lines(name: str, text: io.TextIOWrapper) -> Iterator[str]:
         yield line
 
 
-def _rows(name: str, lines: Iterable[str], separator: str) -> Iterator[Row]:
+def _rows(name: str, lines: Iterable[str], separator: str, first: int = 1) -> Iterator[Row]:
     if separator == " ":
         lines = (line.strip() + "\n" for line in lines)
     # The empty last line comes back as a row of its own unless a quote is still open.
     reader = csv.reader(chain(lines, ["\n"]), delimiter=separator, skipinitialspace=True)
-    line, row = 1, Row(1, [])
+    line, row = first, Row(first, [])
     with suppress(csv.Error):  # a field of absurd length
         for cells in reader:
             yield (row := Row(line, cells))
-            line = reader.line_num + 1
+            line = reader.line_num + first
         if not row.cells:
             return
         line = row.line

@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from regsel.data.cells import Column
 from regsel.data.frames import to_column
+from regsel.data.levels import level_codes, make_factor
 from regsel.data.limits import check_size
 from regsel.data.pruning import arrange, prune
 from regsel.data.table import Table, as_names, read_table
 from regsel.data.terms import Term, Variable, make_terms
-from regsel.data.variables import candidate_columns, complete_rows, level_codes, listing, make_variable
+from regsel.data.variables import candidate_columns, complete_rows, listing, measurements
 from regsel.data.wishes import Names, read_wishes
 from regsel.engines.problem import Floats, Ints, Mask, Terms, factorise
 from regsel.errors import InputError
@@ -49,11 +51,11 @@ def make_design(
     remarks, left_out, width = list(table.remarks), dict[str, str](), len(table.columns)
     table, response = _with_column(table, data, y, "y", na, left_out)
     table, weighting = _with_column(table, data, weights, "weights", na, left_out)
-    required = {name: table.numbers(name) for name in (response, weighting) if name is not None}
+    required = {name: measurements(table, name) for name in (response, weighting) if name is not None}
     wishes = read_wishes(
         table, x, drop, keep, factor, set(required), split_factors or squares or interactions
     )
-    columns = candidate_columns(table, wishes, left_out)
+    columns = candidate_columns(table, wishes, left_out, remarks)
     rows = complete_rows(table, required, columns, complete_cases, remarks)
     if weighting is not None:
         rows = _weighted_rows(table, weighting, rows, remarks)
@@ -68,7 +70,7 @@ def make_design(
         )
 
     variables = [
-        make_variable(table, name, column, rows, name in wishes.factors) for name, column in columns.items()
+        _variable(table, name, column, rows, name in wishes.factors) for name, column in columns.items()
     ]
     left_out |= {
         v.name: "it is constant in the rows used" for v in variables if not _varies(v.name, v.values)
@@ -140,6 +142,8 @@ class Design:
             new = np.atleast_2d(new) if self.width > 1 else new
             if (width := len(read_table(new).columns)) != self.width:
                 raise InputError(f"The new rows have {width} columns, but the data had {self.width}.")
+        elif _is_one_row(new):
+            new = {key: [value] for key, value in new.items()}
         table = read_table(new)
         terms = [term for t, term in enumerate(self.definitions) if selected is None or selected[t]]
         values = {}
@@ -151,6 +155,18 @@ class Design:
                 values[name] = table.numbers(found)
         columns = [recipe.compute(values) for term in terms for recipe in term.recipes]
         return np.array(columns).reshape(len(columns), len(table)).T
+
+
+def _is_one_row(new: Any) -> bool:
+    """A dict of single values, or a Series that is indexed by the columns' names."""
+    if isinstance(new, dict):
+        return all(np.ndim(value) == 0 for value in new.values())
+    return hasattr(new, "to_frame") and all(isinstance(key, str) for key in getattr(new, "index", [0]))
+
+
+def _variable(table: Table, name: str, column: Column, rows: Ints, is_factor: bool) -> Variable:
+    values = column if len(rows) == len(column) else column[rows]
+    return make_factor(table, name, values) if is_factor or column.dtype == object else Variable(name, values)
 
 
 def _matrix(terms: list[Term], variables: list[Variable], target: Floats) -> Floats:
@@ -180,8 +196,8 @@ def _with_column(
     table: Table, data: Any, given: Any, role: str, na: Names, left_out: dict[str, str]
 ) -> tuple[Table, str | None]:
     """The name of the column that is `given`; values are added to the table."""
-    if given is None or isinstance(given, str):
-        return table, None if given is None else table.find(given)
+    if given is None or isinstance(given, str | int):
+        return table, None if given is None else table.find(str(given))
     column = to_column(given, role, as_names(na))
     if len(column) != len(table):
         raise InputError(
@@ -192,7 +208,11 @@ def _with_column(
             f"{role} and the data have different indexes. Align them, or pass {role}.to_numpy()."
         )
     # A Series such as log(price) takes the place of the column that it is named after.
-    if not (name := str(getattr(given, "name", None) or "")):
+    name = str(getattr(given, "name", None) or next(iter(getattr(given, "columns", ())), ""))
+    if role == "y" and name not in table.columns and not isinstance(data, np.ndarray | list):
+        # A response that is left among the candidates would explain itself.
+        name = next((own for own, values in table.columns.items() if _same(values, column)), name)
+    if not name:
         name = role
         while name in table.columns and not _same(table.columns[name], column):
             name += "'"
@@ -201,8 +221,10 @@ def _with_column(
     return replace(table, columns={**table.columns, name: column}), name
 
 
-def _same(a: Any, b: Any) -> bool:
-    return a.dtype == b.dtype and np.array_equal(a, b, equal_nan=a.dtype != object)
+def _same(a: Column, b: Column) -> bool:
+    return a.dtype == b.dtype and all(
+        np.array_equal(a[:end], b[:end], equal_nan=a.dtype != object) for end in (10, None)
+    )
 
 
 def _check_names(terms: list[Term]) -> None:

@@ -42,7 +42,9 @@ def to_column(values: Any, name: str, na: Sequence[str] = ()) -> Column:
     reader = CellReader(na)
     if array.dtype.kind in "biuf":
         return reader.blank_codes(array.astype(float, copy=False))
-    cells = array.astype(str) if array.dtype.kind in "mM" else array
+    if array.dtype.kind == "m":
+        return array.astype("m8[us]") / np.timedelta64(1, "D")
+    cells = array.astype(str) if array.dtype.kind == "M" else array
     return reader.read([cell if type(cell) is str else _text(cell) for cell in cells.tolist()])
 
 

@@ -1,21 +1,23 @@
 """Rows of text, from a delimited file or a worksheet, to columns."""
 
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from regsel.data.cells import CellReader, Column, is_missing, is_number
+from regsel.data.cells import CellReader, Column, is_number
 from regsel.data.layout import Reading, Row, decimal_marks, filled, find_layout, is_comment
 from regsel.data.limits import check_size
-from regsel.engines.problem import Ints
+from regsel.data.summaries import summary_rows
+from regsel.engines.problem import Ints, Mask
 from regsel.errors import InputError
 
 BLOCK_CELLS = 200_000
-_SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|summe|gesamt|итого|всего|average|mean", re.IGNORECASE)
-_LONGEST_FOOTER = 20
+LONGEST_FOOTER = 20
+_NOTE = re.compile(r"(sources?|notes?|quelle|источник) ?:", re.IGNORECASE)
 
 
 class Grid(NamedTuple):
@@ -25,14 +27,15 @@ class Grid(NamedTuple):
     remarks: list[str]
 
 
-# Reads the whole table faster, given its first line and the first block's readers and columns; or declines.
-Shortcut = Callable[[int, list[CellReader], list[Column]], tuple[list[Column], Ints] | None]
+# Given the table's first line, its readers and its first block, this feeds the readers as many rows as it
+# can read faster, and returns their lines and the rows that are left; or it declines.
+Shortcut = Callable[[int, list[CellReader], list[Column]], tuple[Ints, Iterable[Row]] | None]
 
 
 def read_grid(
     name: str, source: Iterable[Row], reading: Reading, separator: str, shortcut: Shortcut | None = None
 ) -> Grid:
-    rows = (row for row in source if "".join(row.cells).strip(" \t\xa0\0\x1a"))
+    rows = filter(has_text, source)
     head = _block(rows, least=100)
     layout = find_layout(name, head, reading, separator)
     width, remarks = len(layout.names), layout.remarks
@@ -44,20 +47,23 @@ def read_grid(
     if following and shortcut and all(len(row.cells) == width for row in head):
         cells = zip(*(row.cells for row in head), strict=True)
         read = shortcut(head[0].line, readers, list(map(CellReader.read, readers, cells)))
-    columns, lines = read or _read_rows(
-        name, _table_rows(name, chain(head, following, rows), width, remarks), readers
-    )
+    lines, rest = read or (np.empty(0, np.int64), chain(head, following, rows))
+    lines = _read_rows(name, _table_rows(name, filter(has_text, rest), layout.names, remarks), readers, lines)
+    columns = [reader.column() for reader in readers]
+    if (summaries := summary_rows(columns)).any():
+        first, *more = lines[summaries]
+        others = f" and {len(more):,} more" if more else ""
+        remarks.append(f"{name}: skipped line {first}{others}, for summing up other rows.")
+        for j, reader in enumerate(readers):
+            columns[j] = _without(summaries, columns[j], reader)
+        lines = lines[~summaries]
     for title, reader in zip(layout.names, readers, strict=True):
-        if len(reader.units) > 1:
-            signs = " and ".join(sorted(reader.units))
-            raise InputError(f"{name}: column {title!r} mixes {signs}. Give its values in one unit.")
-        if "%" in reader.units:
-            remarks.append(f"{title!r} is in percent: 12% is read as 12.")
-    if len(lines) > 2 and _ends_in_summary(columns):
-        remarks.append(f"{name}: line {lines[-1]} sums up the others, and is skipped.")
-        columns = list(map(_without_last, columns, readers))
-        lines = lines[:-1]
+        _check_units(name, title, reader, remarks)
     return Grid(layout.names, columns, lines, remarks)
+
+
+def has_text(row: Row) -> bool:
+    return bool("".join(row.cells).strip(" \t\xa0\0\x1a"))
 
 
 def _block(rows: Iterator[Row], least: int = 1) -> list[Row]:
@@ -70,24 +76,28 @@ def _block(rows: Iterator[Row], least: int = 1) -> list[Row]:
     return block
 
 
-def _read_rows(name: str, rows: Iterator[Row], readers: list[CellReader]) -> tuple[list[Column], Ints]:
-    lines = [np.empty(0, np.int64)]
+def _read_rows(name: str, rows: Iterator[Row], readers: list[CellReader], earlier: Ints) -> Ints:
+    """Feed the readers. Returns the lines of all their rows, the `earlier` ones first."""
+    lines = [earlier]
     while block := _block(rows, least=100):
         lines.append(np.array([row.line for row in block]))
         check_size(name, sum(map(len, lines)), len(readers))
         for reader, cells in zip(readers, zip(*(row.cells for row in block), strict=True), strict=True):
             reader.add(cells)
-    return [reader.column() for reader in readers], np.concatenate(lines)
+    return np.concatenate(lines)
 
 
-def _table_rows(name: str, rows: Iterator[Row], width: int, remarks: list[str]) -> Iterator[Row]:
-    """The rows, each of the header's width, without comments and the notes below the table."""
-    held: list[Row] = []  # lone words, which are notes if no data follow
+def _table_rows(name: str, rows: Iterator[Row], header: list[str], remarks: list[str]) -> Iterator[Row]:
+    """The rows, each of the header's width, without comments, repeats of the header and the notes below."""
+    held: list[Row] = []  # these are notes if no data follow
+    width, line = len(header), sys.maxsize
     for row in rows:
-        cells = row.cells
+        cells, apart, line = row.cells, bool(held) or row.line > line + 1, row.line
         if (width == 1 or len(cells) != width or not any(islice(cells, 1, None))) and is_comment(cells):
             continue
-        if width > 1 and len(held) < _LONGEST_FOOTER and _is_note(cells):
+        if cells == header and not is_number(cells[-1]):  # as where files were joined
+            continue
+        if width > 1 and len(held) < LONGEST_FOOTER and _is_note(cells, width, apart):
             held.append(row)
             continue
         if held:
@@ -98,9 +108,16 @@ def _table_rows(name: str, rows: Iterator[Row], width: int, remarks: list[str]) 
         remarks.append(f"{name}: the text from line {held[0].line} on is skipped as a note.")
 
 
-def _is_note(cells: list[str]) -> bool:
+def _is_note(cells: list[str], width: int, apart: bool) -> bool:
+    """`apart` says that an empty row or another note stands above."""
+    first = cells[0].strip()
+    if apart or _NOTE.match(first):
+        fits = len(cells) == width and (2 * filled(cells) > width or any(map(is_number, cells)))
+        mostly_numbers = 2 * sum(map(is_number, cells)) > len(cells)
+        if not (fits or mostly_numbers) and re.search(r"[^\W\d]{3}", "".join(cells)):
+            return True
     # Digits in front may be the timestamp of a missing value.
-    return not any(islice(cells, 1, None)) and not cells[0].lstrip()[:1].isdigit() and not is_number(cells[0])
+    return not any(islice(cells, 1, None)) and not first[:1].isdigit() and not is_number(first)
 
 
 def _fitted(name: str, row: Row, width: int) -> Row:
@@ -112,25 +129,16 @@ def _fitted(name: str, row: Row, width: int) -> Row:
     return Row(row.line, row.cells[:width])
 
 
-def _ends_in_summary(columns: list[Column]) -> bool:
-    """Whether the last row holds totals or means: by its label, or by its numbers alone."""
-    last = [column[-1] for column in columns]
-    labelled = any(
-        isinstance(cell, str) and _SUMMARY.fullmatch(cell) and cell not in column[:-1]
-        for cell, column in zip(last, columns, strict=True)
-    )
-    if labelled:
-        return True
-    numeric = [column for column in columns if column.dtype != object and not is_missing(column[-1:])[0]]
-    with np.errstate(all="ignore"):
-        sums = (
-            column[-1] > np.nanmax(column[:-1], initial=0)
-            and np.isclose(np.nansum(column[:-1]), column[-1], atol=0)
-            for column in numeric
+def _check_units(name: str, title: str, reader: CellReader, remarks: list[str]) -> None:
+    kinds = sorted(reader.units) + ["plain numbers"] * ("%" in reader.units and reader.bare)
+    if len(kinds) > 1:
+        raise InputError(
+            f"{name}: column {title!r} mixes {' and '.join(kinds)}. Give its values in one unit."
         )
-        return len(numeric) > 1 and len(columns[0]) > 5 and all(sums)
+    if "%" in reader.units:
+        remarks.append(f"{title!r} is in percent: 12% is read as 12.")
 
 
-def _without_last(column: Column, reader: CellReader) -> Column:
+def _without(rows: Mask, column: Column, reader: CellReader) -> Column:
     """A label such as Total may be all that made the column text."""
-    return reader.read([cell or "" for cell in column[:-1]]) if column.dtype == object else column[:-1]
+    return reader.read([cell or "" for cell in column[~rows]]) if column.dtype == object else column[~rows]

@@ -89,7 +89,9 @@ def _header_row(top: list[Row], body: list[list[str]], numeric: list[int]) -> in
         if not _all_words(top[i].cells, numeric):
             break
         # Group names fill fewer cells than the names below them, and a preamble stands apart from the table.
-        if filled(top[i].cells) > filled(top[at].cells) or top[i].line > top[i - 1].line + 1:
+        names, groups = filled(top[i].cells), filled(top[at].cells)
+        repeated = 2 * len(set(top[at].cells) - {""}) <= groups
+        if names > groups or repeated or top[i].line > top[i - 1].line + 1:
             at = i
     return at
 
@@ -115,8 +117,9 @@ def _all_words(cells: list[str], numeric: list[int], na: Sequence[str] = ()) -> 
 
 
 def _is_units(cells: list[str], numeric: list[int], na: Sequence[str]) -> bool:
+    cells = ["unit" if re.match(r"1/\D|1,?000 \D", cell) else cell for cell in cells]  # 1/s, 1000 EUR
     # A mistyped number has digits in front, and is to be reported.
-    return _all_words(cells, numeric, na) and not any(re.match(r"[-+.]?\d(?!/)", cell) for cell in cells)
+    return _all_words(cells, numeric, na) and not any(re.match(r"[-+.]?\d", cell) for cell in cells)
 
 
 def _is_data(cells: list[str], numeric: list[int]) -> bool:
@@ -155,7 +158,9 @@ def decimal_marks(name: str, rows: Sequence[Row], width: int, separator: str) ->
         return [seen.pop()] * width
     usual = "," if separator == ";" else "."
     for j, (line, cell) in unclear.items():
-        if votes[j].total() < 3 and (own[j] or usual) not in cell:
+        # Beside 980, with no sure decimals in the file, 1.250 is more likely a thousand and a quarter.
+        grouped = not seen and any(re.fullmatch(r"-?\d{3}", "".join(row.cells[j : j + 1])) for row in rows)
+        if grouped or (votes[j].total() < 3 and (own[j] or usual) not in cell):
             raise InputError(
                 f"{name}, line {line}: the mark in {cell.strip()!r} may set off decimals or thousands. "
                 "Say which mark is the decimal one: --decimal point or --decimal comma."

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from regsel.data.cells import CellReader, Column, is_missing
+from regsel.data.cells import CellReader, Column
+from regsel.data.grid import LONGEST_FOOTER
 from regsel.data.layout import Reading
 from regsel.data.limits import check_size
-from regsel.engines.problem import Ints
 
 _BLANKS = ["", " ", "NA", "N/A", "n/a", "#N/A", "#DIV/0!", "NULL", "null", "None", "?", ".", "-", "***"]
 
@@ -21,12 +21,14 @@ def read_regular(
     first_line: int,
     readers: list[CellReader],
     first_block: list[Column],
-) -> tuple[list[Column], Ints] | None:
-    """The columns and their lines; or None, unless each line is a row and every number is plainly written."""
+) -> tuple[list[Column], bool] | None:
+    """A row for each line, as far as the numbers are plainly written; and whether that is the whole file."""
     import pyarrow as pa
     from pyarrow import csv
 
     if separator == " " or not separator.isascii() or len({reader.decimal for reader in readers}) > 1:
+        return None
+    if any(reader.units for reader in readers):
         return None
     text = pa.dictionary(pa.int32(), pa.string())
     types = {str(j): text if column.dtype == object else pa.float64() for j, column in enumerate(first_block)}
@@ -41,25 +43,24 @@ def read_regular(
     )
     # These grow in place, and Arrow reuses its buffers, so the table is never in memory twice.
     stores: list[Any] = [[] if column.dtype == object else bytearray() for column in first_block]
-    rows = 0
+    rows, whole = 0, True
     try:
         with pa.OSFile(path) as file:
             for batch in csv.open_csv(file, *options):
-                check_size(name, (rows := rows + batch.num_rows) - 1, len(readers))
-                for store, chunk, reader in zip(stores, batch.columns, readers, strict=True):
-                    store.extend((_texts if isinstance(store, list) else _numbers)(chunk, reader))
+                check_size(name, rows + batch.num_rows - LONGEST_FOOTER, len(readers))
+                parts = [
+                    (_texts if isinstance(store, list) else _numbers)(chunk, reader)
+                    for store, chunk, reader in zip(stores, batch.columns, readers, strict=True)
+                ]
+                for store, part in zip(stores, parts, strict=True):
+                    store.extend(part)
+                rows += batch.num_rows
     except (pa.ArrowInvalid, UnicodeError, _Irregular):
-        return None
+        whole = False
     columns = [
         np.array(store, object) if isinstance(store, list) else np.frombuffer(store) for store in stores
     ]
-    blank = is_missing(columns[0])
-    for column in columns[1:]:
-        blank[blank] = is_missing(column[blank])
-    rows -= int(blank.sum())
-    if blank[:rows].any():  # Arrow does not tell an empty line from a row of missing values
-        return None
-    return [column[:rows] for column in columns], first_line + np.arange(rows)
+    return (columns, whole) if rows else None
 
 
 class _Irregular(Exception):

@@ -9,7 +9,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -61,7 +61,7 @@ def read_table(
                 stream, file = file, stack.enter_context(open(copy, "w+b"))
                 shutil.copyfileobj(stream, file)
                 file.seek(0)
-            return _from_file(name, file, reading)
+            return replace(_from_file(name, file, reading), may_hide_codes=not reading.na)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
 
@@ -74,6 +74,7 @@ class Table:
     remarks: Sequence[str] = ()  # not yet logged
     unnamed: frozenset[str] = frozenset()  # the columns without a header, called "column 1" and so on
     levels: dict[str, list[str]] = field(default_factory=dict)  # a DataFrame's categories, in their order
+    may_hide_codes: bool = False  # a file, about whose missing values the user has said nothing
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))

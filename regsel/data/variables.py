@@ -1,56 +1,100 @@
 """Which of a table's columns are candidates, of what kind, and which rows are complete."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from regsel.data.cells import Column, as_text, is_missing, number_text, spelling
-from regsel.data.limits import MAX_LEVELS
+from regsel.data.cells import Column, is_missing, number_text
+from regsel.data.levels import unify_spellings
 from regsel.data.table import Table
-from regsel.data.terms import Variable
 from regsel.data.wishes import Wishes
 from regsel.engines.problem import Floats, Ints
-from regsel.errors import InputError, did_you_mean
+from regsel.errors import InputError
 
 _MOMENT = re.compile(
     r"\d{1,4}([-/.:])\w{1,3}\1\d{2,4}|\d{1,2}:\d\d|(\d\d? )?[A-Za-z]{3,9}\.? (\d\d?, )?\d{4}$"
 )
+_IDENTIFIER = re.compile(r"(?i:(.*[ _.])?id|id[ _.].*)|.*[a-z]I[Dd]")
+_COUNTER = re.compile(r"#|№|(no|nr|row|obs|case|index|observation|rownames)\.?", re.IGNORECASE)
+# A number with something beside it: 1.5kg, <0.25, CHF 3.50; a whole one only with a unit set apart: 12 kg.
+_DECORATED = re.compile(
+    r"(\D{0,4}[^\w.])?[\d,]*\d[.,]\d+(\D{1,8}\d{0,2})?|-?[\d,]*\d (?P<unit>[^\d\s]\S{0,7})"
+)
+_MISSING_CODE = re.compile(r"-99+(\.9+)?")
 
 
-def candidate_columns(table: Table, wishes: Wishes, left_out: dict[str, str]) -> dict[str, Column]:
+def candidate_columns(
+    table: Table, wishes: Wishes, left_out: dict[str, str], remarks: list[str]
+) -> dict[str, Column]:
     """The columns that can be regressors. The others go into `left_out`, with the reason."""
     columns = {}
     for name in wishes.offered:
         column = table.columns[name]
         is_index = name in table.unnamed and name not in wishes.named
         if not (is_index or name in wishes.factors or name in table.levels) and table.is_numeric(name):
-            column = table.numbers(
-                name, ", --factor if the column holds categories, or --drop to leave it out"
+            column = measurements(
+                table, name, ", --factor if the column holds categories, or --drop to leave it out"
             )
-        present = (
-            column[~is_missing(column)] if column.dtype == object or is_missing(column).any() else column
-        )
+        present = column[~gaps] if (gaps := is_missing(column)).any() else column
         if not len(present):
             left_out[name] = "it is blank"
         elif is_index:
             left_out[name] = "it has no header, so it is taken for row labels"
         elif (present == present[0]).all():  # so that its gaps cost no rows
             left_out[name] = "it is constant"
-        elif column.dtype == object and name not in wishes.named and (reason := _why_labels(present)):
+        elif name not in wishes.named and (reason := _why_labels(table, name, present)):
             left_out[name] = reason
+        elif column.dtype == object and name not in table.levels:
+            columns[name] = unify_spellings(table, name, name in wishes.factors, remarks)
         else:
             columns[name] = column
     return columns
 
 
-def _why_labels(texts: Column) -> str | None:
-    distinct = set(texts.tolist())
+def measurements(table: Table, name: str, advice: str = "") -> Floats:
+    """A column's numbers; or an error, if a file has -999 or the like far below the rest."""
+    values = table.numbers(name, advice)
+    if table.may_hide_codes and _MISSING_CODE.fullmatch(code := number_text(float(np.fmin.reduce(values)))):
+        rest = values[values > float(code)]
+        if len(rest) and (rest.min() >= 0 or rest.min() - float(code) > np.ptp(rest)):
+            raise InputError(
+                f"{table.place(int(np.nanargmin(values)))}: {code} in column {name!r} looks like a code for "
+                f"a missing value. Give --na {code} if it is one, or --na NA if it is a real value."
+            )
+    return values
+
+
+def _why_labels(table: Table, name: str, present: Column) -> str | None:
+    if present.dtype != object:
+        counts = _COUNTER.fullmatch(name) and (np.diff(present) == 1).all()
+        names = (
+            _IDENTIFIER.fullmatch(name)
+            and not (present % 1).any()
+            and len(np.unique(present)) == len(present)
+        )
+        return "it numbers the rows (--x or --keep makes it a candidate)" if counts or names else None
+    distinct = set(present.tolist())
     if all(map(_MOMENT.match, distinct)):
         return "it holds dates or times (--factor makes it a candidate)"
-    if 2 * len(distinct) > len(texts) and len(distinct) > 3:
+    if 2 * len(distinct) > len(present) and len(distinct) > 3:
+        _check_not_numbers(table, name)
         return "its text differs in most rows, so it is taken for row labels"
     return None
+
+
+def _check_not_numbers(table: Table, name: str) -> None:
+    """A measurement that is taken for a label would be missed in every model."""
+    cells = [(row, cell) for row, cell in enumerate(table.columns[name][:1000].tolist()) if cell]
+    found = [(row, match) for row, cell in cells if (match := _DECORATED.fullmatch(cell))]
+    units = Counter(match["unit"] for _, match in found)
+    if 2 * (units.pop(None, 0) + max(units.values(), default=0)) > len(cells):
+        row, match = found[0]
+        raise InputError(
+            f"{table.place(row)}: column {name!r} has numbers with other text, such as {match[0]!r}. "
+            f"Leave only the numbers, or give --drop {name!r}."
+        )
 
 
 def complete_rows(
@@ -83,56 +127,6 @@ def complete_rows(
     causes = listing([f"{name!r} ({counts[name]:,})" if dropped > 1 else repr(name) for name in worst])
     remarks.append(f"Dropped {dropped:,} of {len(table):,} rows{where} for missing values in {causes}.")
     return rows
-
-
-def make_variable(table: Table, name: str, column: Column, rows: Ints, declared: bool) -> Variable:
-    """`declared` says that the user called the column a factor."""
-    values = column if len(rows) == len(column) else column[rows]
-    if column.dtype != object and not declared:
-        return Variable(name, values)
-    distinct = set(values.tolist())
-    if len(distinct) > MAX_LEVELS:
-        raise InputError(
-            f"{name!r} has {len(distinct):,} levels, and the limit for a factor is {MAX_LEVELS}. "
-            f"Merge some, or give --drop {name!r}."
-        )
-    if column.dtype != object:
-        levels = [number_text(number) for number in sorted(distinct)]
-    elif name in table.levels:
-        levels = [level for level in dict.fromkeys(table.levels[name]) if level in distinct]
-    else:
-        levels = sorted(distinct, key=lambda level: (level.casefold(), level))
-        if not declared:
-            _check_spellings(table, name, levels)
-    return Variable(name, level_codes(table, name, values, levels), tuple(levels))
-
-
-def level_codes(table: Table, name: str, values: Column, levels: Sequence[str]) -> Floats:
-    """Each value's place among the levels; NaN where it is missing."""
-    codes: dict[str | None, float] = {None: np.nan, **{level: code for code, level in enumerate(levels)}}
-    try:
-        return np.array([codes[text] for text in as_text(values).tolist()], float)
-    except KeyError as error:
-        text = error.args[0]
-        raise InputError(
-            f"{_first_place(table, name, text)}: the model has no level {text!r} of {name!r}. "
-            + did_you_mean(text, levels)
-        ) from None
-
-
-def _check_spellings(table: Table, name: str, levels: list[str]) -> None:
-    seen: dict[str, str] = {}
-    for level in levels:
-        if (other := seen.setdefault(spelling(level), level)) != level:
-            rare, usual = sorted([level, other], key=lambda text: np.sum(table.columns[name] == text))
-            raise InputError(
-                f"{_first_place(table, name, rare)}: column {name!r} has {rare!r}, and elsewhere {usual!r}. "
-                f"Spell them alike, or give --factor {name!r} if they are different levels."
-            )
-
-
-def _first_place(table: Table, name: str, text: str) -> str:
-    return table.place(int(np.argmax(as_text(table.columns[name]) == text)))
 
 
 def listing(items: Sequence[str], most: int = 8) -> str:

@@ -1,13 +1,11 @@
-"""The result of `select` as tables, records and JSON."""
+"""The result of `select` as tables to read."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
 
 from regsel.data.variables import listing
 from regsel.engines.problem import Floats
 from regsel.report.document import Block, Document, Table
+from regsel.report.selection_records import Extras, selection_payload, selection_records
 from regsel.selection.bootstrap import Bootstrap
 from regsel.selection.model import Model, Record
 from regsel.selection.result import SelectResult
@@ -18,25 +16,13 @@ _ROWS_SHOWN = 50  # of a list that may be as long as the data; JSON and CSV have
 _TITLES = {"r2": "R²", "adjr2": "adj. R²"}
 
 
-@dataclass(frozen=True)
-class Extras:
-    """What was asked for besides the models."""
-
-    sizes: bool = False
-    best: list[Record] | None = None
-    steps: bool = False
-    excluded: bool = False
-    bootstrap: Bootstrap | None = None
-    predictions: dict[str, Floats] | None = None
-
-
 def selection_document(result: SelectResult, extras: Extras) -> Document:
     blocks = [*model_blocks(result), *extra_blocks(result, extras)]
     if extras.sizes:
         blocks.append(sizes_table(result))
     if extras.bootstrap:
         blocks += bootstrap_tables(result, extras.bootstrap)
-    return Document(blocks, _records(result, extras), _payload(result, extras))
+    return Document(blocks, selection_records(result, extras), selection_payload(result, extras))
 
 
 def model_blocks(result: SelectResult) -> list[Block]:
@@ -149,7 +135,11 @@ def _grid(result: SelectResult) -> Table:
         notes.append(f"* {_UNPROVEN}")
     for why in dict.fromkeys(result.skipped.values()):
         labels = [label for label, reason in result.skipped.items() if reason == why]
-        shared = why.replace("it needs", "each needs", 1) if len(labels) > 1 else why
+        shared = (
+            why.replace("it needs", "each needs", 1).replace("it cannot", "they cannot", 1)
+            if len(labels) > 1
+            else why
+        )
         notes.append(f"{listing(labels)} cannot run: {shared}.")
     header = ["Term", *(model.label + "*" * (not model.proven) for model in models)]
     return Table("The terms that each method selects", header, rows, notes)
@@ -225,7 +215,8 @@ def bootstrap_tables(result: SelectResult, bootstrap: Bootstrap) -> list[Block]:
         notes.append(f"{bootstrap.unproven:,} of the searches are not proven.")
     if bootstrap.failed:
         notes.append(f"{bootstrap.failed:,} resamples failed, and are not counted.")
-    title = f"Inclusion by {label} in {bootstrap.resamples:,} bootstrap resamples"
+    kind = f"subsamples of {bootstrap.subsample:,} rows" if bootstrap.subsample else "bootstrap resamples"
+    title = f"Inclusion by {label} in {bootstrap.resamples:,} {kind}"
     models = [[_terms(model), _percent(model["frequency"])] for model in bootstrap.models]
     return [
         Table(title, ["Term", "Frequency", f"In {label}'s model"], rows, notes),
@@ -248,64 +239,6 @@ def _predictions_table(model: Model, predictions: dict[str, Floats]) -> Table:
         notes.append("The intervals take the selected terms as given, so they are optimistic.")
     header = ["Row", "Prediction", "2.5%", "97.5%"][: len(predictions) + 1]
     return Table(f"Predictions of {model.label}'s model", header, rows, notes)
-
-
-def _payload(result: SelectResult, extras: Extras) -> dict[str, Any]:
-    design = result.design
-    payload = {
-        "response": design.response,
-        "n": result.n,
-        "rows_read": design.n_read,
-        "candidates": result.candidates,
-        "left_out": result.left_out,
-        "remarks": result.remarks,
-        "methods": {label: _model_payload(model, extras) for label, model in result.methods.items()},
-        "skipped": result.skipped,
-    }
-    asked = {
-        "held_out": result.model.held_out and result.model.held_out.n,
-        "sizes": extras.sizes and result.sizes,
-        "best": extras.best,
-        "excluded": extras.excluded and result.excluded,
-        "bootstrap": extras.bootstrap and asdict(extras.bootstrap),
-        "predictions": extras.predictions,
-    }
-    return payload | {key: value for key, value in asked.items() if value or value == []}
-
-
-def _model_payload(model: Model, extras: Extras) -> dict[str, Any]:
-    fields = ["selected", "rss", "coefficients", "proven", "table"]
-    fields += ["steps"] * extras.steps + ["holdout_rmse"] * bool(model.held_out)
-    fields += ["outliers", "probabilities"] * (model.selection.outliers is not None)
-    return {field: model[field] for field in fields}
-
-
-def _records(result: SelectResult, extras: Extras) -> Sequence[Record]:
-    """The tables that were asked for, or else the coefficients."""
-    models = result.methods.values()
-    tables: dict[str, Sequence[Record]] = {}
-    if extras.steps:
-        tables["steps"] = [{"method": model.label, **step} for model in models for step in model.steps]
-    if extras.excluded:
-        tables["excluded"] = [
-            {key: test[key] for key in ("term", "df", "F", "p")} for test in result.excluded
-        ]
-    for name, records in ("sizes", extras.sizes and result.sizes), ("best", extras.best):
-        if records:
-            tables[name] = [record | {"selected": " ".join(record["selected"])} for record in records]
-    if bootstrap := extras.bootstrap:
-        tables["bootstrap"] = [
-            {"term": name, "frequency": share, "resamples": bootstrap.eligible[name]}
-            for name, share in bootstrap.frequencies.items()
-        ]
-    if predictions := extras.predictions:
-        rows = zip(*(values.tolist() for values in predictions.values()), strict=True)
-        keys = ["row", *predictions]
-        tables["predictions"] = [dict(zip(keys, (i, *row), strict=True)) for i, row in enumerate(rows, 1)]
-    if len(tables) > 1:
-        return [{"table": name, **record} for name, records in tables.items() for record in records]
-    coefficients = [{"method": m.label, **row, "proven": m.proven} for m in models for row in m.table]
-    return next(iter(tables.values()), coefficients)
 
 
 def _terms(record: Record) -> str:

@@ -9,36 +9,47 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
+from regsel.errors import InputError
+from regsel.report.document import Block
 from regsel.report.page import COLOURS, Picture, Section, styled, write_page
 from regsel.report.selection import (
-    Extras,
     bootstrap_tables,
     extra_blocks,
     model_blocks,
     ranked_frequencies,
     sizes_table,
 )
+from regsel.report.selection_records import Extras
 from regsel.selection.bootstrap import Bootstrap
 from regsel.selection.model import Model
 from regsel.selection.result import SelectResult
 from regsel.selection.subsets import criterion_key
 from regsel.text import printable
 
+_RESAMPLES = 200  # unless a bootstrap was asked for
 _MOST_TERMS = 40  # in a figure
 _MOST_POINTS = 5000
 
 
 @styled
-def write_selection_page(folder: Path, result: SelectResult, extras: Extras, bootstrap: Bootstrap) -> Path:
+def write_selection_page(folder: Path, result: SelectResult, extras: Extras, subsample: bool | None) -> Path:
     summary, *models = model_blocks(result)
     sections: list[Section] = [
         ("Data", [summary, *result.design.remarks]),
         ("Model", [*models, *extra_blocks(result, extras)]),
         ("Subsets", [_criterion_by_size(result), _subset_map(result), sizes_table(result)]),
-        ("Stability", [_inclusion(result, bootstrap), *bootstrap_tables(result, bootstrap)]),
+        ("Stability", _stability(result, extras, subsample)),
         ("Residuals", [_residuals(result.model)]),
     ]
     return write_page(folder, f"A model for {result.design.response}", sections)
+
+
+def _stability(result: SelectResult, extras: Extras, subsample: bool | None) -> list[Block | Picture]:
+    try:
+        bootstrap = extras.bootstrap or result.bootstrap(_RESAMPLES, subsample)
+    except InputError as error:  # the rest of the report stands without it
+        return [str(error)]
+    return [_inclusion(result, bootstrap), *bootstrap_tables(result, bootstrap)]
 
 
 def _criterion_by_size(result: SelectResult) -> Picture:

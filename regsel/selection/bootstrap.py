@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regsel.data.design import LEAST_ROWS
 from regsel.data.redundancy import own_columns
 from regsel.engines.base import Effort, EngineName, make_engine
 from regsel.engines.problem import RANK_TOLERANCE, Floats, Ints, Mask, Problems, Rows, Terms, factorise
@@ -19,19 +20,27 @@ from regsel.pool import map_tasks
 from regsel.selection.checks import check_whole
 from regsel.selection.model import Record
 from regsel.selection.sample import Sample
-from regsel.selection.searcher import RESAMPLE_BUDGET, Searcher
+from regsel.selection.searcher import Searcher
 
 MAX_RESAMPLES = 100_000
 _MODELS_LISTED = 10
 _WORTH_A_POOL = 0.15  # seconds of work; less is done before the workers would have paid for their start
 _BLOCK_CELLS = 250_000  # about what the processor's cache holds
+# Repeated rows double the variance of a noise term's t, which among many columns fills a model with noise.
+# Subsamples of this share select noise about as often as fresh samples do.
+_SUBSAMPLE_SHARE = 0.8
+_FEW_COLUMNS = 40
 
 
-def bootstrap(searcher: Searcher, method: Method, resamples: int) -> "Bootstrap":
+def bootstrap(searcher: Searcher, method: Method, resamples: int, subsample: bool | None) -> "Bootstrap":
     check_whole("--bootstrap", resamples, 1, MAX_RESAMPLES)
     sample, terms = searcher.sample, searcher.design.terms
-    effort = Effort(searcher.work(RESAMPLE_BUDGET))
-    job = _Job(sample, terms, method, searcher.engine_name, effort, searcher.seed)
+    if subsample is None:
+        subsample = terms.n_columns > min(_FEW_COLUMNS, sample.n / 4)
+    drawn = round(_SUBSAMPLE_SHARE * sample.n) if subsample else sample.n
+    if reason := "it needs 3 rows" if drawn < LEAST_ROWS else method.obstacle(drawn, terms):
+        raise InputError(f"{method.name} cannot run on subsamples of {drawn} rows: {reason}.")
+    job = _Job(sample, drawn, terms, method, searcher.engine_name, searcher.resample_effort(), searcher.seed)
     # The size of a block depends on the data alone, so the result is the same on any number of cores.
     size = 1 if len(terms) > 40 else min(max(_BLOCK_CELLS // sample.data.size, 1), 50)
     blocks = [range(start, min(start + size, resamples)) for start in range(0, resamples, size)]
@@ -50,6 +59,7 @@ def bootstrap(searcher: Searcher, method: Method, resamples: int) -> "Bootstrap"
     commonest = Counter(map(tuple, counted.tolist())).most_common(_MODELS_LISTED)
     result = Bootstrap(
         resamples,
+        drawn if subsample else None,
         dict(zip(names, shares.tolist(), strict=True)),
         dict(zip(names, eligible.tolist(), strict=True)),
         [
@@ -69,6 +79,7 @@ def bootstrap(searcher: Searcher, method: Method, resamples: int) -> "Bootstrap"
 @dataclass(frozen=True)
 class Bootstrap:
     resamples: int
+    subsample: int | None  # the rows of each, if they were drawn without replacement
     frequencies: dict[str, float]  # each term's share of the resamples in which it could be selected
     eligible: dict[str, int]  # the number of those: a term that is constant in a resample cannot be
     models: list[Record]  # the commonest, each with `selected` and `frequency`
@@ -78,6 +89,7 @@ class Bootstrap:
 
 class _Job(NamedTuple):
     sample: Sample
+    drawn: int
     terms: Terms
     method: Method
     engine: EngineName
@@ -92,13 +104,15 @@ class _Picks(NamedTuple):
     failed: Mask
 
 
-def resample_rows(n: int, seed: int, resample: int) -> Ints:
-    return np.random.default_rng([seed, 1, resample]).integers(n, size=n)
+def resample_rows(n: int, drawn: int, seed: int, resample: int) -> Ints:
+    """All n with replacement, or fewer without."""
+    rng = np.random.default_rng([seed, 1, resample])
+    return rng.integers(n, size=n) if drawn == n else rng.permutation(n)[:drawn]
 
 
 def _run_block(job: _Job, block: range) -> _Picks:
     sample, terms, count = job.sample, job.terms, len(block)
-    rows = np.array([resample_rows(sample.n, job.seed, resample) for resample in block])
+    rows = np.array([resample_rows(sample.n, job.drawn, job.seed, resample) for resample in block])
     data, weights = sample.data[rows], None if sample.weights is None else sample.weights[rows]
     factor = factorise(data, weights)
     shape = count, len(terms)

@@ -135,6 +135,9 @@ class SelectResult:
         """The best subsets by `criterion`, best first."""
         return best_overall(self._searcher, self.criterion, count)
 
-    def bootstrap(self, resamples: int = 1000) -> Bootstrap:
-        """The first method's selections on resamples of the rows."""
-        return bootstrap(self._searcher, self.model.method, resamples)
+    def bootstrap(self, resamples: int = 1000, subsample: bool | None = None) -> Bootstrap:
+        """The first method's selections on resamples of the rows.
+
+        `subsample` draws 80% of the rows without replacement, as is the default with many columns.
+        """
+        return bootstrap(self._searcher, self.model.method, resamples, subsample)

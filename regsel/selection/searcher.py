@@ -23,9 +23,9 @@ UNIT = 1e9
 MAIN_BUDGET = 20.0  # for a search that was asked for
 LEAD_BUDGET = 5.0  # for the first method, when none was named
 SIDE_BUDGET = 0.5  # for each of those in the default grid
-RESAMPLE_BUDGET = 0.1
+_RESAMPLE_BUDGET = 0.1
 # Past this many columns a proof comes at once or never, and the best model is found early.
-_HOPELESS_COLUMNS, _HOPELESS_BUDGET = 100, 2.0
+_HOPELESS_COLUMNS, _HOPELESS_BUDGET, _HOPELESS_RESAMPLE_BUDGET = 100, 2.0, 0.01
 
 
 class Searcher:
@@ -59,12 +59,15 @@ class Searcher:
         return model
 
     def engine(self, budget: float = MAIN_BUDGET) -> Engine:
-        return make_engine(self.engine_name, self.problems, Effort(self.work(budget), self.cores))
+        return make_engine(self.engine_name, self.problems, Effort(self._work(budget), self.cores))
 
-    def work(self, default: float) -> float:
+    def resample_effort(self) -> Effort:
+        return Effort(self._work(_RESAMPLE_BUDGET, _HOPELESS_RESAMPLE_BUDGET))
+
+    def _work(self, default: float, if_hopeless: float = _HOPELESS_BUDGET) -> float:
         """The units that a search may spend."""
-        if self._budget is None and self.sample.data.shape[1] > _HOPELESS_COLUMNS + 1:
-            default = min(default, _HOPELESS_BUDGET)
+        if self.sample.data.shape[1] > _HOPELESS_COLUMNS + 1:
+            default = min(default, if_hopeless)
         return UNIT * (self._budget or default)
 
     def watched(self, what: str, engine: Engine, search: Callable[[Engine], Answer]) -> Answer:

@@ -1,0 +1,123 @@
+"""Rows that only sum up others: totals, subtotals, and means and the like below a table."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from regsel.data.cells import Column, number_text
+from regsel.engines.problem import Floats, Ints, Mask
+
+Statistic = Callable[[Floats], Any]
+
+_TOTAL = re.compile(r"\b((sub)?totals?|sum|(zwischen|gesamt)?summe|gesamt|итого|всего)\b", re.IGNORECASE)
+_STATISTICS: dict[str, list[Statistic]] = {
+    _TOTAL.pattern + r"|^(all|overall)\b": [np.sum, np.mean],
+    r"\b(mean|average|avg|mittelwert|среднее)\b": [np.mean],
+    r"^median": [np.median],
+    r"^(sd|s\.d|std?\.? ?dev|std|standard dev)": [lambda values: np.std(values, ddof=1), np.std],
+    r"^min(imum)?\b": [np.min],
+    r"^max(imum)?\b": [np.max],
+    r"^(count|n)\b": [len],
+}
+_MOST_BELOW = 8
+_LEAST_BODY = 5  # among fewer rows, one may be the others' sum by chance
+
+
+def summary_rows(columns: list[Column]) -> Mask:
+    """A label alone is not enough, since Average may be a rating: the row's numbers must bear it out."""
+    numbers = [column for column in columns if column.dtype != object]
+    texts = [column for column in columns if column.dtype == object]
+    with np.errstate(all="ignore"):
+        found = _totals(numbers, texts, len(columns[0]))
+        if found.any():
+            numbers, texts = ([column[~found] for column in kind] for kind in (numbers, texts))
+        rest = np.flatnonzero(~found)
+        for end in range(max(len(rest) - _MOST_BELOW, 2), len(rest)):
+            if all(_sums_up(numbers, texts, row, end) for row in range(end, len(rest))):
+                found[rest[end:]] = True
+                break
+    return found
+
+
+def _totals(numbers: list[Column], texts: list[Column], n: int) -> Mask:
+    """Rows anywhere that are labelled as totals, and add up the rows above, those below, or all."""
+    labelled: dict[tuple[int, str], list[int]] = {}
+    for j, column in enumerate(texts):
+        cells = column.tolist()
+        if labels := set(filter(_TOTAL.search, filter(None, set(cells)))):
+            for row in (row for row, cell in enumerate(cells) if cell in labels):
+                labelled.setdefault((j, cells[row]), []).append(row)
+    found = np.zeros(n, bool)
+    if not labelled:
+        return found
+    edges = np.unique([-1, n, *(row for rows in labelled.values() for row in rows)])
+    others = np.delete(np.arange(n), edges[1:-1])
+    grand = [np.array([np.nansum(column[others])]) for column in numbers]
+
+    def adds_up(row: int) -> bool:
+        at = np.searchsorted(edges, row)
+        parts = np.arange(edges[at - 1] + 1, row), np.arange(row + 1, edges[at + 1])
+        return any(_bears_out(numbers, row, _cut(numbers, part), np.sum) for part in parts) or _bears_out(
+            numbers, row, grand, np.sum
+        )
+
+    for rows in labelled.values():
+        found[rows] |= all(map(adds_up, rows))
+    return found
+
+
+def _sums_up(numbers: list[Column], texts: list[Column], row: int, end: int) -> bool:
+    """Whether a row below the table is a statistic of the rows before `end`."""
+    body = _cut(numbers, slice(end))
+    for column in texts:
+        label = column[row] or ""
+        named = [how for key, hows in _STATISTICS.items() if re.search(key, label, re.I) for how in hows]
+        if named and label not in column[:end]:
+            # A total of filtered or hidden rows adds up to nothing that is in the file.
+            plain = _TOTAL.fullmatch(label.casefold().removeprefix("grand ").rstrip(":"))
+            if (plain and row == len(column) - 1 == end) or any(
+                _bears_out(numbers, row, body, how) for how in named
+            ):
+                return True
+    pairs = [(column[row], values) for column, values in zip(numbers, body, strict=True)]
+    pairs = [(value, values) for value, values in pairs if not np.isnan(value)]
+    if len(pairs) < 2 or end < _LEAST_BODY:
+        return False
+    if all(_equals(value, values, np.sum) for value, values in pairs):
+        return any(abs(value) > np.nanmax(abs(values)) for value, values in pairs)
+    # The centre point of an experiment is near the means too, but it is not written as finely.
+    return all(_equals(value, values, np.mean) for value, values in pairs) and any(
+        _decimals(value) > 2 and abs(value - np.nanmean(values)) < 1e-5 * np.nanstd(values)
+        for value, values in pairs
+    )
+
+
+def _cut(numbers: list[Column], rows: Ints | slice) -> list[Floats]:
+    return [column[rows] for column in numbers]
+
+
+def _bears_out(numbers: list[Column], row: int, body: list[Floats], statistic: Statistic) -> bool:
+    """Whether half of the row's numbers are that statistic. The rest may be rates, or a running number."""
+    agree = [
+        _equals(column[row], values, statistic)
+        for column, values in zip(numbers, body, strict=True)
+        if abs(column[row]) > 0
+    ]
+    return any(agree) and 2 * sum(agree) >= len(agree)
+
+
+def _equals(value: float, values: Floats, statistic: Statistic) -> bool:
+    """To the digits that `value` is written with, and allowing for parts that were rounded."""
+    if (gaps := np.isnan(values)).any():
+        values = values[~gaps]
+    if len(values) < (1 if statistic is np.sum else 2):
+        return False
+    slack = 1e-3 * abs(value) if statistic is np.sum else 1e-9 * abs(value)
+    return bool(abs(statistic(values) - value) <= slack + 0.5 * 10.0 ** -_decimals(value))
+
+
+def _decimals(value: float) -> int:
+    digits, _, exponent = number_text(float(value)).partition("e")
+    return max(len(digits.partition(".")[2]) - int(exponent or 0), 0)
