@@ -69,6 +69,7 @@ FORMS = {
     "total, mean and more": CLEAN + "1263.25,Total,23\n210.5,Mean,3.83\n509.5,SD,2.5\n6,n,6\n",
     "total above": f"{HEAD}\n1263.25,All kinds (total),23\n{BODY}",
     "subtotals": CLEAN.replace("-3", "1252.75,Subtotal,5\n-3") + "10.5,Subtotal,18\n1263.25,Grand total,23\n",
+    "a subtotal of hidden rows": CLEAN.replace("-3", "9,Subtotal,9\n-3"),
     "unlabelled, rounded total": CLEAN + "1263,,23\n",
     "unlabelled mean": CLEAN + "210.541667,,3.833333\n",
     "brackets": CLEAN.replace("-3", "($3.00)"),
@@ -172,7 +173,15 @@ def test_options_settle_what_the_file_cannot(read):
 
 
 @pytest.mark.parametrize(
-    "rows", ["9,Average,7", "7,Max,2", "1,Total loss,9\n2,a,1", "1,Total,9\n2,a,1", "210.5,,4"]
+    "rows",
+    [
+        "9,Average,7",
+        "6,Total SA,1\n2,a,7",
+        "7,Max,2",
+        "1,Total loss,9\n2,a,1",
+        "1,Total,9\n2,a,1",
+        "210.5,,4",
+    ],
 )
 def test_rows_that_only_look_like_summaries_stay(read, rows):
     assert len(read(CLEAN + rows)) == 7 + rows.count("\n")

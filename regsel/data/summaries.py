@@ -12,6 +12,7 @@ from regsel.engines.problem import Floats, Ints, Mask
 Statistic = Callable[[Floats], Any]
 
 _TOTAL = re.compile(r"\b((sub)?totals?|sum|(zwischen|gesamt)?summe|gesamt|итого|всего)\b", re.IGNORECASE)
+_SURELY_TOTAL = re.compile(r"(sub-?|grand )total:?", re.IGNORECASE)
 _STATISTICS: dict[str, list[Statistic]] = {
     _TOTAL.pattern + r"|^(all|overall)\b": [np.sum, np.mean],
     r"\b(mean|average|avg|mittelwert|среднее)\b": [np.mean],
@@ -50,7 +51,7 @@ def _totals(numbers: list[Column], texts: list[Column], n: int) -> Mask:
             for row in (row for row, cell in enumerate(cells) if cell in labels):
                 labelled.setdefault((j, cells[row]), []).append(row)
     found = np.zeros(n, bool)
-    if not labelled:
+    if not 0 < sum(map(len, labelled.values())) <= n // 2 + 1:  # each total needs a row of its own
         return found
     edges = np.unique([-1, n, *(row for rows in labelled.values() for row in rows)])
     others = np.delete(np.arange(n), edges[1:-1])
@@ -63,8 +64,8 @@ def _totals(numbers: list[Column], texts: list[Column], n: int) -> Mask:
             numbers, row, grand, np.sum
         )
 
-    for rows in labelled.values():
-        found[rows] |= all(map(adds_up, rows))
+    for (_, label), rows in labelled.items():
+        found[rows] |= bool(_SURELY_TOTAL.fullmatch(label)) or all(map(adds_up, rows))
     return found
 
 
@@ -76,7 +77,7 @@ def _sums_up(numbers: list[Column], texts: list[Column], row: int, end: int) -> 
         named = [how for key, hows in _STATISTICS.items() if re.search(key, label, re.I) for how in hows]
         if named and label not in column[:end]:
             # A total of filtered or hidden rows adds up to nothing that is in the file.
-            plain = _TOTAL.fullmatch(label.casefold().removeprefix("grand ").rstrip(":"))
+            plain = _TOTAL.fullmatch(label.casefold().rstrip(":"))
             if (plain and row == len(column) - 1 == end) or any(
                 _bears_out(numbers, row, body, how) for how in named
             ):
@@ -105,7 +106,8 @@ def _bears_out(numbers: list[Column], row: int, body: list[Floats], statistic: S
         for column, values in zip(numbers, body, strict=True)
         if abs(column[row]) > 0
     ]
-    return any(agree) and 2 * sum(agree) >= len(agree)
+    # A single row may share half of its values with the next by chance.
+    return any(agree) and 2 * sum(agree) >= len(agree) + (len(body[0]) == 1)
 
 
 def _equals(value: float, values: Floats, statistic: Statistic) -> bool:

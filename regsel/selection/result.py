@@ -77,10 +77,10 @@ class SelectResult:
         crowding = f"With {terms.n_columns} candidate columns for {n} rows"
         cautions = []
         if isinstance(model.method, EBIC) and self.crowded:
-            lead = "BIC would overfit, so EBIC leads" if self.by_default else "EBIC is held"
+            lead = "BIC would overfit, so EBIC leads," if self.by_default else "EBIC runs"
             cap = f"{terms.max_size} terms" if terms.max_size < len(terms) else ""
             cautions.append(
-                f"{crowding}, {lead}, with a size cap of {cap or model.method.largest(n, terms)}."
+                f"{crowding}, {lead} with a size cap of {cap or model.method.largest(n, terms)}."
             )
         elif isinstance(model.method, SubsetMethod) and self.crowded and model.columns.sum() > n / 2:
             cautions.append(f"{crowding}, {model.label} overfits. Prefer EBIC, or give --max-size.")
