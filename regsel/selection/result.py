@@ -79,9 +79,7 @@ class SelectResult:
         if isinstance(model.method, EBIC) and self.crowded:
             lead = "BIC would overfit, so EBIC leads," if self.by_default else "EBIC runs"
             cap = f"{terms.max_size} terms" if terms.max_size < len(terms) else ""
-            cautions.append(
-                f"{crowding}, {lead} with a size cap of {cap or model.method.largest(n, terms)}."
-            )
+            cautions.append(f"{crowding}, {lead} with a size cap of {cap or model.method.largest(n, terms)}.")
         elif isinstance(model.method, SubsetMethod) and self.crowded and model.columns.sum() > n / 2:
             cautions.append(f"{crowding}, {model.label} overfits. Prefer EBIC, or give --max-size.")
         if model.estimates.exact:
