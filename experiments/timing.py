@@ -1,6 +1,5 @@
 """What the benchmarks share."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -12,6 +11,14 @@ from regsel.report.document import Table, to_markdown
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 REGSEL = [sys.executable, "-m", "regsel"]
+
+# A child's peak memory starts at its parent's, so a small process of its own starts each command.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def best_seconds(function, repeats=3):
@@ -26,18 +33,13 @@ def best_seconds(function, repeats=3):
 
 def run_command(argv, repeats=3, **options):
     """The least wall time of a command, and the peak memory in MB of its largest process."""
-    peaks = []
-
-    def once():
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        process = subprocess.Popen(list(map(str, argv)), **quiet | options)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, argv)
-        peaks.append(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
-
-    return best_seconds(once, repeats), max(peaks)
+    runs = []
+    for _ in range(repeats):
+        command = [sys.executable, "-c", _LAUNCHER, *map(str, argv)]
+        done = subprocess.run(command, stdout=subprocess.PIPE, check=True, **options)
+        runs.append([float(value) for value in done.stdout.split()])
+    seconds, peaks = zip(*runs, strict=True)
+    return min(seconds), max(peaks) / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def r_has(package):

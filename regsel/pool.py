@@ -1,5 +1,6 @@
 """A process pool that notices when a worker dies, and leaves none behind."""
 
+import ctypes
 import gc
 import math
 import os
@@ -15,7 +16,7 @@ from typing import Any, NamedTuple, Self
 
 from regsel.errors import InputError, RegselError
 
-START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+_PR_SET_PDEATHSIG = 1
 
 
 class Outcome(NamedTuple):
@@ -72,7 +73,7 @@ class Pool:
 
         self.size = size
         self._function = function
-        self._context = multiprocess.get_context(os.environ.get("REGSEL_START_METHOD", START_METHOD))
+        self._context = multiprocess.get_context(os.environ.get("REGSEL_START_METHOD") or _start_method())
         self._processes: dict[Any, Any] = {}  # by our end of the worker's pipe
         self._tasks: dict[Any, Any] = {}  # likewise, for the busy ones
 
@@ -84,8 +85,6 @@ class Pool:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for process in self._processes.values():
-            process.kill()
         for pipe in list(self._processes):
             self._bury(pipe)
         self._limits.restore_original_limits()
@@ -128,7 +127,7 @@ class Pool:
         ours, theirs = self._context.Pipe()
         spawned = self._context.get_start_method() != "fork"
         function = pack(self._function) if spawned else self._function
-        process = self._context.Process(target=_serve, args=(theirs, function), daemon=True)
+        process = self._context.Process(target=_serve, args=(theirs, function))
         process.start()
         theirs.close()
         self._processes[ours] = process
@@ -136,12 +135,22 @@ class Pool:
 
     def _bury(self, pipe: Any) -> None:
         process = self._processes.pop(pipe)
+        with suppress(AttributeError, OSError):  # there are no groups here, or it has not made its own yet
+            os.killpg(process.pid, signal.SIGKILL)
         process.kill()
         process.join()
         pipe.close()
 
 
-def pack(function: Callable[[Any], Any]) -> bytes:
+def _start_method() -> str:
+    """Forking saves half a second, but GNU OpenMP does not survive it."""
+    with suppress(KeyError, ValueError):  # numba is not loaded, or has started no threads
+        if sys.modules["numba"].threading_layer() == "omp":
+            return "spawn"
+    return "fork" if sys.platform == "linux" else "spawn"
+
+
+def pack(function: Any) -> bytes:
     """A pickle that carries the code of a user's function, for workers that cannot import it."""
     import cloudpickle
 
@@ -156,6 +165,10 @@ def pack(function: Callable[[Any], Any]) -> bytes:
 def _serve(pipe: Any, function: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    if hasattr(os, "setpgid"):
+        os.setpgid(0, 0)  # so that whatever a task starts can be ended with it
+    if sys.platform == "linux":  # unlike the thread below, this works while a task holds the GIL
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     gc.freeze()  # the parent's objects stay shared, and tasks' garbage is collected as usual
     gc.set_threshold(2000)
     os.dup2(2, 1)  # whatever a task prints stays out of the results
@@ -164,7 +177,10 @@ def _serve(pipe: Any, function: Any) -> None:
     if isinstance(function, bytes):  # a spawned worker inherits nothing
         from threadpoolctl import threadpool_limits
 
-        function = pickle.loads(function)
+        try:
+            function = pickle.loads(function)
+        except RegselError as error:
+            return pipe.send(error)
         threadpool_limits(1)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):

@@ -1,16 +1,21 @@
 """pydantic's findings, as messages that name the key and the mend."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from pydantic import ValidationError
 
 from regsel.errors import did_you_mean
 
 
+def worst(error: ValidationError) -> Mapping[str, Any]:
+    """A misspelt key also makes the right one go missing, so it is told first."""
+    return min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+
+
 def first_problem(error: ValidationError, keys: Iterable[str]) -> str:
     """`keys` are the ones that would have been accepted."""
-    # A misspelt key also makes the right one go missing, so it is told first.
-    problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+    problem = worst(error)
     path = [str(part) for part in problem["loc"] if not isinstance(part, int)]
     where = ".".join(path)
     if problem["type"] == "extra_forbidden":

@@ -131,9 +131,19 @@ def test_shipped_configs_are_valid_and_resolve_to_themselves(path, monkeypatch):
     assert prepare(runner.plan.config, ()).plan.cells == runner.plan.cells
 
 
+def test_a_designs_columns_are_never_matched_to_beta_by_guessing(plan, tmp_path):
+    (tmp_path / "x.csv").write_text("400,410,420\n" + "".join(f"1,{i % 3},{i % 5}\n" for i in range(30)))
+    keys = {"k": None, "m": None, "design": "x.csv", "read": "{header: 1}"}
+    assert list(plan(**keys, beta="{420: 2}").cells[0].scenario.coefficients) == [0, 2]
+    with pytest.raises(InputError, match="'400' is left out"):
+        plan(**keys, beta="[0, 1]")
+
+
 def test_days_of_statsmodels_need_confirming():
     with pytest.raises(InputError, match="allow-slow"):
         refuse_if_slow(prepare({"k": 5, "m": 30, "n": 100, "engine": "statsmodels"}, ()))
+    with pytest.raises(InputError, match="days here"):
+        refuse_if_slow(prepare({"k": 5, "m": 20, "n": 100, "engine": "statsmodels", "cores": 1}, ()))
 
 
 WORDS = st.sampled_from(

@@ -28,8 +28,10 @@ import regsel
 
 @regsel.method
 def gated(X, y, rng):
+    import beside
+
     if os.path.exists(os.environ.get("GATE", "")):
-        time.sleep(0.1)
+        time.sleep(beside.PAUSE)
     return [int(rng.integers(4))]
 """
 REGSEL = [sys.executable, "-m", "regsel"]
@@ -60,6 +62,7 @@ class Study:
         self.folder, self.out, self.gate, self.processes = folder, folder / "out", folder / "gate", []
         (folder / "s.yaml").write_text(CONFIG)
         (folder / "p.py").write_text(PLUGIN)
+        (folder / "beside.py").write_text("PAUSE = 0.1\n")
         (folder / "x.csv").write_text(
             "a,b,c,d\n" + "".join(f"{i % 5},{i % 7},{i**2 % 11},{i**3 % 13}\n" for i in range(30))
         )
@@ -132,7 +135,9 @@ def test_a_killed_worker_is_replaced_and_a_second_run_is_refused(study, cli):
     process = study.start()
     psutil.Process(process.pid).children()[0].kill()
     assert "Another run is writing" in cli(*study.command, "--fresh", status=2).stderr
+    (study.out / "report.html").write_text("partial")
     study.finish(process)
+    assert not (study.out / "report.html").exists()
 
 
 def test_a_trial_that_keeps_killing_workers_fails_alone():
@@ -172,6 +177,8 @@ def test_a_dask_cluster_survives_a_killed_worker(study, tmp_path_factory):
     with distributed.Client(scheduler_file=file, timeout=120) as client:
         client.wait_for_workers(2, timeout=120)
         process = study.start("--scheduler", client.scheduler.address)
+        for name in ("p.py", "beside.py", "x.csv"):
+            (study.folder / name).unlink()
         workers[0].kill()
         study.finish(process)
         assert exported(regsel.run(SMALL, scheduler=client)) == exported(regsel.run(SMALL))

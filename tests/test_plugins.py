@@ -1,6 +1,9 @@
 """The user's own methods."""
 
+import contextlib
+
 import numpy as np
+import psutil
 import pytest
 from conftest import exported
 
@@ -11,10 +14,13 @@ CONFIG = "k: 2\nm: 5\nn: 40\nN: 30\nmethods: [BIC, {name: screen, threshold: 0.2
 PLUGIN = """
 import numpy as np
 import regsel
-from scoring_rules import correlations
+
+print("chatter")
 
 @regsel.method
 def screen(X, y, rng, threshold=0.3):
+    from scoring_rules import correlations
+
     print("chatter")
     if rng.random() < 0.2:
         raise ArithmeticError("unlucky")
@@ -77,7 +83,20 @@ def test_bad_plugins(cli, files, tmp_path, source, message):
 
 
 @pytest.mark.parametrize(
-    "answer", [None, "x1", [5], [-1], [0.5], [0, 0], [[0, 1]], [True], ([0], [np.nan]), 3]
+    "answer",
+    [
+        None,
+        "x1",
+        [5],
+        [-1],
+        [0.5],
+        [0, 0],
+        [[0, 1]],
+        [True],
+        ([0], [np.nan]),
+        3,
+        ([4, 3, 2, 1, 0], [1, 2, 3, 4, 5]),
+    ],
 )
 def test_nonsense_is_refused(answer):
     with pytest.raises(regsel.InputError, match="Return column positions from 0 to 4"):
@@ -113,3 +132,51 @@ def test_a_changed_closure_is_another_method(tmp_path):
 
     sizes = [regsel.run(STUDY, tmp_path, methods=[keeping(count)]).summary["size"][0] for count in (1, 3)]
     assert sizes == [1, 3]
+
+
+def test_a_plugin_loaded_again_in_one_process_runs_its_new_code(tmp_path):
+    (tmp_path / "kit").mkdir()
+    (tmp_path / "kit/__init__.py").write_text("from .size import SIZE\n")
+    (tmp_path / "p.py").write_text(
+        "import kit, regsel\n@regsel.method\ndef top(X, y): return range(kit.SIZE)\n"
+    )
+    for size in (1, 3):
+        (tmp_path / "kit/size.py").write_text(f"SIZE = {size}\n")
+        results = regsel.run(STUDY, tmp_path / "out", plugins=tmp_path / "p.py", methods="top")
+        assert results.summary["size"][0] == size
+
+
+def test_numpy_options_are_told_apart_and_stored(tmp_path):
+    def marked(X, y, marks):
+        return range(int(marks.sum()))
+
+    methods = [
+        {"name": marked, "marks": count * (np.arange(2000) == 999), "label": count} for count in (1, 2)
+    ]
+    results = regsel.run(STUDY, tmp_path, methods=[*methods, {"name": "BWE", "alpha": np.float64(0.01)}])
+    assert list(results.summary["size"][:2]) == [1, 2]
+    assert results.rerun(0, 0, "2").selected.sum() == 2
+    assert "alpha: 0.01" in (tmp_path / "resolved.yaml").read_text()
+
+
+def test_a_model_too_large_to_fit_has_no_test_error():
+    config = {"k": 15, "m": 30, "n": 10, "N": 3, "methods": "oracle", "metrics": ["test_error", "coverage"]}
+    row = regsel.run(config).summary.iloc[0]
+    assert row.accuracy == 100 and np.isnan(row.test_error) and np.isnan(row.coverage)
+
+
+def test_a_plugin_may_use_numbas_threads_and_start_processes(cli, tmp_path):
+    (tmp_path / "s.yaml").write_text("k: 1\nm: 2\nn: 9\nN: 1\nmethods: busy\n")
+    (tmp_path / "p.py").write_text(
+        "import numba, numpy, pathlib, regsel, subprocess, sys\n"
+        "total = numba.njit(parallel=True)(lambda x: x.sum())\n"
+        "total(numpy.ones(3))\n"
+        "@regsel.method\n"
+        "def busy(X, y):\n"
+        "    child = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'])\n"
+        "    pathlib.Path('pid').write_text(str(child.pid))\n"
+        "    return [int(total(numpy.zeros(3)))]\n"
+    )
+    assert "100.0" in cli("run", "s.yaml", "--plugin", "p.py").stdout
+    with contextlib.suppress(psutil.NoSuchProcess):
+        assert psutil.Process(int((tmp_path / "pid").read_text())).status() == psutil.STATUS_ZOMBIE

@@ -173,7 +173,8 @@ def test_precision_stops_each_cell_when_narrow_enough_on_any_core_count(tmp_path
     assert summary.N[0] < 300 < 2000 < summary.N[1]
     regsel.run(config, tmp_path, N=9000)  # more stored trials than it needs must not change the answer
     assert list(regsel.run(config, tmp_path, cores=2).summary.N) == list(summary.N)
-    assert regsel.run(config, precision={"width": 2, "max_N": 500}).summary.N[1] == 500
+    capped = regsel.run(config, precision={"width": 2, "max_N": 500}).summary
+    assert capped.N[1] == 500 and "max_N" in capped.note[1] and not capped.note[0]
 
 
 def test_no_true_terms_and_more_candidates_than_rows():

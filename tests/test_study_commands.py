@@ -61,6 +61,8 @@ def test_check_names_the_cells_that_disagree(cli, tmp_path):
         and "cell 1 (k=2, m=6, n=30), BIC" in done.stderr
         and "cell 0" not in done.stderr
     )
+    (tmp_path / "r.csv").write_text("m,N,method,accuracy\n3,100,BIC,90\n3,100,BEW,90\n")
+    assert "match no cell: 1" in cli("run", "s.yaml", "--check").stderr
     (tmp_path / "r.csv").write_text("k,m,n,N,method,accuracy\n2,9,30,100,BIC,50\n")
     assert "no cell matches" in cli("run", "s.yaml", "--check", status=1).stderr
 
@@ -83,11 +85,12 @@ def test_init_writes_what_a_config_needs_and_overwrites_nothing(cli, tmp_path):
 
 def test_a_study_like_the_users_data(cli, tmp_path):
     rng = np.random.default_rng(0)
-    data = pd.DataFrame(rng.normal(size=(120, 4)), columns=["Net Income", "1e3", "no", "-x"])
+    data = pd.DataFrame(rng.normal(size=(120, 4)), columns=["Net Income", "1e3", "id", "-x"])
+    data["id"] = range(1, 121)
     data["site"] = rng.choice(["a", "b", "c"], 120)
     data["price"] = 3 * data["1e3"] - 2 * data["-x"] + 2 * (data.site == "b") + rng.normal(size=120)
     data.to_csv(tmp_path / "d.csv", index=False)
-    cli("init", "mine", "--like", "d.csv", "--y", "price")
+    cli("init", "mine", "--like", "d.csv", "--y", "price", *(f"--x={name}" for name in data.columns[:-1]))
     results = regsel.run(tmp_path / "mine.yaml", N=3)
     sparse, dense, shrunken = (cell.scenario for cell in results.plan.cells)
     assert sparse.coefficients == pytest.approx([0, 3, 0, -2, 2, 0], abs=0.5) and (sparse.k, dense.k) == (

@@ -18,7 +18,11 @@ def command(plugin: PluginOption = None, form: FormatOption = Format.RICH) -> No
         "Write --method BWE:alpha=0.01, or in a config {name: BWE, alpha: 0.01}.",
     ]
     rows = [
-        [f"{r['name']} ({r['aliases']})" if r["aliases"] else r["name"], r["rule"], r["options"]]
+        [
+            f"{r['name']} ({r['aliases']})" if r["aliases"] else r["name"],
+            r["rule"],
+            r["options"].replace("|", " | "),
+        ]
         for r in records
     ]
     show(

@@ -31,9 +31,13 @@ def command(
     if method is None:
         X, y, _ = results.replay(cell, trial)
         header = [*(f"x{j + 1}" for j in range(X.shape[1])), "y"]
-        write_csv(
-            sys.stdout, header, ([*row.tolist(), float(value)] for row, value in zip(X, y, strict=True))
-        )
+        rows = ([*row.tolist(), float(value)] for row, value in zip(X, y, strict=True))
+        if form in (Format.RICH, Format.CSV):
+            write_csv(sys.stdout, header, rows)
+        else:
+            records = [dict(zip(header, row, strict=True)) for row in rows]
+            table = Table("Replay", header, [list(map(str, record.values())) for record in records], keys=0)
+            show(Document([table], records, records), form)
         return
     for path in plugin or ():
         load_plugin(path)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta, timezone
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -67,7 +68,9 @@ def index_slots(
         return column_slots(replace(table, columns={"time": cells}), ["time"], rows, period, order)
     clock = index.tz_localize(None).to_numpy().astype("M8[us]").astype(np.int64)
     timeline, slots = lay_out(clock[rows], True, period, lambda row: table.place(rows[row]))
-    return replace(timeline, zone=index.tz), slots
+    # pandas 2 names zones through pytz, whose objects give wrong offsets to `datetime.replace`.
+    pytz_name = getattr(index.tz, "zone", None)
+    return replace(timeline, zone=ZoneInfo(pytz_name) if pytz_name else index.tz), slots
 
 
 def column_slots(

@@ -80,8 +80,8 @@ class OlsEngine(Engine):
         return Found(selected, np.full(shape, np.inf), np.ones(shape[0], bool))
 
     def _all_subsets(self, problem: int, eligible: Mask) -> tuple[Mask, Floats]:
-        subsets = np.array(list(self._allowed(eligible)), bool).reshape(-1, len(self.problems.terms))
-        rss = np.array([self.fit(problem, subset) for subset in subsets])
+        subsets = np.fromiter(self._allowed(eligible), np.dtype((bool, (len(self.problems.terms),))))
+        rss = np.fromiter((self.fit(problem, subset) for subset in subsets), float, len(subsets))
         return subsets[np.isfinite(rss)], rss[np.isfinite(rss)]
 
     def _allowed(self, eligible: Mask) -> Iterator[Mask]:

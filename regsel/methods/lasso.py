@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from regsel.engines.base import Engine
-from regsel.engines.problem import Floats, Rows, Terms
+from regsel.engines.problem import Floats, Rows, Terms, factorise
 from regsel.methods.base import AnyCase, Method, Selection
 
 _PENALTIES = 50
@@ -39,7 +39,7 @@ class Lasso(Method):
 
         return super().identity() | {"scikit-learn": version("scikit-learn")}
 
-    def relax(self, path: Floats, gram: Floats, moments: Floats) -> Floats:
+    def relax(self, path: Floats, X: Floats, y: Floats) -> Floats:
         """The candidate fits at each penalty, as (penalties, fits, columns)."""
         return path[:, None]
 
@@ -71,15 +71,15 @@ class Lasso(Method):
     def _fit(self, data: Floats, weights: Floats, terms: Terms, penalties: Floats) -> tuple[Floats, Floats]:
         """The slopes of every candidate fit, sparsest first, and the data's means."""
         centre = weights @ data / weights.sum()
-        centred = (data - centre) * np.sqrt(weights / weights.sum())[:, None]
+        # The factor stands in for the rows: every fit is the same on it, and it is never taller than wide.
+        centred = factorise(data, weights / weights.sum()).T
         forced = np.append(terms.columns(terms.forced), False)
         # Forced columns bear no penalty, so they are projected out, and fitted to what the others leave.
         on_forced = np.linalg.lstsq(centred[:, forced], centred[:, ~forced])[0]
         free = centred[:, ~forced] - centred[:, forced] @ on_forced
-        products = free.T @ free
-        gram, moments = products[:-1, :-1].copy(), products[-1, :-1].copy()
-        fits = self.relax(_lasso_path(gram, moments, penalties), gram, moments)
-        fits = fits.reshape(fits.shape[0] * fits.shape[1], len(moments))
+        X, y = free[:, :-1], free[:, -1]
+        fits = self.relax(_lasso_path(X, y, penalties), X, y)
+        fits = fits.reshape(fits.shape[0] * fits.shape[1], X.shape[1])
         slopes = np.empty((len(fits), terms.n_columns))
         slopes[:, ~forced[:-1]] = fits
         slopes[:, forced[:-1]] = on_forced[:, -1] - fits @ on_forced[:, :-1].T
@@ -91,29 +91,30 @@ class RelaxedLasso(Lasso):
 
     name = "relaxed_lasso"
 
-    def relax(self, path: Floats, gram: Floats, moments: Floats) -> Floats:
+    def relax(self, path: Floats, X: Floats, y: Floats) -> Floats:
         unshrunk = np.zeros_like(path)
         for i, kept in enumerate(path != 0):
             if i and np.array_equal(kept, path[i - 1] != 0):
                 unshrunk[i] = unshrunk[i - 1]
             else:
-                unshrunk[i, kept] = np.linalg.lstsq(gram[kept][:, kept], moments[kept])[0]
+                unshrunk[i, kept] = np.linalg.lstsq(X[:, kept], y)[0]
         share = np.linspace(1, 0, 5)[:, None]
         return share * path[:, None] + (1 - share) * unshrunk[:, None]
 
 
-def _lasso_path(gram: Floats, moments: Floats, penalties: Floats) -> Floats:
-    """The minimisers of ½ b'Gb − b'moments + penalty |b|₁, which are linear between the path's knots."""
+def _lasso_path(X: Floats, y: Floats, penalties: Floats) -> Floats:
+    """The minimisers of ½ |y − Xb|² + penalty |b|₁, which are linear between the path's knots."""
     import sklearn
     from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import lars_path_gram
+    from sklearn.linear_model import lars_path
 
-    if not len(moments):
+    if not X.shape[1]:
         return np.zeros((len(penalties), 0))
     with warnings.catch_warnings(), sklearn.config_context(skip_parameter_validation=True):
         warnings.simplefilter("ignore", ConvergenceWarning)  # it has left a redundant column out
-        knots, _, slopes = lars_path_gram(
-            moments, gram, n_samples=1, method="lasso", alpha_min=penalties[-1], max_iter=10 * len(gram)
+        root = np.sqrt(len(y))  # it minimises a mean square, not a sum
+        knots, _, slopes = lars_path(
+            root * X, root * y, Gram="auto", method="lasso", alpha_min=penalties[-1], max_iter=10 * len(y)
         )
     place = np.interp(-penalties, -knots, np.arange(len(knots)))
     before = place.astype(int)

@@ -6,8 +6,9 @@ import random
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
-from types import ModuleType
+from types import CodeType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,12 +17,13 @@ from regsel.engines.base import Engine
 from regsel.engines.problem import Floats, Mask
 from regsel.errors import InputError, did_you_mean
 from regsel.methods.base import Method, Selection
+from regsel.methods.plugin_files import Plugin
 from regsel.pool import pack
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 REGISTERED: dict[str, Callable[..., Any]] = {}
-_SOURCE_HASH = "__regsel_source__"
+_PLUGINS: dict[Callable[..., Any], Plugin] = {}  # where each function came from
 
 
 def method(function: Function) -> Function:
@@ -36,45 +38,29 @@ def method(function: Function) -> Function:
 
 def load_plugin(path: Path | str) -> None:
     """Run a Python file, so that its `@regsel.method` functions register."""
-    import cloudpickle
-
     path = Path(path).resolve()
     if not path.is_file():
         raise InputError(f"The plugin {path} is not a file. Check the path after --plugin.")
-    module = ModuleType(f"regsel_plugin_{path.stem}")
-    module.__file__ = str(path)
-    earlier = dict(REGISTERED)
-    sys.modules[module.__name__] = module
-    sys.path.append(str(path.parent))
-    try:
-        exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
-    except (Exception, SystemExit) as error:
-        lines = [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
-        ]
-        where = f" at line {lines[-1]}" if lines else ""
-        raise InputError(
-            f"The plugin {path} failed to import{where}: {type(error).__name__}: {error}"
-        ) from None
-    new = [function for name, function in REGISTERED.items() if earlier.get(name) is not function]
-    if not new:
+    if not _run(Plugin.read(path)):
         raise InputError(
             f"The plugin {path} defines no method. Put @regsel.method above a function of (X, y)."
         )
-    # The modules beside it are part of it: they travel to workers, and a change in them is a new method.
-    digest = hashlib.sha256(path.read_bytes())
-    for name, other in sorted(sys.modules.items()):
-        home = path.parent.joinpath(*name.split("."))
-        file = Path(getattr(other, "__dict__", {}).get("__file__") or "")
-        if (
-            file in (home.with_name(home.name + ".py"), home / "__init__.py")
-            and name.split(".")[0] != "regsel"
-        ):
-            digest.update(file.read_bytes())
-            cloudpickle.register_pickle_by_value(other)
-    cloudpickle.register_pickle_by_value(module)
-    for function in new:
-        setattr(function, _SOURCE_HASH, digest.hexdigest())
+
+
+def _run(plugin: Plugin) -> bool:
+    """Whether it registered anything."""
+    earlier = dict(REGISTERED)
+    plugin.run()
+    new = [function for name, function in REGISTERED.items() if earlier.get(name) is not function]
+    _PLUGINS.update(dict.fromkeys(new, plugin))
+    return bool(new)
+
+
+def _from_plugin(plugin: Plugin, name: str, options: dict[str, Any]) -> "UserMethod":
+    """Rebuilds a method on a worker."""
+    if name not in REGISTERED or _PLUGINS.get(REGISTERED[name]) != plugin:
+        _run(plugin)
+    return UserMethod(function=REGISTERED[name], arguments=options)
 
 
 class UserMethod(Method):
@@ -104,8 +90,15 @@ class UserMethod(Method):
         return self.arguments
 
     def identity(self) -> dict[str, Any]:
-        source = getattr(self.function, _SOURCE_HASH, None) or _code_hash(self.function)
+        plugin = _PLUGINS.get(self.function)
+        source = plugin.digest if plugin else _code_hash(self.function)
         return {"name": self.name, "options": self.arguments, "source": source}
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        plugin = _PLUGINS.get(self.function)
+        return (
+            (_from_plugin, (plugin, self.name, self.arguments)) if plugin else super().__reduce_ex__(protocol)
+        )
 
     def select(self, engine: Engine, trace: bool = False) -> Selection:
         problems = engine.problems
@@ -124,7 +117,8 @@ class UserMethod(Method):
             random.seed(seed)
             np.random.seed(seed)
             try:
-                answer = self.function(X.copy(), y.copy(), **self.arguments, **self._extras(rng))
+                with redirect_stdout(sys.stderr):
+                    answer = self.function(X.copy(), y.copy(), **self.arguments, **self._extras(rng))
             except (Exception, SystemExit) as error:
                 own_frames = error.__traceback__.tb_next if error.__traceback__ else None
                 failures[i] = "".join(traceback.format_exception(type(error), error, own_frames))
@@ -165,6 +159,8 @@ class UserMethod(Method):
                 given = np.asarray(answer[1], float)
                 if given.shape not in (positions.shape, (m,)) or not np.isfinite(given).all():
                     raise ValueError("it needs a finite coefficient for each position, or for each column")
+                if len(positions) == m and (np.diff(positions) < 0).any():
+                    raise ValueError("with every column chosen, list the positions in rising order")
                 slopes[:] = 0
                 slopes[positions] = given if given.shape == positions.shape else given[positions]
         except (TypeError, ValueError) as error:
@@ -182,10 +178,16 @@ def _code_hash(function: Callable[..., Any]) -> str:
     module = inspect.getmodule(inner)
     if module and module.__name__ != "__main__" and getattr(module, "__file__", None):
         digest.update(Path(str(module.__file__)).read_bytes())
-        # An importable function is pickled by name, without the settings that it reads from its module.
+        # An importable function is pickled by name. In a notebook, it may be older than its file.
         used = getattr(getattr(inner, "__code__", None), "co_names", ())
-        values = [vars(module).get(name) for name in used]
-        digest.update(
-            repr([v for v in values if isinstance(v, int | float | str | tuple | list | dict)]).encode()
-        )
+        for name, value in vars(module).items():
+            if inspect.isfunction(value) and value.__module__ == module.__name__:
+                digest.update(repr(_instructions(value.__code__)).encode())
+            elif name in used and isinstance(value, int | float | str | tuple | list | dict | np.ndarray):
+                digest.update(pack(value))
     return digest.hexdigest()
+
+
+def _instructions(code: CodeType) -> list[Any]:
+    constants = [_instructions(c) if isinstance(c, CodeType) else c for c in code.co_consts]
+    return [code.co_code, code.co_names, constants]

@@ -1,6 +1,7 @@
 """A self-contained HTML report, and its figures as PNG and PDF."""
 
 import base64
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,8 +53,10 @@ def write_page(folder: Path, title: str, sections: Sequence[Section]) -> Path:
     images = {}
     for picture in (item for _, items in sections for item in items if isinstance(item, Picture)):
         png = folder / f"{picture.name}.png"
-        picture.figure.savefig(png, dpi=130)
-        picture.figure.savefig(folder / f"{picture.name}.pdf")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph")  # the tables beside it show such a name whole
+            picture.figure.savefig(png, dpi=130)
+            picture.figure.savefig(folder / f"{picture.name}.pdf")
         images[picture.name] = base64.b64encode(png.read_bytes()).decode()
     templates = jinja2.Environment(loader=jinja2.PackageLoader("regsel.report", "."), autoescape=True)
     for kind in (Table, Picture, Fold):

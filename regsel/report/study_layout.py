@@ -35,8 +35,13 @@ def number(value: Any) -> str:
     return "–" if value != value else f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
 
 
+def setting(value: Any) -> str:
+    """Unlike a result, a setting keeps the digits that tell it from its neighbours."""
+    return f"{value:.8g}" if isinstance(value, float) else str(value)
+
+
 def describe(settings: dict[str, Any], axes: Iterable[str]) -> str:
-    return ", ".join(settings[a] if a == "case" else f"{a} = {number(settings[a])}" for a in axes)
+    return ", ".join(settings[a] if a == "case" else f"{a} = {setting(settings[a])}" for a in axes)
 
 
 def fixed_settings(plan: Plan, shown: Sequence[str]) -> str:
@@ -84,7 +89,7 @@ def design_in_words(plan: Plan) -> list[str]:
         f"from seed {plan.seed}. Fixed: {fixed_settings(plan, varied) or 'nothing'}.",
     ]
     words += [
-        f"Varied: {a} takes {', '.join(map(number, dict.fromkeys(r[a] for r in rows)))}." for a in varied
+        f"Varied: {a} takes {', '.join(map(setting, dict.fromkeys(r[a] for r in rows)))}." for a in varied
     ]
     if any(row["outliers"] for row in rows):
         words.append("An outlier is a row whose y is shifted up or down by 10 to 30 sigma.")

@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from regsel.errors import InputError, did_you_mean
 from regsel.report.document import Block, Document, Table
-from regsel.report.study_layout import describe, fixed_settings, number, trials_words, varied_axes
+from regsel.report.study_layout import describe, fixed_settings, number, setting, trials_words, varied_axes
 from regsel.study.measures import MEASURES, Measure
 from regsel.study.reference import published
 from regsel.study.results import Results
-from regsel.study.summary import Record, measures_of
+from regsel.study.summary import IMPRECISE, Record, measures_of
 
 DASH = "–"
 DETAILS = ["frequencies", "differences"]
@@ -19,7 +20,7 @@ _MOST_AXES = 3  # in one table; the outer ones split it
 def check_views(names: Sequence[str], metrics: Sequence[str]) -> None:
     """Refuse a --show that could not be met."""
     known = {measure.name: measure for measure in MEASURES}
-    for name in set(names) - set(DETAILS):
+    for name in set(names) - {"accuracy", *DETAILS}:
         if name not in known:
             raise InputError(f"--show knows no {name!r}. {did_you_mean(name, [*known, *DETAILS])}")
         if known[name].field not in (None, "caught") and name not in metrics:
@@ -172,17 +173,20 @@ def _grids(
     settings = [cell.settings() | {"N": cell.N} for cell in plan.cells]
     extras = [] if brief else [key for key in ("snr", "N") if len({row[key] for row in settings}) > 1]
     keys = list(dict.fromkeys(["cell", *inner, *extras]))
-    shown = {label for _, label in texts}
-    labels = [label for label in plan.labels if label in shown] or plan.labels
     groups = defaultdict(list)
     for row in settings:
-        values = [texts.get((row["cell"], label), DASH) for label in labels]
-        groups[describe(row, outer)].append([*(number(row[key]) for key in keys), *values])
-    last = list(groups)[-1]
-    return [
-        Table(f"{title} ({name})" if name else title, keys + labels, rows, notes * (name == last), len(keys))
-        for name, rows in groups.items()
-    ]
+        groups[describe(row, outer)].append(row)
+    tables = []
+    for name, rows in groups.items():
+        labels = [label for label in plan.labels if any((row["cell"], label) in texts for row in rows)]
+        body = [
+            [*(setting(row[key]) if key in inner else number(row[key]) for key in keys)]
+            + [texts.get((row["cell"], label), DASH) for label in labels]
+            for row in rows
+        ]
+        if labels:
+            tables.append(Table(f"{title} ({name})" if name else title, keys + labels, body, (), len(keys)))
+    return [*tables[:-1], *(replace(table, notes=notes) for table in tables[-1:])]
 
 
 def _estimate(value: float, se: float, digits: int, sign: str = "") -> str:
@@ -215,9 +219,11 @@ def _trouble_notes(records: Sequence[Record]) -> list[str]:
     ]:
         if found := [f"{r[key]} of {r['method']} in cell {r['cell']}" for r in records if r[key]]:
             notes.append(f"{words}: {', '.join(found[:20])}{', and more' * (len(found) > 20)}.")
+    if short := sorted({record["cell"] for record in records if record["note"] == IMPRECISE}):
+        notes.append(f"{IMPRECISE}, in cell {', '.join(map(str, short[:20]))}{', ...' * (len(short) > 20)}.")
     barred = defaultdict(list)
     for record in records:
-        if record["note"] and not record["note"].startswith("partial"):
+        if not record["N"] and not record["note"].startswith("partial"):
             barred[record["method"]].append(record)
     for label, found_in in barred.items():
         cells = ", ".join(str(record["cell"]) for record in found_in[:20]) + ", ..." * (len(found_in) > 20)

@@ -42,11 +42,19 @@ def check(results: Results, runner: Runner) -> Verdict:
         for found, name in [(accuracies, "cells"), (shapes, "growth rates of OLS fits")]
         if found
     )
+    reference = results.plan.reference
+    used = {
+        id(published(reference, record, value)) for record in records for value in ("accuracy", "seconds")
+    }
+    unused = [row for row in reference if id(row) not in used]
+    rest = (
+        [f"Rows of the reference that match no cell: {len(unused)}, such as {unused[0]}."] if unused else []
+    )
     if faults:
         return Verdict(
-            False, [f"Check failed: of {what}, {len(faults)} disagree with the reference.", *faults]
+            False, [f"Check failed: of {what}, {len(faults)} disagree with the reference.", *faults, *rest]
         )
-    return Verdict(True, [f"Check passed: all {what} agree with the reference."])
+    return Verdict(True, [f"Check passed: all {what} agree with the reference.", *rest])
 
 
 def _check_accuracy(results: Results, records: list[Record]) -> list[str]:

@@ -1,6 +1,7 @@
 """A study's config, checked once. docs/config.md describes each key."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
@@ -14,12 +15,12 @@ from pydantic import (
     model_validator,
 )
 
-from regsel.engines.base import DEFAULT_BUDGET, EngineName
+from regsel.engines.base import EngineName
 from regsel.errors import InputError, did_you_mean
 from regsel.methods.base import AnyCase
 from regsel.study.measures import METRICS
 from regsel.study.scenario import CORRELATIONS, NOISES, PATTERNS
-from regsel.validation import first_problem
+from regsel.validation import first_problem, worst
 
 MAX_M = 2000
 MAX_ROWS = 10**7
@@ -36,9 +37,8 @@ def parse_config(raw: Mapping[str, Any]) -> "Config":
     try:
         return Config.model_validate({str(key): value for key, value in raw.items()})
     except ValidationError as error:
-        place = error.errors()[0]["loc"]
-        nested = len(place) > 1
-        model = Precision if "precision" in place[:-1] else Case if nested and place[0] == "cases" else Config
+        nested: dict[Any, type[BaseModel]] = {"cases": Case, "precision": Precision, "read": Reading}
+        model = next((nested[key] for key in worst(error)["loc"][-2::-1] if key in nested), Config)
         raise InputError(first_problem(error, model.model_fields)) from None
 
 
@@ -119,6 +119,12 @@ Number = Annotated[float, BeforeValidator(_not_boolean)]
 Trials = Annotated[Whole, Field(ge=1, le=MAX_TRIALS)]
 Positive = Annotated[Number, Field(ge=1e-50, le=1e50)]
 Text = Annotated[str, BeforeValidator(lambda value: value if isinstance(value, list | dict) else str(value))]
+FileName = Annotated[
+    str, BeforeValidator(lambda value: str(value) if isinstance(value, Path | int) else value)
+]
+Names = Annotated[
+    tuple[Text, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+]
 
 
 class _Keys(BaseModel):
@@ -142,6 +148,20 @@ class Precision(_Keys):
         return self
 
 
+class Reading(_Keys):
+    """How to read `design`: the options that `regsel select` has for its data."""
+
+    x: Names = ()
+    drop: Names = ()
+    factor: Names = ()
+    na: Names = ()
+    complete_cases: bool = False
+    decimal: Text | None = None
+    header: Annotated[Whole, Field(ge=0)] | None = None
+    encoding: Text | None = None
+    sheet: Text | None = None
+
+
 class Case(_Keys):
     """The keys that an entry of `cases` may override."""
 
@@ -159,7 +179,8 @@ class Case(_Keys):
     correlation: Annotated[list[Any], BeforeValidator(_correlations), AfterValidator(_distinct)] | None = None
     noise: Axis[Annotated[str, _one_of(NOISES)]] | None = None
     outliers: Axis[Annotated[Number, Field(ge=0, lt=0.5)]] | None = None
-    design: Text | None = None
+    design: FileName | None = None
+    read: Reading | None = None
     label: Text | None = None
 
     @model_validator(mode="after")
@@ -181,8 +202,8 @@ class Config(Case):
     engine: Annotated[EngineName, AnyCase] = "fast"
     cores: Axis[Annotated[Whole, Field(ge=1, le=MAX_CORES)]] | None = None
     metrics: Axis[Annotated[str, _one_of(METRICS)]] | None = None
-    budget: Annotated[Number, Field(ge=1, le=1e18)] = DEFAULT_BUDGET
-    reference: Text | None = None
+    budget: Annotated[Number, Field(ge=1, le=1e18)] | None = None
+    reference: FileName | None = None
     cases: Annotated[list[Case], BeforeValidator(_listed)] | None = None
 
     def expanded(self) -> list[dict[str, Any]]:

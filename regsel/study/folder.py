@@ -18,7 +18,7 @@ from regsel.study.yamlfile import to_yaml
 from regsel.text import write_csv
 
 STORE = "trials.sqlite"
-# Made from the store. They are removed when a run starts, so that none outlives the results that it shows.
+# Made from the store. They are removed when a run starts and ends, so that none is ever stale.
 _DERIVED = ["summary.csv", "frequencies.csv", "differences.csv", "report.html", "study-*.png", "study-*.pdf"]
 _OWN = [f"{STORE}-journal", STORE, "resolved.yaml", "run.json", *_DERIVED]
 
@@ -54,10 +54,14 @@ def claim(folder: Path, fresh: bool) -> Iterator[None]:
         yield
 
 
+def remove_derived(folder: Path) -> None:
+    for path in _existing(folder, _DERIVED):
+        path.unlink(missing_ok=True)
+
+
 def write_inputs(folder: Path, plan: Plan, home: Path) -> None:
     """The config as resolved, with its paths relative to `folder`, and what ran it."""
-    for path in _existing(folder, _DERIVED):
-        path.unlink()
+    remove_derived(folder)
 
     def moved(keys: dict[str, Any]) -> dict[str, Any]:
         paths = keys.keys() & {"design", "reference"}

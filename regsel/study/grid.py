@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
 
 import regsel
 from regsel.engines.problem import Terms
@@ -15,7 +16,7 @@ from regsel.errors import InputError, did_you_mean
 from regsel.methods.base import Method
 from regsel.methods.registry import label_methods
 from regsel.pool import available_cores
-from regsel.study.config import AXES, MAX_M, Config, parse_config
+from regsel.study.config import AXES, MAX_M, Config, Reading, parse_config
 from regsel.study.draws import stream_identity
 from regsel.study.plan import Cell, Entry, Plan
 from regsel.study.reference import read_reference
@@ -38,7 +39,7 @@ def make_plan(raw: Mapping[str, Any], home: Path, title: str) -> tuple[Plan, dic
         raise InputError(f"the grid has {count:,} cells, over the limit of {MAX_CELLS:,}. List fewer values.")
     metrics = sorted(config.metrics or [])
     shared = [regsel.__version__, stream_identity(), config.seed, metrics, config.budget]
-    read_design = cache(lambda name: _read_design(home / name))
+    read_design = cache(lambda name, reading: _read_design(home / name, reading))
     cells: list[Cell] = []
     methods: dict[str, Method] = {}
     for case in cases:
@@ -46,7 +47,15 @@ def make_plan(raw: Mapping[str, Any], home: Path, title: str) -> tuple[Plan, dic
             raise InputError(f"methods lists over {MAX_METHODS}, the limit. Split the study.")
         labelled = label_methods(case.get("methods", PAPER_METHODS))
         keys = {label: digest([*shared, method.identity()]) for label, method in labelled.items()}
-        for scenario in _scenarios(case, read_design(case["design"]) if "design" in case else None):
+        design, left_out = (
+            read_design(case["design"], case.get("read", Reading())) if "design" in case else (None, [])
+        )
+        if left_out and isinstance(case.get("beta"), list):
+            raise InputError(
+                f"the design's column {left_out[0]!r} is left out, so a list in beta is ambiguous. "
+                "Give beta as {name: value}."
+            )
+        for scenario in _scenarios(case, design):
             entries = [
                 _entry(label, method, keys[label], scenario, config) for label, method in labelled.items()
             ]
@@ -177,23 +186,39 @@ def _check_methods(plan: Plan) -> None:
         raise InputError("a list of cores times a fixed N. Replace precision with N, or give one core count.")
 
 
-def _read_design(path: Path) -> Matrix:
+def _read_design(path: Path, reading: Reading) -> tuple[Matrix, list[str]]:
+    """X, and the columns that were left out unasked."""
     from regsel.data.design import make_design
+    from regsel.data.table import read_table
 
-    design = make_design(path, split_factors=True)
+    options = dict(reading)
+    try:
+        table = read_table(
+            path, **{key: options.pop(key) for key in ("na", "decimal", "header", "encoding", "sheet")}
+        )
+        design = make_design(table, split_factors=True, **options)
+    except InputError as error:
+        hint = " In a config, such options go under read, as in `read: {header: 1}`." * (" --" in str(error))
+        raise InputError(f"{error}{hint}") from None
     if not 1 <= design.X.shape[1] <= MAX_M:
         raise InputError(f"the design {path} has {design.X.shape[1]} usable columns. It needs 1 to {MAX_M}.")
-    return Matrix(np.ascontiguousarray(design.X), path.name, tuple(design.column_names))
+    return Matrix(np.ascontiguousarray(design.X), path.name, tuple(design.column_names)), list(
+        design.left_out
+    )
 
 
 def _resolved(config: Config, raw: Mapping[str, Any]) -> dict[str, Any]:
     """The config in plain types, with its defaults written out, such that it would run again."""
 
     def plain(value: Any) -> Any:
+        if hasattr(value, "tolist"):
+            value = value.tolist()
         if isinstance(value, Method):
-            return {"name": value.name, **value.options()}
+            value = {"name": value.name, **value.options()}
+        elif isinstance(value, BaseModel):
+            value = value.model_dump(exclude_defaults=isinstance(value, Reading))
         if isinstance(value, Mapping):
-            return {key: plain(item) for key, item in value.items()}
+            return {str(key): plain(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [plain(item) for item in value]
         return (
@@ -202,8 +227,6 @@ def _resolved(config: Config, raw: Mapping[str, Any]) -> dict[str, Any]:
 
     def keys(case: Any) -> dict[str, Any]:
         given = {key: value for key, value in case if value is not None and key != "cases"}
-        if case.precision:
-            given["precision"] = dict(case.precision)
         return {
             key: value[0] if key in AXES and len(value) == 1 else plain(value) for key, value in given.items()
         }

@@ -40,6 +40,11 @@ def _bias(o: Outcomes) -> tuple[Any, Any]:
     return (o.records["errors"] * np.sign(o.scenario.coefficients) * o.scenario.truth).sum(axis=1), o.k
 
 
+def _coverage(o: Outcomes) -> tuple[Any, Any]:
+    fitted = o.records["covered"] >= 0
+    return o.records["covered"] * fitted, o.size * fitted
+
+
 def _flagged(o: Outcomes, field: str) -> Any:
     return np.maximum(o.records[field], 0)  # -1 from a method that sets no rows aside
 
@@ -52,9 +57,7 @@ MEASURES = [
     Measure("fdr", "False discovery rate, %", lambda o: (o.false / np.maximum(o.size, 1), 1)),
     Measure("size", "Terms selected", lambda o: (o.size, 1), 1),
     Measure("test_error", "Test error over σ²", lambda o: (o.records["test_error"], 1), 1, "test_error"),
-    Measure(
-        "coverage", "Coverage of 95% intervals, %", lambda o: (o.records["covered"], o.size), 100, "covered"
-    ),
+    Measure("coverage", "Coverage of 95% intervals, %", _coverage, 100, "covered"),
     Measure("bias", "Bias of the true terms' slopes, away from zero", _bias, 1, "errors"),
     Measure(
         "rmse",

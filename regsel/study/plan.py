@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from regsel.engines.base import EngineName
+from regsel.engines.base import DEFAULT_BUDGET, Effort, EngineName
 from regsel.study.scenario import Scenario
 
 
@@ -46,7 +46,7 @@ class Plan:
     cores: list[int]
     timed: bool  # each method alone, on each number of cores in turn
     metrics: list[str]
-    budget: float
+    budget: float | None
     config: dict[str, Any]  # as resolved
     reference: list[dict[str, Any]] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)
@@ -55,6 +55,10 @@ class Plan:
     def entries(self) -> Iterator[tuple[Cell, Entry]]:
         """The methods that can run, in each cell."""
         return ((cell, entry) for cell in self.cells for entry in cell.runnable)
+
+    def effort(self, scenario: Scenario) -> Effort:
+        """With too few rows for the full model a proof is out of reach, and more work seldom finds more."""
+        return Effort(self.budget or DEFAULT_BUDGET / (100 if scenario.m > scenario.n - 2 else 1))
 
     @property
     def labels(self) -> list[str]:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 import numpy as np
 
-from regsel.engines.base import Effort, make_engine
+from regsel.engines.base import make_engine
 from regsel.engines.problem import Rows
 from regsel.errors import InputError
-from regsel.methods.base import Selection
+from regsel.methods.base import Method, Selection
 from regsel.methods.registry import parse_method
 from regsel.study.draws import Batch, draw, stream_identity
 from regsel.study.folder import STORE, write_records
@@ -45,8 +45,11 @@ class Failure(NamedTuple):
 
 
 class Results:
-    def __init__(self, plan: Plan, store: Store, folder: Path | None) -> None:
+    def __init__(
+        self, plan: Plan, store: Store, folder: Path | None, methods: dict[str, Method] | None = None
+    ) -> None:
         self.plan, self.store, self.folder = plan, store, folder
+        self._methods = methods or {}  # by series; absent from results that were loaded
 
     @cached_property
     def records(self) -> list[Record]:
@@ -129,12 +132,17 @@ class Results:
 
     def rerun(self, cell: int, trial: int, method: Any) -> Selection:
         """Run a method on that trial: one of the study's, by its label, or any other."""
-        specs = {entry.label.casefold(): entry.spec for entry in self._cell(cell).entries}
+        specs = {
+            entry.label.casefold(): self._methods.get(entry.series, entry.spec)
+            for entry in self._cell(cell).entries
+        }
         rule = parse_method(specs.get(method.casefold(), method) if isinstance(method, str) else method)
         problems = self._draw(cell, trial).problems
         if obstacle := rule.obstacle(problems.n, problems.terms):
             raise InputError(f"{rule.name} cannot run in cell {cell}: {obstacle}.")
-        return rule.select(make_engine(self.plan.engine, problems, Effort(self.plan.budget)))
+        return rule.select(
+            make_engine(self.plan.engine, problems, self.plan.effort(self._cell(cell).scenario))
+        )
 
     def _cell(self, number: int) -> Cell:
         if not 0 <= number < len(self.plan.cells):

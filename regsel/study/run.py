@@ -15,7 +15,7 @@ from regsel.errors import InputError
 from regsel.methods.plugins import load_plugin
 from regsel.pool import Pool, available_cores
 from regsel.study.config import ALTERNATIVES
-from regsel.study.folder import STORE, claim, write_inputs
+from regsel.study.folder import STORE, claim, remove_derived, write_inputs
 from regsel.study.grid import make_plan
 from regsel.study.measures import hits, wilson
 from regsel.study.plan import Cell
@@ -27,6 +27,7 @@ from regsel.study.trials import Runner, Task
 from regsel.study.yamlfile import read_yaml
 
 _DAY = 86_400
+_MOST_FITS = 2**24  # in a trial, which no number of cores shortens
 _LIBRARIES = ["numpy", "scipy", "numba", "statsmodels", "scikit-learn"]
 
 log = logging.getLogger("regsel")
@@ -76,11 +77,17 @@ def refuse_if_slow(runner: Runner) -> None:
     seconds = 0.0
     for cell, entry in plan.entries():
         fits = runner.methods[entry.series].fits(cell.scenario.m) or 0
+        if fits > _MOST_FITS:
+            raise InputError(
+                f"The statsmodels engine would fit {fits:.2g} models in each trial of {entry.label} at m = "
+                f"{cell.scenario.m}: hours or days each. Lower m, use engine: fast, "
+                "or confirm with --allow-slow."
+            )
         seconds += (cell.max_N or cell.N) * fits * (1e-4 + 5e-10 * cell.scenario.n * cell.scenario.m**2)
     days = seconds * sum(1 / cores for cores in plan.cores) / _DAY
     if days > 1:
         raise InputError(
-            f"The statsmodels engine fits every candidate, which would take about {days:,.2g} days here. "
+            f"The statsmodels engine fits every candidate, which would take about {days:,.1f} days here. "
             "Lower N or m, use engine: fast, or confirm with --allow-slow."
         )
 
@@ -109,7 +116,9 @@ def execute(
             plan.finished = True
         finally:
             store.save_plan(plan)
-        results = Results(plan, store, out)
+        if out:
+            remove_derived(out)  # a report may have been made in mid-run
+        results = Results(plan, store, out, runner.methods)
         results.write_tables()
     return results
 

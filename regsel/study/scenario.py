@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from regsel.engines.problem import Floats, Mask
+from regsel.pool import pack
 
 Noise = Callable[[np.random.Generator, Floats], Floats]  # given a standardised x1; has mean 0 and variance 1
 
@@ -42,7 +43,8 @@ OUTLIER_SHIFT = 10, 30  # in σ, either way
 
 
 def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()[:32]
+    text = json.dumps(value, sort_keys=True, default=lambda other: hashlib.sha256(pack(other)).hexdigest())
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,7 +48,8 @@ def _score_fit(
             means[i] += data[~aside].mean(axis=0) - data.mean(axis=0)
         problems, rows = replace(problems, factor=np.array(factors)), rows - selection.outliers.sum(axis=1)
     fit = refit(problems, selection.selected)
-    slopes = fit.slopes
+    oversized = selection.selected.sum(axis=1) > rows - 2  # such a model has no least-squares fit
+    slopes = np.where(oversized[:, None], np.nan, fit.slopes)
     if selection.slopes is not None:
         slopes = np.where(np.isnan(selection.slopes), slopes, selection.slopes)
     errors = slopes - scenario.coefficients
@@ -64,4 +65,5 @@ def _score_fit(
         fitted = fit.variances > 0
         df, where = np.unique(rows - 1 - fitted.sum(axis=1), return_inverse=True)
         reach = (stdtrit(df, 0.975) ** 2 / df)[where, None] * fit.rss[:, None] * fit.variances
-        records["covered"] = (fitted & ((fit.slopes - scenario.coefficients) ** 2 <= reach)).sum(axis=1)
+        covered = fitted & ((fit.slopes - scenario.coefficients) ** 2 <= reach)
+        records["covered"] = np.where(oversized, -1, covered.sum(axis=1))

@@ -66,6 +66,7 @@ def lookalike_files(path: Path, design: "Design", source: str) -> dict[Path, str
     data_path = path.with_name(f"{path.stem}-design.csv")
     config = {
         "design": data_path.name,
+        "read": {"header": 1, "x": names},
         "noise": _noise_like(residuals[0]),
         "N": 200,
         "methods": [

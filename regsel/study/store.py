@@ -78,7 +78,7 @@ class Store:
                 return {"key": value.key, "label": value.label, "names": value.names}
             if isinstance(value, Plan | Cell | Entry | Scenario):
                 return {field.name: getattr(value, field.name) for field in fields(value)}
-            return repr(value)  # an option of a user's method
+            return value.tolist() if hasattr(value, "tolist") else repr(value)  # an option of a user's method
 
         text = json.dumps(plan, default=encode)
         with self._errors(), self._db:

@@ -13,6 +13,7 @@ from regsel.study.records import FAILED, UNPROVEN, selected_terms
 from regsel.study.store import Store
 
 Record = dict[str, Any]
+IMPRECISE = "max_N came before the precision asked for"
 
 
 def windows(cell: Cell) -> Iterator[tuple[int, int]]:
@@ -38,8 +39,7 @@ def summarise(plan: Plan, store: Store) -> list[Record]:
             measured = _measure(cell, entry, measures, store)
             cost, timings = store.cost(entry.series, cell.N), store.timings(entry.series)
             fits = cost.fits / measured["N"] if cost.engines == "statsmodels" else np.nan
-            partial = f"partial: {measured['N']} of {cell.N} trials" if measured["N"] < cell.N else ""
-            rest = {"engine": cost.engines, "fits": fits, "note": entry.obstacle or partial}
+            rest = {"engine": cost.engines, "fits": fits, "note": entry.obstacle or _note(cell, measured)}
             for cores in plan.cores:
                 seconds = (
                     timings.get(cores, np.nan) if plan.timed else cost.seconds if measured["N"] else np.nan
@@ -47,6 +47,18 @@ def summarise(plan: Plan, store: Store) -> list[Record]:
                 records.append(settings | {"method": entry.label, "cores": cores} | measured | rest)
                 records[-1]["seconds"] = seconds
     return records
+
+
+def _note(cell: Cell, measured: Record) -> str:
+    if measured["N"] < cell.N:
+        return f"partial: {measured['N']} of {cell.N} trials"
+    if (
+        cell.width
+        and cell.max_N == cell.N
+        and measured["accuracy_high"] - measured["accuracy_low"] > cell.width
+    ):
+        return IMPRECISE
+    return ""
 
 
 def _measure(cell: Cell, entry: Entry, measures: list[Measure], store: Store) -> Record:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regsel.engines.base import Effort, make_engine
-from regsel.engines.problem import Problems
+from regsel.engines.base import make_engine
+from regsel.engines.problem import Problems, Rows
 from regsel.methods.base import Method
 from regsel.methods.plugins import UserMethod
 from regsel.study.draws import draw, numbers_per_trial
@@ -80,13 +80,14 @@ class Runner:
 
     def _run(self, scenario: Scenario, all_series: tuple[str, ...], start: int, stop: int) -> list[Chunk]:
         batch = draw(scenario, self.plan.seed, start, stop)
-        problems, layout = _sharing_rows(batch.problems), self._layout(scenario)
+        rows = _SharedRows(batch.problems)
+        problems, layout = replace(batch.problems, rows=rows), self._layout(scenario)
         chunks = []
         for series in all_series:
-            engine = make_engine(self.plan.engine, problems, Effort(self.plan.budget))
-            began = time.perf_counter()
+            engine = make_engine(self.plan.engine, problems, self.plan.effort(scenario))
+            began = time.perf_counter() - rows.seconds
             selection = self.methods[series].select(engine)
-            seconds = time.perf_counter() - began
+            seconds = time.perf_counter() - rows.seconds - began
             records = make_records(selection, batch, scenario, layout)
             failure = min(((start + i, text) for i, text in selection.failures.items()), default=None)
             chunks.append(Chunk(series, start, records, self.plan.engine, seconds, engine.fits, failure))
@@ -96,10 +97,19 @@ class Runner:
         return record_type(scenario, [METRICS[name] for name in self.plan.metrics])
 
 
-def _sharing_rows(problems: Problems) -> Problems:
-    """Several methods may want the same rows. As many are kept as fit in a batch's memory."""
-    room = _BATCH_NUMBERS // (problems.n * problems.factor.shape[1])
-    return replace(problems, rows=lru_cache(max(room, 1))(problems.rows))
+class _SharedRows:
+    """A batch's rows, kept for the next method as far as memory allows. Making them is no method's time."""
+
+    def __init__(self, problems: Problems) -> None:
+        room = _BATCH_NUMBERS // (problems.n * problems.factor.shape[1])
+        self._rows = lru_cache(max(room, 1))(problems.rows)
+        self.seconds = 0.0
+
+    def __call__(self, i: int) -> Rows:
+        began = time.perf_counter()
+        rows = self._rows(i)
+        self.seconds += time.perf_counter() - began
+        return rows
 
 
 def _joined(chunks: tuple[Chunk, ...]) -> Chunk:
