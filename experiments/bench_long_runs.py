@@ -16,7 +16,7 @@ TABLE1 = ROOT / "configs/table1.yaml"
 
 def storing(scratch):
     kept, stored = [], []
-    for _ in range(5):  # in turn, so that a slow spell falls on both
+    for _ in range(9):  # in turn, so that a slow spell falls on both
         kept.append(best_seconds(lambda: regsel.run(TABLE1, N=10_000), 1))
         stored.append(best_seconds(lambda: regsel.run(TABLE1, scratch / "t1", fresh=True, N=10_000), 1))
     return ["Table 1 at N = 10,000: on disk over in memory", f"{min(stored) / min(kept):.3f}"]

@@ -76,10 +76,9 @@ def commands(folder):
         (400, 60, importing),
         (200, 500, importing),
     ):
-        # A child's peak memory starts from its parent's, so the large file is written by another process.
-        subprocess.run([sys.executable, __file__, file, str(n), str(m)], check=True)
-        seconds, peak = run_command([*REGSEL, "select", file, "--y", "y"], repeats=2)
-        base_seconds, base_peak = run_command([sys.executable, "-c", script], repeats=2)
+        write_problem(file, n, m)
+        seconds, peak = run_command([*REGSEL, "select", file, "--y", "y"])
+        base_seconds, base_peak = run_command([sys.executable, "-c", script])
         ratios = f"{seconds / base_seconds:.2f}", f"{peak / base_peak:.2f}"
         rows.append([f"{n:,} × {m}", f"{seconds:.2f}", f"{peak:.0f}", task, *ratios])
     header = ["Rows × candidates", "Seconds", "MB", "Compared with", "Time ratio", "Memory ratio"]
@@ -129,7 +128,4 @@ def r_seconds(script, *args):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        write_problem(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))
-    else:
-        main()
+    main()

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, Self
 
 from regsel.errors import InputError, RegselError
 
-_PR_SET_PDEATHSIG = 1
+_PR_SET_PDEATHSIG, _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = 1, -1, -3  # from the C headers
 
 
 class Outcome(NamedTuple):
@@ -67,6 +67,8 @@ def _outcomes(function: Callable[[Any], Any], waiting: deque[Hashable], cores: i
 
 class Pool:
     """Workers that each apply `function` to one task at a time, so that no task waits behind a slow one."""
+
+    task_seconds = 0.2
 
     def __init__(self, function: Callable[[Any], Any], size: int) -> None:
         import multiprocess
@@ -162,6 +164,13 @@ def pack(function: Any) -> bytes:
         ) from None
 
 
+def keep_freed_memory() -> None:
+    """Each batch frees what the next needs. Handing it back to Linux every time costs up to a third of a run."""
+    if mallopt := sys.platform == "linux" and getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
+
+
 def _serve(pipe: Any, function: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -169,6 +178,7 @@ def _serve(pipe: Any, function: Any) -> None:
         os.setpgid(0, 0)  # so that whatever a task starts can be ended with it
     if sys.platform == "linux":  # unlike the thread below, this works while a task holds the GIL
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    keep_freed_memory()
     gc.freeze()  # the parent's objects stay shared, and tasks' garbage is collected as usual
     gc.set_threshold(2000)
     os.dup2(2, 1)  # whatever a task prints stays out of the results

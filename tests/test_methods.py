@@ -121,6 +121,15 @@ def test_the_traced_steps_lead_to_the_untraced_model(name, options):
     assert traced.steps
 
 
+@pytest.mark.parametrize("spread", [1, 1e-7])
+def test_tall_weighted_data_are_factorised_whole(spread):
+    rng = np.random.default_rng(13)
+    data, weights = rng.normal(5, size=(40_000, 4)), rng.random(40_000)
+    data[:, 2] = data[:, 0] + spread * data[:, 2]
+    direct = np.linalg.qr(np.sqrt(weights)[:, None] * np.column_stack([np.ones(40_000), data]), mode="r")
+    assert abs(factorise(data, weights)) == pytest.approx(abs(direct[1:, 1:].T), rel=1e-5)
+
+
 def test_refit_is_least_squares():
     data = weak_signal(9, 5, 40, 20)
     selected = np.random.default_rng(0).random((5, 20)) < 0.8

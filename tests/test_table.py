@@ -151,7 +151,7 @@ def test_narrow_and_oddly_headed_files(read, content, expected):
         ('x,y\n1.250,1\n"2,5",2\n3.125,4\n', "line 2: .*--decimal"),
         (b"PK\x03\x04 not a workbook", "workbook"),
         (b"PAR1 not Parquet", "Parquet"),
-        (gzip.compress(CLEAN.encode())[:30], "cannot be read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:30], "cannot be read"),
     ],
 )
 def test_what_cannot_be_read_is_named(read, content, message):

@@ -21,7 +21,10 @@ COMMANDS = ["run", "report", "export", "replay", "init", "methods", "select", "m
 def main() -> None:
     # regsel spreads work over the cores itself. Idle BLAS threads would spin beside it.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(500_000)  # importing makes many objects and no garbage
+    # Importing makes many objects and no garbage, so the first collection waits. Later ones are as usual.
+    usual = gc.get_threshold()
+    gc.set_threshold(500_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(*usual))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     logger = logging.getLogger("regsel")

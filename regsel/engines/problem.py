@@ -1,9 +1,10 @@
 """A batch of regression problems, each reduced to one triangular factor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,7 @@ TIE_TOLERANCE = 1e-12
 STEP_TOLERANCE = 1e-10
 # Cross-products lose a factor 1/λ of precision, where λ is the correlation matrix's least eigenvalue.
 LEAST_EIGENVALUE = 1e-4
+_SLICE_NUMBERS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,20 +122,29 @@ class Problems:
 
 def factorise(data: Floats, weights: Floats | None = None) -> Floats:
     """The `Problems.factor` of `data`, shaped (..., n, columns + 1) with y last; `weights` is (..., n)."""
+    n, width = data.shape[-2:]
+    # Tall data are taken a slice at a time, which stays in the cache and needs no copy of them.
+    height = max(_SLICE_NUMBERS // width, 8 * width)
+    slices = [slice(start, start + height) for start in range(0, n, height)]
+    mass = np.ones(n) if weights is None else weights
     # Subtracting a row first makes a constant column exactly zero, and spares the digits of a large offset.
-    centred = data - data[..., :1, :]
-    if weights is None:
-        centred -= centred.mean(axis=-2, keepdims=True)
-    else:
-        centred -= weights[..., None, :] @ centred / weights.sum(axis=-1)[..., None, None]
-        centred *= np.sqrt(weights)[..., None]
-    n, width = centred.shape[-2:]
+    first = data[..., :1, :]
+    mean = reduce(np.add, (mass[..., None, rows] @ (data[..., rows, :] - first) for rows in slices))
+    mean /= mass.sum(axis=-1)[..., None, None]
+
+    def centred() -> Iterator[Floats]:
+        for rows in slices:
+            part = data[..., rows, :] - first
+            part -= mean
+            yield part if weights is None else part * np.sqrt(weights[..., rows, None])
+
     if n > width:
-        gram = centred.mT @ centred
-        try:
+        gram = reduce(np.add, (part.mT @ part for part in centred()))
+        with suppress(np.linalg.LinAlgError):
             # This succeeds just when the least eigenvalue is large enough.
             np.linalg.cholesky(gram * (1 - LEAST_EIGENVALUE * np.eye(width)))
             return np.linalg.cholesky(gram)
-        except np.linalg.LinAlgError:
-            pass
-    return np.ascontiguousarray(np.matrix_transpose(np.linalg.qr(centred, mode="r")))
+    triangle: Any = np.empty((*mean.shape[:-2], 0, width))
+    for part in centred():
+        triangle = np.linalg.qr(np.concatenate([triangle, part], axis=-2), mode="r")
+    return np.ascontiguousarray(triangle.mT)

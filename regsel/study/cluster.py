@@ -10,13 +10,15 @@ from typing import Any, Self
 
 import regsel
 from regsel.errors import InputError, RegselError
-from regsel.pool import Outcome, pack
+from regsel.pool import Outcome, keep_freed_memory, pack
 
 _CONNECT_SECONDS = 10
 _loaded: dict[str, Callable[[Any], Any]] = {}  # on a worker: the current run's function
 
 
 class Cluster:
+    task_seconds = 0.7
+
     def __init__(self, function: Callable[[Any], Any], scheduler: Any) -> None:
         """`scheduler` is an address or a Client."""
         self._function, self._scheduler = function, scheduler
@@ -137,6 +139,7 @@ def serve(job: bytes, token: str, task: bytes) -> Any:
 
         function = pickle.loads(job)
         threadpool_limits(1)
+        keep_freed_memory()
         _loaded.clear()
         _loaded[token] = function
     return function(pickle.loads(task))

@@ -11,15 +11,16 @@ from regsel.pool import Outcome
 from regsel.study.store import Store
 from regsel.study.trials import Done, Runner, Task
 
-_TASK_SECONDS = 0.2
 _LEAST_SECONDS = 0.01  # a shorter task would be mostly overhead
 _MOST_TRIALS = 20_000
-_QUICK_TRIALS = 1000  # a first task's size, where trials are sure to be quick
+_QUICK_PACE = 0.1, 1000  # seconds and trials of a first task, where trials are sure to be quick
 _LIVES = 3
 
 
 class Workers(Protocol):
     """A process pool or a cluster."""
+
+    task_seconds: float  # long enough to hide the cost of handing a task over
 
     @property
     def size(self) -> int: ...
@@ -72,7 +73,7 @@ class _Queue:
             return None
         self._alone = last_life
         task = self._waiting.popleft()
-        stop = min(task.stop, task.start + self._size(task, workers.size))
+        stop = min(task.stop, task.start + self._size(task, workers))
         if stop < task.stop:
             self._waiting.append(task._replace(start=stop))
         return task._replace(stop=stop)
@@ -105,14 +106,14 @@ class _Queue:
         left = sum(
             (task.stop - task.start) * known.get((task.cell, task.series), usual) for task in self._waiting
         )
-        return left + _TASK_SECONDS
+        return left + _LEAST_SECONDS
 
-    def _size(self, task: Task, workers: int) -> int:
+    def _size(self, task: Task, workers: Workers) -> int:
         pace = self._pace.get((task.cell, task.series))
         if pace is None and not self._runner.is_quick(task):
             return 1
-        seconds, trials = pace or (_TASK_SECONDS / 2, _QUICK_TRIALS)
-        size = min(_TASK_SECONDS * trials / seconds, 16 * trials, _MOST_TRIALS) if pace else trials
-        if len(self._waiting) < workers and workers > 1:  # near the end: leave work for the others
-            size = min(size, max((task.stop - task.start) / workers, _LEAST_SECONDS * trials / seconds))
+        seconds, trials = pace or _QUICK_PACE
+        size = min(workers.task_seconds * trials / seconds, 16 * trials, _MOST_TRIALS) if pace else trials
+        if len(self._waiting) < workers.size > 1:  # near the end: leave work for the others
+            size = min(size, max((task.stop - task.start) / workers.size, _LEAST_SECONDS * trials / seconds))
         return max(1, math.ceil(size)) if size > 1.5 else 1

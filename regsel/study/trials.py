@@ -21,7 +21,7 @@ from regsel.study.scoring import failed_records, make_records
 
 _BATCH_NUMBERS = 2**21
 _BATCH_TRIALS = 2000
-_TIME_BOX = 0.5  # seconds, after which a worker hands back what it has not begun
+_TIME_BOX = 1.0  # seconds, after which a worker hands back what it has not begun
 
 
 class Task(NamedTuple):
