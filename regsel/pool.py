@@ -165,7 +165,7 @@ def pack(function: Any) -> bytes:
 
 
 def keep_freed_memory() -> None:
-    """Each batch frees what the next needs. Handing it back to Linux every time costs up to a third of a run."""
+    """Each batch frees what the next needs. Handing it back each time can cost a third of a run."""
     if mallopt := sys.platform == "linux" and getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
         mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)

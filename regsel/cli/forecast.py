@@ -59,7 +59,7 @@ def command(
     cores: shared.CoresOption = None,
     form: FormatOption = Format.RICH,
 ) -> None:
-    """Forecast a periodic series, with a model for each kind of period."""
+    """Forecast a periodic series, with a model for each regime."""
     from regsel.data.table import read_table
     from regsel.regimes.forecast import forecast
     from regsel.report.forecast import forecast_document

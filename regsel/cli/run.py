@@ -39,7 +39,7 @@ def command(
     views: ShowOption = None,
     form: FormatOption = Format.RICH,
 ) -> None:
-    """Run a Monte Carlo study, and print its accuracy and timing tables.
+    """Run a Monte Carlo study; print its accuracy and timing.
 
     -N, --seed, --cores and --engine override the config. The same command resumes a run that was stopped.
     """

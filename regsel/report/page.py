@@ -56,6 +56,7 @@ def write_page(folder: Path, title: str, sections: Sequence[Section]) -> Path:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # the tables beside it show such a name whole
             picture.figure.savefig(png, dpi=130)
+            picture.figure.set_layout_engine("none")  # laid out once, which is half of the time
             picture.figure.savefig(folder / f"{picture.name}.pdf")
         images[picture.name] = base64.b64encode(png.read_bytes()).decode()
     templates = jinja2.Environment(loader=jinja2.PackageLoader("regsel.report", "."), autoescape=True)

@@ -1,0 +1,19 @@
+"""Every method's cost in a study, on a usual problem and on a much larger one."""
+
+from timing import print_table
+
+import regsel
+from regsel.methods.registry import BUILT_IN
+
+SIZES = {"m = 12, n = 100": {"m": 12, "n": 100}, "m = 36, n = 1000": {"m": 36, "n": 1000}}
+
+
+def microseconds(kind, size):
+    trials = 2000 if kind().fits(1) is not None else 40
+    study = {"k": 4, "snr": 1, "rho": 0.5, "N": trials, "seed": 77, "cores": 1, "methods": kind.name}
+    return f"{1e6 * regsel.run(study | size).records[0]['seconds'] / trials:,.1f}"
+
+
+if __name__ == "__main__":
+    rows = [[kind.name, *(microseconds(kind, size) for size in SIZES.values())] for kind in BUILT_IN]
+    print_table("Microseconds a trial, on one core", ["method", *SIZES], rows)
