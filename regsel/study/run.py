@@ -157,6 +157,7 @@ def _compute(runner: Runner, store: Store, scheduler: Any, progress: Progress | 
                 workers = workers or stack.enter_context(_workers(runner, scheduler))
                 plan.cores = [workers.size]
                 run_tasks(tasks, runner, workers, store, progress)
+            if any(cell.width for cell in cells):
                 store.commit()
             cells = [cell for cell in cells if _raise_N(cell, store)]
             if cells:

@@ -69,7 +69,6 @@ class Store:
 
     def save_plan(self, plan: Plan) -> None:
         """Record this run's plan, or bring it up to date. Earlier runs' plans stay."""
-        self.commit()
         matrices: dict[str, Matrix] = {}
 
         def encode(value: Any) -> Any:
@@ -81,7 +80,7 @@ class Store:
             return value.tolist() if hasattr(value, "tolist") else repr(value)  # an option of a user's method
 
         text = json.dumps(plan, default=encode)
-        with self._errors(), self._db:
+        with self._transaction():
             for key, matrix in matrices.items() if self._plan_id is None else ():
                 row = key, matrix.values.shape[1], matrix.values.astype("<f8").tobytes()
                 self._db.execute("INSERT OR IGNORE INTO matrices VALUES (?, ?, ?)", row)
@@ -118,7 +117,12 @@ class Store:
             self.commit()
 
     def commit(self) -> None:
-        # A commit that Ctrl-C cut short is made again, so each statement may be repeated.
+        with self._transaction():
+            pass
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        """Also writes the pending work. One that Ctrl-C cuts short is made again, so that may be repeated."""
         with self._errors(), self._db:
             for series, start, records, engine, seconds, fits, failure in self._pending:
                 layout = json.dumps(records.dtype.descr)
@@ -132,11 +136,12 @@ class Store:
                         "WHERE excluded.trial < trial",
                         (series, failure[0], failure[1].encode(errors="backslashreplace").decode()),
                     )
+            yield
         self._pending.clear()
         self._committed = time.monotonic()
 
     def add_timing(self, series: str, cores: int, seconds: float) -> None:
-        with self._errors(), self._db:
+        with self._transaction():
             self._db.execute("REPLACE INTO timings VALUES (?, ?, ?)", (series, cores, seconds))
 
     def timings(self, series: str) -> dict[int, float]:
