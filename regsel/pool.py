@@ -104,7 +104,7 @@ class Pool:
         pipe = next((pipe for pipe in self._processes if pipe not in self._tasks), None) or self._start()
         self._tasks[pipe] = task
         with suppress(OSError):  # `collect` reports a dead worker
-            pipe.send(task)
+            _send(pipe, task)
 
     def collect(self, timeout: float | None = None) -> list[Outcome]:
         """Wait for some tasks to end. A task's exception is raised here."""
@@ -118,7 +118,7 @@ class Pool:
         task = self._tasks.pop(pipe)
         with suppress(EOFError, ConnectionError):
             if pipe.poll():
-                value = pipe.recv()
+                value = pickle.loads(pipe.recv_bytes())
                 if isinstance(value, Exception):
                     raise value
                 return Outcome(task, value)
@@ -190,17 +190,21 @@ def _serve(pipe: Any, function: Any) -> None:
         try:
             function = pickle.loads(function)
         except RegselError as error:
-            return pipe.send(error)
+            return _send(pipe, error)
         threadpool_limits(1)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):
         while True:
-            task = pipe.recv()
+            task = pickle.loads(pipe.recv_bytes())
             try:
                 value = function(task)
             except Exception as error:
                 value = error
-            pipe.send(value)
+            _send(pipe, value)
+
+
+def _send(pipe: Any, value: Any) -> None:
+    pipe.send_bytes(pickle.dumps(value))  # `send` would use dill, which is slower, and tasks are plain data
 
 
 def _end_with_parent() -> None:

@@ -108,7 +108,9 @@ def _commonest(values: Ints) -> int:
 
 def _by_months(times: Ints, step: int) -> tuple[Timeline, Ints]:
     months = times.astype("M8[us]").astype("M8[M]")
-    since, until = (times - (months + ahead).astype("M8[us]").astype(np.int64) for ahead in (0, 1))
+    since, until = (
+        times - (months + np.timedelta64(ahead, "M")).astype("M8[us]").astype(np.int64) for ahead in (0, 1)
+    )
     within = _commonest(until if np.median(since) > 26 * DAY else since)
     counts = months.astype(np.int64)
     return Timeline("month", _commonest(counts % step), step, within), counts
