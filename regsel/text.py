@@ -14,6 +14,13 @@ def printable(text: str) -> str:
     return _CONTROL.sub(" ", text)
 
 
+def listing(items: Sequence[str], most: int = 8) -> str:
+    """Items as a phrase: a, b and c."""
+    if len(items) > most:
+        return f"{', '.join(items[: most - 1])} and {len(items) - most + 1:,} more"
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
 def write_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(map(csv_value, header))

@@ -1,5 +1,6 @@
 """What commands share: the --format option, and remarks and progress on standard error."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -32,15 +33,19 @@ def progress(what: str) -> Iterator[Callable[[float, float], None]]:
     """A function to call with the work done and the total: a bar on a terminal, rare lines in a log."""
     started = shown = time.monotonic()
     bar: Any = None
+    since, done_since, latest = started, 0.0, math.inf
     terminal = sys.stderr.isatty()
 
     def update(done: float, total: float) -> None:
-        nonlocal bar, shown
+        nonlocal bar, shown, since, done_since, latest
         now = time.monotonic()
+        if done < latest:  # the pace counts from a round's first report, so compiling is no part of it
+            since, done_since = now, done
+        latest = done
         if not terminal:
-            if now - shown >= _LOG_SECONDS and done:
+            if now - shown >= _LOG_SECONDS and now - since >= _QUIET_SECONDS and done_since < done < total:
                 shown = now
-                left = timedelta(seconds=round((now - started) * max(total - done, 0) / done))
+                left = timedelta(seconds=round((now - since) * (total - done) / (done - done_since)))
                 remark(f"{what}: {done / total:.0%} done, about {left} left")
         elif now - started >= _QUIET_SECONDS and now - shown >= 0.1:
             shown = now

@@ -16,10 +16,11 @@ from regsel.data.limits import check_size
 from regsel.data.pruning import arrange, prune
 from regsel.data.table import Table, as_names, read_table
 from regsel.data.terms import Term, Variable, make_terms
-from regsel.data.variables import candidate_columns, complete_rows, listing, measurements
+from regsel.data.variables import candidate_columns, complete_rows, measurements
 from regsel.data.wishes import Names, read_wishes
 from regsel.engines.problem import Floats, Ints, Mask, Terms, factorise
 from regsel.errors import InputError
+from regsel.text import listing
 
 INTERCEPT = "const"
 LEAST_ROWS = 3

@@ -6,9 +6,9 @@ import numpy as np
 
 from regsel.data.redundancy import dependencies, has_full_rank, independent, own_columns, twins
 from regsel.data.terms import Term
-from regsel.data.variables import listing
 from regsel.engines.problem import Floats, Mask, Terms
 from regsel.errors import InputError
+from regsel.text import listing
 
 _DEPENDENCIES_NAMED = 3
 

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from regsel.data.table import Table
 from regsel.data.wishes import Wishes
 from regsel.engines.problem import Floats, Ints
 from regsel.errors import InputError
+from regsel.text import listing
 
 _MOMENT = re.compile(
     r"\d{1,4}([-/.:])\w{1,3}\1\d{2,4}|\d{1,2}:\d\d|(\d\d? )?[A-Za-z]{3,9}\.? (\d\d?, )?\d{4}$"
@@ -127,10 +127,3 @@ def complete_rows(
     causes = listing([f"{name!r} ({counts[name]:,})" if dropped > 1 else repr(name) for name in worst])
     remarks.append(f"Dropped {dropped:,} of {len(table):,} rows{where} for missing values in {causes}.")
     return rows
-
-
-def listing(items: Sequence[str], most: int = 8) -> str:
-    """Items as a phrase: a, b and c."""
-    if len(items) > most:
-        return f"{', '.join(items[: most - 1])} and {len(items) - most + 1:,} more"
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -2,7 +2,6 @@
 
 import math
 
-from regsel.data.variables import listing
 from regsel.engines.problem import Floats
 from regsel.report.document import Block, Document, Table
 from regsel.report.selection_records import Extras, selection_payload, selection_records
@@ -10,6 +9,7 @@ from regsel.selection.bootstrap import Bootstrap
 from regsel.selection.model import Model, Record
 from regsel.selection.result import SelectResult
 from regsel.selection.subsets import criterion_key
+from regsel.text import listing
 
 _UNPROVEN = "NOT PROVEN: the search ran out of budget, so a better subset may exist."
 _ROWS_SHOWN = 50  # of a list that may be as long as the data; JSON and CSV have it all

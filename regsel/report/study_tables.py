@@ -11,10 +11,12 @@ from regsel.study.measures import MEASURES, Measure
 from regsel.study.reference import published
 from regsel.study.results import Results
 from regsel.study.summary import IMPRECISE, Record, measures_of
+from regsel.text import listing
 
 DASH = "–"
 DETAILS = ["frequencies", "differences"]
 _MOST_AXES = 3  # in one table; the outer ones split it
+_MOST_NAMED = 20  # cells in one note
 
 
 def check_views(names: Sequence[str], metrics: Sequence[str]) -> None:
@@ -218,17 +220,21 @@ def _trouble_notes(records: Sequence[Record]) -> list[str]:
         ("unproven", "? Unproven trials, whose search ran out of budget and gave its best so far"),
     ]:
         if found := [f"{r[key]} of {r['method']} in cell {r['cell']}" for r in records if r[key]]:
-            notes.append(f"{words}: {', '.join(found[:20])}{', and more' * (len(found) > 20)}.")
+            notes.append(f"{words}: {listing(found, _MOST_NAMED)}.")
     if short := sorted({record["cell"] for record in records if record["note"] == IMPRECISE}):
-        notes.append(f"{IMPRECISE}, in cell {', '.join(map(str, short[:20]))}{', ...' * (len(short) > 20)}.")
+        notes.append(f"{IMPRECISE}, in {_cells(short)}.")
     barred = defaultdict(list)
     for record in records:
         if not record["N"] and not record["note"].startswith("partial"):
             barred[record["method"]].append(record)
     for label, found_in in barred.items():
-        cells = ", ".join(str(record["cell"]) for record in found_in[:20]) + ", ..." * (len(found_in) > 20)
-        notes.append(f"{DASH} {label} cannot run in cell {cells}: {found_in[0]['note']}.")
+        cells = _cells([record["cell"] for record in found_in])
+        notes.append(f"{DASH} {label} cannot run in {cells}: {found_in[0]['note']}.")
     return notes
+
+
+def _cells(numbers: Sequence[int]) -> str:
+    return f"cell{'s' * (len(numbers) != 1)} {listing(list(map(str, numbers)), _MOST_NAMED)}"
 
 
 def _cores(count: int) -> str:

@@ -1,0 +1,23 @@
+from types import SimpleNamespace
+
+import pytest
+
+from regsel.cli import console
+
+
+@pytest.mark.parametrize(
+    ("reports", "lines"),
+    [
+        pytest.param([(20, 1), (22, 3)], ["3% done, about 0:01:37 left"], id="compiling is not counted"),
+        pytest.param([(1, 1), (12, 100)], [], id="finished work has no forecast"),
+        pytest.param([(1, 50), (5, 90), (6, 2), (16, 12)], ["12% done, about 0:01:28 left"], id="new round"),
+    ],
+)
+def test_a_log_forecasts_from_the_pace_of_the_work(monkeypatch, capsys, reports, lines):
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr(console, "time", clock)
+    with console.progress("Trials") as update:
+        for second, done in reports:
+            clock.monotonic = lambda second=second: second
+            update(done, 100)
+    assert capsys.readouterr().err.splitlines() == [f"Trials: {line}" for line in lines]
