@@ -19,6 +19,16 @@ CONFIG = "k: 2\nm: [3, 6]\nn: 30\nN: 50\nmethods: [BIC, BWE]\n"
 NASTY = "=<b>[red]a_b|c&$x^2$ %#{}\\input ~\x1b[2J"
 
 
+def typeset(latex, folder):
+    """Compile, where pdflatex is installed, and give its log."""
+    if not shutil.which("pdflatex"):
+        return b""
+    preamble = r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}"
+    (folder / "t.tex").write_text(preamble + latex + r"\end{document}")
+    command = ["pdflatex", "-halt-on-error", "t.tex"]
+    return subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout
+
+
 @pytest.fixture
 def printed(capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
@@ -123,10 +133,7 @@ def test_labels_stay_text_in_every_format(printed, tmp_path):
     }
     latex = printed(results, "latex", ["frequencies", "differences"])
     assert r"\input" not in latex
-    if shutil.which("pdflatex"):
-        preamble = r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}"
-        (tmp_path / "t.tex").write_text(preamble + latex + r"\end{document}")
-        subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path, check=True, capture_output=True)
+    typeset(latex, tmp_path)
 
 
 def test_many_axes_fit_80_columns_with_every_number_whole(printed):
@@ -143,3 +150,12 @@ def test_many_axes_fit_80_columns_with_every_number_whole(printed):
     text = printed(results, "rich")
     assert max(map(len, text.splitlines())) <= 80 and "…" not in text
     assert text.count(" ±") == (results.summary.N > 0).sum() and "BWE cannot run" in text
+
+
+def test_a_wide_latex_table_stays_on_the_page_and_loses_no_column(printed, tmp_path):
+    methods = ["MR2", "MR2t", "Mlz", "AIC", "AICc", "BIC", "EBIC", "BWE", "SWP", "forward", "stepwise"]
+    results = regsel.run({"k": 2, "m": [4, 6], "n": 30, "N": 20, "methods": methods})
+    latex = printed(results, "latex")
+    rows = "".join(line for line in latex.splitlines() if " & " in line)
+    assert rows.count(r"$\pm$") == 2 * len(methods) and "(continued)" in latex
+    assert b"in alignment" not in typeset(latex, tmp_path)

@@ -4,12 +4,17 @@ import json
 import math
 import re
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
+from rich.cells import cell_len
+
 from regsel.text import printable, write_csv
+
+_GAP = 2  # characters between columns
+_PAGE = 76  # characters of a table that fit the text width of LaTeX's article class
 
 
 class Format(StrEnum):
@@ -28,6 +33,22 @@ class Table:
     notes: Sequence[str] = ()
     keys: int = 1  # the leading columns, which name a row: set left, and repeated when a wide table is split
     prose: bool = False  # the other columns hold words, which are set left and may wrap
+
+    def parts(self, width: int) -> Iterator["Table"]:
+        """The table in groups of columns that fit `width` characters, so that no number is cut off."""
+        needs = [_GAP + max(map(cell_len, column)) for column in zip(self.header, *self.rows, strict=True)]
+        room = width + _GAP - min(sum(needs[: self.keys]), 2 * width // 3)
+        start = self.keys
+        for column in range(start + 1, len(needs)):
+            if not self.prose and sum(needs[start : column + 1]) > room:
+                yield replace(self._columns(start, column), notes=())
+                start = column
+        yield self._columns(start, len(needs))
+
+    def _columns(self, start: int, stop: int) -> "Table":
+        header, *rows = ([*row[: self.keys], *row[start:stop]] for row in [self.header, *self.rows])
+        title = self.title + " (continued)" * (start > self.keys)
+        return replace(self, title=title, header=header, rows=rows)
 
 
 Block = Table | str  # a string is a paragraph
@@ -84,19 +105,24 @@ def to_latex(block: Block) -> str:
     """Needs the packages booktabs and longtable."""
     if isinstance(block, str):
         return _latex_text(block)
-    others = len(block.header) - block.keys
+    same_number = "\n\n\\addtocounter{table}{-1}\n"
+    return same_number.join(map(_latex_table, block.parts(_PAGE)))
+
+
+def _latex_table(table: Table) -> str:
+    others = len(table.header) - table.keys
     wrapping = f"p{{{0.7 / max(others, 1):.2f}\\linewidth}}"
-    layout = "l" * block.keys + (wrapping if block.prose else "r") * others
-    head, *body = (" & ".join(map(_latex_text, row)) + r" \\" for row in [block.header, *block.rows])
+    layout = "l" * table.keys + (wrapping if table.prose else "r") * others
+    head, *body = (" & ".join(map(_latex_text, row)) + r" \\" for row in [table.header, *table.rows])
     lines = [
         r"\begingroup\small\setlength{\tabcolsep}{4pt}",
         rf"\begin{{longtable}}{{{layout}}}",
-        rf"\caption{{{_latex_text(block.title)}}} \\",
+        rf"\caption{{{_latex_text(table.title)}}} \\",
         *[r"\toprule", head, r"\midrule", r"\endfirsthead", r"\toprule", head, r"\midrule", r"\endhead"],
         *body,
         r"\bottomrule",
         r"\end{longtable}",
-        *(rf"\noindent {_latex_text(note)}\par" for note in block.notes),
+        *(rf"\noindent {_latex_text(note)}\par" for note in table.notes),
         r"\endgroup",
     ]
     return "\n".join(lines)
