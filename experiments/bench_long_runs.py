@@ -55,17 +55,24 @@ def dask():
     if not importlib.util.find_spec("distributed"):
         print("Skipping Dask, which is not installed.\n")
         return []
+    trials = round(10_000 * 60 / best_seconds(lambda: regsel.run(TABLE1, N=10_000), 1))
+    rows = []
+    for _ in range(3):  # the machine's speed drifts over minutes, so one pair says little
+        pool = best_seconds(lambda: regsel.run(TABLE1, N=trials), 1)
+        ratio = seconds_on_a_new_cluster(trials) / pool
+        rows.append([f"Dask over the pool, on a study of {pool:.0f} s", f"{ratio:.2f}"])
+    return rows
+
+
+def seconds_on_a_new_cluster(trials):
     from distributed import Client, LocalCluster
 
-    trials = round(10_000 * 60 / best_seconds(lambda: regsel.run(TABLE1, N=10_000), 1))
-    pool = best_seconds(lambda: regsel.run(TABLE1, N=trials), 1)
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
     with (
         LocalCluster(n_workers=available_cores(), threads_per_worker=1, **options) as cluster,
         Client(cluster) as client,
     ):
-        seconds = best_seconds(lambda: regsel.run(TABLE1, N=trials, scheduler=client), 1)
-    return [[f"Dask over the pool, on a study of {pool:.0f} s", f"{seconds / pool:.2f}"]]
+        return best_seconds(lambda: regsel.run(TABLE1, N=trials, scheduler=client), 1)
 
 
 def main():
