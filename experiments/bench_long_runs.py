@@ -2,6 +2,7 @@
 
 import importlib.util
 import logging
+import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -15,11 +16,13 @@ TABLE1 = ROOT / "configs/table1.yaml"
 
 
 def storing(scratch):
-    kept, stored = [], []
-    for _ in range(9):  # in turn, so that a slow spell falls on both
-        kept.append(best_seconds(lambda: regsel.run(TABLE1, N=10_000), 1))
-        stored.append(best_seconds(lambda: regsel.run(TABLE1, scratch / "t1", fresh=True, N=10_000), 1))
-    return ["Table 1 at N = 10,000: on disk over in memory", f"{min(stored) / min(kept):.3f}"]
+    def seconds(out):
+        # A run in memory makes its summary only when asked, so both sides ask.
+        return best_seconds(lambda: regsel.run(TABLE1, out, fresh=True, N=10_000).records, 1)
+
+    # Single runs differ by far more than storing costs.
+    ratio = statistics.median(seconds(scratch / "t1") / seconds(None) for _ in range(45))
+    return ["Table 1 at N = 10,000: on disk over in memory", f"{ratio:.3f}"]
 
 
 def growth(scratch):
