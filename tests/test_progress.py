@@ -10,6 +10,7 @@ from regsel.cli import console
     [
         pytest.param([(20, 1), (22, 3)], ["3% done, about 0:01:37 left"], id="compiling is not counted"),
         pytest.param([(1, 1), (12, 100)], [], id="finished work has no forecast"),
+        pytest.param([(1, 1), (12, 99.9)], ["99% done, about 0:00:00 left"], id="nearly done"),
         pytest.param([(1, 50), (5, 90), (6, 2), (16, 12)], ["12% done, about 0:01:28 left"], id="new round"),
     ],
 )

@@ -46,7 +46,7 @@ def progress(what: str) -> Iterator[Callable[[float, float], None]]:
             if now - shown >= _LOG_SECONDS and now - since >= _QUIET_SECONDS and done_since < done < total:
                 shown = now
                 left = timedelta(seconds=round((now - since) * (total - done) / (done - done_since)))
-                remark(f"{what}: {done / total:.0%} done, about {left} left")
+                remark(f"{what}: {100 * done // total:.0f}% done, about {left} left")
         elif now - started >= _QUIET_SECONDS and now - shown >= 0.1:
             shown = now
             bar = bar or stack.enter_context(_bar(what))
