@@ -219,10 +219,13 @@ def _time_each_method(runner: Runner, store: Store, progress: Progress | None) -
         series: cell.N * (runner.methods[series].fits(cell.scenario.m) or 1) for series, cell in jobs.items()
     }
     done, total = 0.0, sum(weights.values()) * sum(1 / cores for cores in plan.cores)
+    reached = 0.0
 
     def report(part: float, whole: float) -> None:
+        nonlocal reached
+        reached = max(reached, done + weight * part / whole)  # `whole` is an estimate, and may grow
         if progress:
-            progress(done + weight * part / whole, total)
+            progress(reached, total)
 
     for cores in plan.cores:
         with Pool(runner, cores) as pool:
