@@ -1,0 +1,32 @@
+"""What 0.1.0 drew, selected and printed still holds. Later versions may add fields."""
+
+import json
+
+import pytest
+import released
+
+ANSWERS = json.loads(released.ANSWERS.read_text())
+
+
+def assert_holds(ours, theirs, where):
+    if isinstance(theirs, dict):
+        for key, value in theirs.items():
+            assert_holds(ours[key], value, f"{where}.{key}")
+    elif isinstance(theirs, list):
+        assert len(ours) == len(theirs), where
+        for place, (own, value) in enumerate(zip(ours, theirs, strict=True)):
+            assert_holds(own, value, f"{where}[{place}]")
+    elif isinstance(theirs, float):
+        assert ours == pytest.approx(theirs, rel=1e-8, abs=1e-11, nan_ok=True), where
+    else:
+        assert ours == theirs, where
+
+
+@pytest.mark.parametrize("name", released.STUDIES)
+def test_studies_draw_select_and_measure_as_released(name, tmp_path):
+    assert_holds(released.study_answers(name, tmp_path), ANSWERS[f"study {name}"], name)
+
+
+@pytest.mark.parametrize("name", released.SELECTS)
+def test_select_prints_as_released(name, tmp_path):
+    assert_holds(released.select_answers(name, tmp_path), ANSWERS[f"select {name}"], name)
