@@ -10,7 +10,7 @@ from pathlib import Path
 from timing import REGSEL, ROOT, best_seconds, print_table, run_command
 
 import regsel
-from regsel.pool import available_cores
+from regsel.core.pool import available_cores
 
 TABLE1 = ROOT / "configs/table1.yaml"
 

@@ -9,7 +9,7 @@ SIZES = {"m = 12, n = 100": {"m": 12, "n": 100}, "m = 36, n = 1000": {"m": 36, "
 
 
 def microseconds(kind, size):
-    trials = 2000 if kind().fits(1) is not None else 40
+    trials = 40 if kind().traits.needs_rows else 2000
     study = {"k": 4, "snr": 1, "rho": 0.5, "N": trials, "seed": 77, "cores": 1, "methods": kind.name}
     return f"{1e6 * regsel.run(study | size).records[0]['seconds'] / trials:,.1f}"
 

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from timing import SHARED, best_seconds, print_table, r_has
 
 import regsel
-from regsel.pool import available_cores
+from regsel.core.pool import available_cores
 
 PEERS = SHARED / "peers"
 DIABETES = SHARED / "data/clean/diabetes64.csv"
@@ -109,7 +109,7 @@ def compared(name, peer, ms, same):
 def print_ratios(title, peer, results):
     rows = [[name, count, f"{t:.2f}", f"{ours:.2f}", f"{t / ours:.1f}"] for name, count, t, ours in results]
     mean = statistics.geometric_mean(theirs / ours for _, _, theirs, ours in results)
-    header = ["Design, m", "Problems, all with the same optimum", peer, "regsel", "Ratio"]
+    header = ["Design, m", "Batch, all with the same optimum", peer, "regsel", "Ratio"]
     print_table(title, header, [*rows, ["Geometric mean", "", "", "", f"{mean:.1f}"]])
 
 

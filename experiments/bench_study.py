@@ -7,7 +7,7 @@ from pathlib import Path
 from timing import REGSEL, ROOT, SHARED, best_seconds, print_table, r_has, run_command
 
 import regsel
-from regsel.pool import available_cores
+from regsel.core.pool import available_cores
 
 TABLE1, HASTIE = ROOT / "configs/table1.yaml", ROOT / "configs/hastie-low.yaml"
 

@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from regsel.report.document import Table, to_markdown
+from regsel.report.document import TextTable, to_markdown
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -52,4 +52,6 @@ def r_has(package):
 
 
 def print_table(title, header, rows):
-    print(to_markdown(Table(title, header, [list(map(str, row)) for row in rows])), end="\n\n", flush=True)
+    print(
+        to_markdown(TextTable(title, header, [list(map(str, row)) for row in rows])), end="\n\n", flush=True
+    )

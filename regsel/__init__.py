@@ -3,25 +3,27 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from regsel.errors import InputError, RegselError
+from regsel.core.errors import InputError, RegselError
 
 if TYPE_CHECKING:
-    from regsel.methods.plugins import method
-    from regsel.regimes.forecast import forecast
-    from regsel.regimes.multilevel import multilevel
+    from regsel.core.fit import Fit
+    from regsel.methods.users import method
     from regsel.selection.select import select
+    from regsel.strijov.forecast import forecast
+    from regsel.strijov.multilevel import multilevel
     from regsel.study.results import load
     from regsel.study.run import run
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "RegselError", "forecast", "load", "method", "multilevel", "run", "select"]
+__all__ = ["Fit", "InputError", "RegselError", "forecast", "load", "method", "multilevel", "run", "select"]
 
 # Imported on first use, so that `regsel --help` pays for none of them.
 _HOMES = {
-    "forecast": "regsel.regimes.forecast",
+    "Fit": "regsel.core.fit",
+    "forecast": "regsel.strijov.forecast",
     "load": "regsel.study.results",
-    "method": "regsel.methods.plugins",
-    "multilevel": "regsel.regimes.multilevel",
+    "method": "regsel.methods.users",
+    "multilevel": "regsel.strijov.multilevel",
     "run": "regsel.study.run",
     "select": "regsel.selection.select",
 }

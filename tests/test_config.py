@@ -9,8 +9,8 @@ from conftest import ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from regsel.errors import InputError
-from regsel.pool import available_cores
+from regsel.core.errors import InputError
+from regsel.core.pool import available_cores
 from regsel.study.config import Config
 from regsel.study.run import prepare, refuse_if_slow
 

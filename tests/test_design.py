@@ -7,8 +7,8 @@ import pytest
 import regsel
 from regsel import InputError
 from regsel.data import limits
-from regsel.data.arrays import plain_design
-from regsel.data.design import make_design
+from regsel.design.design import make_design
+from regsel.design.plain import plain_design
 
 A = np.arange(1.0, 13)
 B = np.array([3.0, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8])
@@ -313,7 +313,7 @@ def test_the_short_way_for_arrays_takes_only_clean_ones(flaw):
     if flaw:
         assert design is None
     else:
-        np.testing.assert_allclose(design.factor, make_design(X, Y).factor)
+        np.testing.assert_allclose(design.triangle, make_design(X, Y).triangle)
 
 
 def test_the_limit_on_levels():

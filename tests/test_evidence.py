@@ -9,12 +9,13 @@ import pytest
 from scipy import optimize, stats
 
 import regsel
-from regsel.engines.problem import Rows, Terms
-from regsel.evidence.precisions import student_precisions
-from regsel.evidence.sample import standardise
-from regsel.evidence.score import describe, polish
-from regsel.evidence.single import fit_single, inclusion_probabilities
+from regsel.core.batch import Rows
+from regsel.core.terms import Terms
 from regsel.methods.evidence import Evidence
+from regsel.strijov.evidence.precisions import student_precisions
+from regsel.strijov.evidence.score import describe, polish
+from regsel.strijov.evidence.single import fit_single, inclusion_probabilities
+from regsel.strijov.evidence.standardised import standardise
 
 
 def planted(seed, n=120, m=8, outliers=0):

@@ -234,7 +234,7 @@ def test_other_design_data_and_another_stream_are_not_reused(tmp_path, monkeypat
     for step in (3, 4):
         (tmp_path / "x.csv").write_text("a,b\n" + "".join(f"{i % step},{i % 7}\n" for i in range(20)))
         assert exported(regsel.run(config, out)) == exported(regsel.run(config))
-    monkeypatch.setattr("regsel.study.grid.stream_identity", lambda: "another")
+    monkeypatch.setattr("regsel.study.planning.stream_identity", lambda: "another")
     results = regsel.run(config, out)
     assert len(results.store.series()) == 3
     with pytest.raises(regsel.InputError, match="another random stream"):

@@ -3,11 +3,14 @@ import pytest
 from naive_methods import Naive
 from scipy import stats
 
-from regsel.engines.base import make_engine
-from regsel.engines.problem import Problems, Rows, Terms, factorise
+from regsel.core.batch import DataBatch
+from regsel.core.errors import InputError
+from regsel.core.terms import Terms
+from regsel.core.triangle import make_triangle
+from regsel.engines.choice import make_engine
 from regsel.engines.ranking import log_p_value
 from regsel.engines.refit import refit
-from regsel.errors import InputError
+from regsel.methods.base import Context, run_method
 from regsel.methods.registry import label_methods, parse_method
 
 ENGINES = ["fast", "statsmodels"]
@@ -31,7 +34,7 @@ SUBSETS = [
 
 def batch(data, terms=None):
     terms = terms or Terms.plain(data.shape[2] - 1)
-    return Problems(factorise(data), data.shape[1], terms, lambda i: Rows(data[i, :, :-1], data[i, :, -1]))
+    return DataBatch(data, terms)
 
 
 def weak_signal(seed, count, n, m):
@@ -42,7 +45,7 @@ def weak_signal(seed, count, n, m):
 
 
 def chosen(name, options, problems, engine="fast"):
-    selected = parse_method({"name": name, **options}).select(make_engine(engine, problems)).selected
+    selected = run_method(parse_method({"name": name, **options}), make_engine(engine, problems)).selected
     return [set(np.flatnonzero(row)) for row in selected]
 
 
@@ -112,7 +115,7 @@ def test_an_exact_fit_with_a_twin_column_gives_the_first_twin(name, options, eng
 @pytest.mark.parametrize(("name", "options"), [*STEPPING, ("forward", {"alpha": 0.6}), ("MR2t", {})])
 def test_the_traced_steps_lead_to_the_untraced_model(name, options):
     problems = batch(weak_signal(12, 6, 60, 30 if name != "MR2t" else 10))
-    traced = parse_method({"name": name, **options}).select(make_engine("fast", problems), trace=True)
+    traced = run_method(parse_method({"name": name, **options}), make_engine("fast", problems), trace=True)
     models = chosen(name, options, problems)
     assert [set(np.flatnonzero(row)) for row in traced.selected] == models
     for i, model in enumerate(models):
@@ -127,7 +130,7 @@ def test_tall_weighted_data_are_factorised_whole(spread):
     data, weights = rng.normal(5, size=(40_000, 4)), rng.random(40_000)
     data[:, 2] = data[:, 0] + spread * data[:, 2]
     direct = np.linalg.qr(np.sqrt(weights)[:, None] * np.column_stack([np.ones(40_000), data]), mode="r")
-    assert abs(factorise(data, weights)) == pytest.approx(abs(direct[1:, 1:].T), rel=1e-5)
+    assert abs(make_triangle(data, weights)) == pytest.approx(abs(direct[1:, 1:].T), rel=1e-5)
 
 
 def test_refit_is_least_squares():
@@ -151,19 +154,15 @@ def test_log_p_values_keep_their_order_past_underflow():
     assert logs[exact > -690] == pytest.approx(exact[exact > -690], rel=1e-4)
 
 
-def test_lasso_matches_scikit_learns_cross_validation():
-    from sklearn.linear_model import LassoCV
-    from sklearn.model_selection import PredefinedSplit
+def test_the_lassos_path_matches_scikit_learns():
+    from sklearn.linear_model import lasso_path
 
     data = weak_signal(10, 3, 60, 8)
-    problems = batch(data)
-    slopes = parse_method("lasso").select(make_engine("fast", problems)).slopes
-    for i, d in enumerate(data):
-        z = (d - d.mean(0)) / d.std(0)
-        alphas = abs(z[:, -1] @ z[:, :-1]).max() / 60 * np.geomspace(1, 1e-4, 50)
-        folds = PredefinedSplit(problems.rng(i).permutation(60) % 10)
-        peer = LassoCV(alphas=alphas, cv=folds, tol=1e-12, max_iter=10**5).fit(z[:, :-1], z[:, -1])
-        assert slopes[i] == pytest.approx(peer.coef_ * d[:, -1].std() / d[:, :-1].std(0), abs=1e-6)
+    path = parse_method("lasso").path(Context(make_engine("fast", batch(data))))
+    for d, penalties, slopes in zip(data, path.grid, path.slopes, strict=True):
+        X, y = (d[:, :-1] - d[:, :-1].mean(0)) / d[:, :-1].std(0), d[:, -1] - d[:, -1].mean()
+        peer = lasso_path(X, y, alphas=penalties, tol=1e-12, max_iter=10**5)[1].T
+        assert slopes == pytest.approx(peer / d[:, :-1].std(0), abs=1e-6)
 
 
 def test_the_relaxed_lasso_is_sparser_than_the_lasso_and_keeps_forced_terms():

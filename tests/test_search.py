@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from regsel.engines.base import Criterion, Effort
-from regsel.engines.problem import Problems, Rows, Terms, factorise
-from regsel.engines.search import best_of_each_size, best_subsets, schedule
+from regsel.core.batch import DataBatch
+from regsel.core.terms import Terms
+from regsel.engines.base import Effort, Scoring
+from regsel.engines.search import best_of_each_size, best_subsets, rounds
 
 NIST = ["nist_filip", "nist_longley", "nist_pontius", "nist_wampler1", "nist_wampler5"]
 CRITERIA = ["AIC", "BIC", "AICc", "EBIC", "MR2", "Cp", "jagged"]
@@ -21,7 +22,7 @@ CRITERIA = ["AIC", "BIC", "AICc", "EBIC", "MR2", "Cp", "jagged"]
 def batch(data, terms=None):
     data = data.reshape(-1, *data.shape[-2:])
     terms = Terms.plain(data.shape[2] - 1) if terms is None else terms
-    return Problems(factorise(data), data.shape[1], terms, lambda i: Rows(data[i, :, :-1], data[i, :, -1]))
+    return DataBatch(data, terms)
 
 
 def criterion(name, problems):
@@ -29,7 +30,7 @@ def criterion(name, problems):
     p = np.arange(columns + 1)
     shift = np.zeros((len(problems), columns + 1))
     if name == "Cp":
-        return Criterion(np.ones(columns + 1), shift + 2 * p * problems.tss[:, None] / (20 * n))
+        return Scoring(np.ones(columns + 1), shift + 2 * p * problems.tss[:, None] / (20 * n))
     choices = np.array([math.log(math.comb(columns, k)) for k in p])
     with np.errstate(divide="ignore", over="ignore"):
         penalty = {
@@ -40,7 +41,7 @@ def criterion(name, problems):
             "MR2": -n * np.log(np.maximum(n - p - 1, 0)),
             "jagged": np.where(p % 3 == 1, np.inf, 2 * p + 5 * np.sin(p)),
         }[name]
-        return Criterion(np.exp(penalty / n), shift)
+        return Scoring(np.exp(penalty / n), shift)
 
 
 def every_model(data, terms):
@@ -202,8 +203,8 @@ def harder_problem(seed):
 @pytest.mark.parametrize("seed", range(24))
 def test_searches_in_one_slice_and_in_many(seed, monkeypatch):
     if seed % 4 < 2:
-        monkeypatch.setattr(schedule, "_QUANTUM", 400)
-        monkeypatch.setattr(schedule, "_HARD", 20_000)
+        monkeypatch.setattr(rounds, "_QUANTUM", 400)
+        monkeypatch.setattr(rounds, "_HARD", 20_000)
     check(*harder_problem(seed))
 
 
@@ -252,7 +253,7 @@ def test_a_result_depends_on_neither_its_batch_nor_the_cores(m, budget):
     together = best_subsets(problems, criterion("AIC", problems), Effort(budget), 2)
     assert together.proven.all() if m < 60 else not together.proven.all()
     for i in range(3):
-        alone = dataclasses.replace(problems, factor=problems.factor[i : i + 1])
+        alone = DataBatch(problems.data[i : i + 1], problems.terms, triangle=problems.triangle[i : i + 1])
         found = best_subsets(alone, criterion("AIC", alone), Effort(budget, cores=1 + i), 2)
         assert_same(found, [field[i : i + 1] for field in together])
 
@@ -298,7 +299,7 @@ def test_no_terms():
 
 @pytest.mark.parametrize("cores", [1, 2])
 def test_progress_is_reported_and_can_stop_the_search(cores, monkeypatch):
-    monkeypatch.setattr(schedule, "_REPORT_SECONDS", 0)
+    monkeypatch.setattr(rounds, "_REPORT_SECONDS", 0)
     problems, reports, threads = batch(noise(0, 1, 110, 100)), [], threading.active_count()
 
     def progress(done, total):

@@ -14,10 +14,11 @@ from test_table import COLUMNS, FORMS, plain
 
 import regsel
 from regsel import InputError
-from regsel.data import grid
-from regsel.data.design import make_design
+from regsel.data import text_rows
 from regsel.data.table import read_table
-from regsel.report.document import Format, show
+from regsel.design.design import make_design
+from regsel.report.document import Format
+from regsel.report.output import show
 from regsel.report.selection import selection_document
 from regsel.report.selection_records import Extras
 
@@ -50,7 +51,7 @@ def test_damaged_text(read):
     for _ in range(1000):
         with suppress(InputError):
             table = read(damaged(rng))
-            assert np.isfinite(make_design(table, table.names[-1]).factor).all()
+            assert np.isfinite(make_design(table, table.names[-1]).triangle).all()
             designs += 1
     assert designs > 100
 
@@ -64,7 +65,7 @@ def test_arrow_changes_nothing_in_a_damaged_file(read, monkeypatch):
         return plain(table), table.lines.tolist()
 
     rng, tables = random.Random(1), 0
-    monkeypatch.setattr(grid, "BLOCK_CELLS", 9)
+    monkeypatch.setattr(text_rows, "BLOCK_CELLS", 9)
     head, body = FORMS["clean"].encode().split(b"\n", 1)
     for _ in range(150):
         flawed = bytearray(body)

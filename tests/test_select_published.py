@@ -9,8 +9,8 @@ import pytest
 from conftest import ROOT
 
 import regsel
+from regsel.core.tolerances import TIE_TOLERANCE
 from regsel.data.table import read_table
-from regsel.engines.problem import TIE_TOLERANCE
 
 _FILE = ROOT.parent / "shared/data/expected.json"
 CASES = json.loads(_FILE.read_text())["cases"] if _FILE.exists() else {"absent": {}}

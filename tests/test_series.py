@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from regsel import InputError
-from regsel.data.series import read_series
+from regsel.strijov.series.reading import read_series
 
 TIMES = pd.date_range("2024-02-05", periods=20 * 24, freq="h")
 VALUES = np.arange(len(TIMES)) + 0.5

@@ -25,8 +25,8 @@ def table(results):
 
 
 def rows_of(scenario, trials):
-    problems = draw(scenario, 1, 0, trials).problems
-    return np.array([np.column_stack(problems.rows(i)[:2]) for i in range(trials)]), problems.factor
+    problems = draw(scenario, 1, 0, trials)
+    return np.array([np.column_stack(problems.rows(i)[:2]) for i in range(trials)]), problems.triangle
 
 
 @pytest.mark.parametrize("extra", [{}, {"noise": "t3", "outliers": 0.1}])

@@ -11,7 +11,8 @@ import pandas as pd
 import pytest
 
 import regsel
-from regsel.report.document import Format, show
+from regsel.report.document import Format
+from regsel.report.output import show
 from regsel.report.study_page import write_report
 from regsel.report.study_tables import study_document
 

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from regsel import InputError
-from regsel.data import delimited, grid, limits
+from regsel.data import delimited, limits, text_rows
 from regsel.data.cells import CellReader
-from regsel.data.design import make_design
 from regsel.data.table import read_table
+from regsel.design.design import make_design
 
 CLEAN = "Größe,kind,y\n1250.5,a,1\n2.25,b,4\n-3,a,2\n0.5,b,8\n7,a,3\n6,b,5\n"
 COLUMNS = {"Größe": [1250.5, 2.25, -3, 0.5, 7, 6], "kind": list("ababab"), "y": [1, 4, 2, 8, 3, 5]}
@@ -231,14 +231,14 @@ def test_the_reader_of_large_files_agrees(read, monkeypatch, form, encoding):
     filler = [lines[at], lines[at].replace("8", "NA")] * 20
     content = "".join([*lines[:at], *filler, *lines[at:]]).encode(encoding)
     expected = read(content)
-    monkeypatch.setattr(grid, "BLOCK_CELLS", 9)
+    monkeypatch.setattr(text_rows, "BLOCK_CELLS", 9)
     table = read(content)
     assert plain(table) == plain(expected)
     assert (table.lines.tolist(), table.remarks) == (expected.lines.tolist(), expected.remarks)
 
 
 def test_a_large_regular_file_is_left_to_arrow(read, monkeypatch):
-    monkeypatch.setattr(grid, "BLOCK_CELLS", 9)
+    monkeypatch.setattr(text_rows, "BLOCK_CELLS", 9)
     slow, add = [], CellReader.add
     monkeypatch.setattr(CellReader, "add", lambda self, cells: slow.append(len(cells)) or add(self, cells))
     assert len(read(CLEAN + BODY * 30)) == 186 and not slow
@@ -248,7 +248,7 @@ def test_a_large_regular_file_is_left_to_arrow(read, monkeypatch):
 
 
 def test_a_slip_far_down_a_large_file(read, monkeypatch):
-    monkeypatch.setattr(grid, "BLOCK_CELLS", 9)
+    monkeypatch.setattr(text_rows, "BLOCK_CELLS", 9)
     with pytest.raises(InputError, match="line 188: '1O'"):
         read(CLEAN + BODY * 30 + "1O,a,2\n" + BODY).numbers("Größe")
 

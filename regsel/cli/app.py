@@ -12,7 +12,7 @@ import typer
 
 import regsel
 from regsel.cli.console import remark
-from regsel.errors import RegselError
+from regsel.core.errors import RegselError, speaking_to
 
 # Each is a module of this package, with a function `command`.
 COMMANDS = ["run", "report", "export", "replay", "init", "methods", "select", "multilevel", "forecast"]
@@ -32,7 +32,8 @@ def main() -> None:
     logger.setLevel(logging.INFO)
     asked = [name for name in sys.argv[1:2] if name in COMMANDS]
     try:
-        build(asked or COMMANDS)(prog_name="regsel")
+        with speaking_to("command"):
+            build(asked or COMMANDS)(prog_name="regsel")
     except RegselError as error:
         remark(f"Error: {error}")
         sys.exit(2)

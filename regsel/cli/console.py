@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
+from regsel.core.text import printable
 from regsel.report.document import Format
-from regsel.text import printable
 
 FormatOption = Annotated[
     Format,

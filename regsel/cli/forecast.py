@@ -7,7 +7,8 @@ from typer import Argument, Option
 
 from regsel.cli import data_options as shared
 from regsel.cli.console import FormatOption, remark
-from regsel.report.document import Format, show
+from regsel.report.document import Format
+from regsel.report.output import show
 
 
 def command(
@@ -61,8 +62,8 @@ def command(
 ) -> None:
     """Forecast a periodic series, with a model for each regime."""
     from regsel.data.table import read_table
-    from regsel.regimes.forecast import forecast
     from regsel.report.forecast import forecast_document
+    from regsel.strijov.forecast import forecast
 
     result = forecast(
         read_table(series, na or (), decimal=decimal, header=header, encoding=encoding, sheet=sheet),

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from regsel.cli import data_options as data
 from regsel.cli.console import remark
-from regsel.errors import InputError
+from regsel.core.errors import InputError
 
 
 def command(
@@ -39,8 +39,8 @@ def command(
     if like is None:
         files = shipped_files(path)
     else:
-        from regsel.data.design import make_design
         from regsel.data.table import read_table
+        from regsel.design.design import make_design
 
         table = read_table(like, na or (), decimal=decimal, header=header, encoding=encoding, sheet=sheet)
         design = make_design(

@@ -2,13 +2,14 @@
 
 from regsel.cli.console import FormatOption
 from regsel.cli.study_options import PluginOption
-from regsel.report.document import Document, Format, Table, show
+from regsel.report.document import Document, Format, TextTable
+from regsel.report.output import show
 
 
 def command(plugin: PluginOption = None, form: FormatOption = Format.RICH) -> None:
     """List the methods and their options."""
-    from regsel.methods.plugins import load_plugin
     from regsel.methods.registry import catalogue
+    from regsel.plugins.registry import load_plugin
 
     for path in plugin or ():
         load_plugin(path)
@@ -26,6 +27,8 @@ def command(plugin: PluginOption = None, form: FormatOption = Format.RICH) -> No
         for r in records
     ]
     show(
-        Document([Table("Methods", ["name", "rule", "options"], rows, notes, prose=True)], records, records),
+        Document(
+            [TextTable("Methods", ["name", "rule", "options"], rows, notes, prose=True)], records, records
+        ),
         form,
     )

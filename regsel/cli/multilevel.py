@@ -7,7 +7,8 @@ from typer import Option
 
 from regsel.cli import data_options as shared
 from regsel.cli.console import FormatOption, remark
-from regsel.report.document import Format, show
+from regsel.report.document import Format
+from regsel.report.output import show
 
 
 def command(
@@ -43,8 +44,8 @@ def command(
 ) -> None:
     """Split your data into regression models and outliers."""
     from regsel.data.table import read_table
-    from regsel.regimes.multilevel import multilevel
     from regsel.report.multilevel import multilevel_document
+    from regsel.strijov.multilevel import multilevel
 
     table = read_table(data, na or (), decimal=decimal, header=header, encoding=encoding, sheet=sheet)
     new = None if predict is None else read_table(predict, na or (), decimal=decimal, encoding=encoding)

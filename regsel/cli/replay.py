@@ -8,8 +8,9 @@ from typer import Option
 
 from regsel.cli.console import FormatOption, remark
 from regsel.cli.study_options import FolderArgument, PluginOption
-from regsel.report.document import Document, Format, Table, show
-from regsel.text import write_csv
+from regsel.core.text import write_csv
+from regsel.report.document import Document, Format, TextTable
+from regsel.report.output import show
 
 
 def command(
@@ -23,7 +24,7 @@ def command(
     form: FormatOption = Format.RICH,
 ) -> None:
     """Print one trial's data as CSV, or rerun a method on it."""
-    from regsel.methods.plugins import load_plugin
+    from regsel.plugins.registry import load_plugin
     from regsel.study.records import term_list
     from regsel.study.results import load
 
@@ -36,7 +37,9 @@ def command(
             write_csv(sys.stdout, header, rows)
         else:
             records = [dict(zip(header, row, strict=True)) for row in rows]
-            table = Table("Replay", header, [list(map(str, record.values())) for record in records], keys=0)
+            table = TextTable(
+                "Replay", header, [list(map(str, record.values())) for record in records], keys=0
+            )
             show(Document([table], records, records), form)
         return
     for path in plugin or ():
@@ -51,5 +54,5 @@ def command(
         "truth": term_list(results.plan.cells[cell].scenario.truth),
         "status": "ok" if selection.proven is None or selection.proven[0] else "unproven",
     }
-    table = Table("Replay", list(record), [list(map(str, record.values()))], prose=True)
+    table = TextTable("Replay", list(record), [list(map(str, record.values()))], prose=True)
     show(Document([table], [record], record), form)

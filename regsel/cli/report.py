@@ -2,7 +2,8 @@
 
 from regsel.cli.console import FormatOption, remark
 from regsel.cli.study_options import FolderArgument, ShowOption
-from regsel.report.document import Format, show
+from regsel.report.document import Format
+from regsel.report.output import show
 
 
 def command(folder: FolderArgument, views: ShowOption = None, form: FormatOption = Format.RICH) -> None:

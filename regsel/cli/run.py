@@ -10,8 +10,9 @@ from typer import Argument, Option
 
 from regsel.cli.console import FormatOption, progress, remark
 from regsel.cli.study_options import PluginOption, ShowOption
-from regsel.errors import InputError
-from regsel.report.document import Format, show
+from regsel.core.errors import InputError
+from regsel.report.document import Format
+from regsel.report.output import show
 
 if TYPE_CHECKING:
     from regsel.study.results import Results

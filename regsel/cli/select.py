@@ -7,7 +7,8 @@ from typer import Option
 
 from regsel.cli import data_options as shared
 from regsel.cli.console import FormatOption, progress, remark
-from regsel.report.document import Format, show
+from regsel.report.document import Format
+from regsel.report.output import show
 
 
 def command(
@@ -76,7 +77,7 @@ def command(
 ) -> None:
     """Choose a linear model for your own data."""
     from regsel.data.table import read_table
-    from regsel.methods.plugins import load_plugin
+    from regsel.plugins.registry import load_plugin
     from regsel.report.selection import selection_document
     from regsel.report.selection_records import Extras
     from regsel.selection.select import select

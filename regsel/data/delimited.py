@@ -13,19 +13,19 @@ from typing import BinaryIO
 
 import numpy as np
 
+from regsel.core.arrays import Ints
+from regsel.core.errors import InputError
 from regsel.data.cells import CellReader, Column, is_missing, is_number
-from regsel.data.grid import LONGEST_FOOTER, Grid, has_text, read_grid
-from regsel.data.layout import Reading, Row
+from regsel.data.layout import ReadOptions, Row
 from regsel.data.limits import MAX_LINE
 from regsel.data.regular import read_regular
-from regsel.engines.problem import Ints
-from regsel.errors import InputError
+from regsel.data.text_rows import LONGEST_FOOTER, Grid, has_text, read_grid
 
 _SEPARATORS = "\t;|, "  # a file that splits evenly at two of them means the earlier
 _HEAD_LINES = 100
 
 
-def read_delimited(name: str, file: BinaryIO, reading: Reading) -> Grid:
+def read_delimited(name: str, file: BinaryIO, reading: ReadOptions) -> Grid:
     encoding = reading.encoding or json.detect_encoding(file.read(4))
     file.seek(0)
     try:
@@ -48,7 +48,7 @@ def _read_fast(
     name: str,
     text: io.TextIOWrapper,
     separator: str,
-    reading: Reading,
+    reading: ReadOptions,
     first_line: int,
     readers: list[CellReader],
     first_block: list[Column],

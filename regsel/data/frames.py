@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from regsel.core.errors import InputError
 from regsel.data.cells import CellReader, Column, clean, number_text
-from regsel.errors import InputError
 
 
 def frame_columns(frame: Any, na: Sequence[str]) -> tuple[list[str], list[Column], dict[str, list[str]]]:

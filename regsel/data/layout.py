@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
+from regsel.core.errors import InputError
 from regsel.data.cells import clean, is_number, read_number, to_number
 from regsel.data.limits import check_size
-from regsel.errors import InputError
 
 _TOP_ROWS = 100  # the header is looked for among these
 
@@ -20,7 +20,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """What the user has said about a file."""
 
     na: tuple[str, ...] = ()
@@ -37,7 +37,7 @@ class Layout:
     remarks: list[str] = field(default_factory=list)
 
 
-def find_layout(name: str, rows: Sequence[Row], reading: Reading, separator: str) -> Layout:
+def find_layout(name: str, rows: Sequence[Row], reading: ReadOptions, separator: str) -> Layout:
     """The header among `rows`, none of which is blank, and the first data row."""
     if not rows:
         raise InputError(f"{name} is empty.")

@@ -1,6 +1,6 @@
 """The largest inputs that regsel takes."""
 
-from regsel.errors import InputError
+from regsel.core.errors import InputError
 
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 10_000  # in a file, and again once factors and products are expanded

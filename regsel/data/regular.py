@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from regsel.data.cells import CellReader, Column
-from regsel.data.grid import LONGEST_FOOTER
-from regsel.data.layout import Reading
+from regsel.data.layout import ReadOptions
 from regsel.data.limits import check_size
+from regsel.data.text_rows import LONGEST_FOOTER
 
 _BLANKS = ["", " ", "NA", "N/A", "n/a", "#N/A", "#DIV/0!", "NULL", "null", "None", "?", ".", "-", "***"]
 
@@ -17,7 +17,7 @@ def read_regular(
     path: str,
     encoding: str,
     separator: str,
-    reading: Reading,
+    reading: ReadOptions,
     first_line: int,
     readers: list[CellReader],
     first_block: list[Column],

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from regsel.core.arrays import Floats, Ints, Mask
 from regsel.data.cells import Column, number_text
-from regsel.engines.problem import Floats, Ints, Mask
 
 Statistic = Callable[[Floats], Any]
 

@@ -14,13 +14,13 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from regsel.core.arrays import Floats, Ints
+from regsel.core.errors import InputError, did_you_mean
 from regsel.data.cells import Column, is_missing, is_number, read_number, spelling
 from regsel.data.delimited import read_delimited
 from regsel.data.frames import frame_columns
-from regsel.data.layout import Reading
+from regsel.data.layout import ReadOptions
 from regsel.data.limits import check_size
-from regsel.engines.problem import Floats, Ints
-from regsel.errors import InputError, did_you_mean
 
 _DECIMAL_MARKS = {None: None, ".": ".", ",": ",", "point": ".", "comma": ","}
 
@@ -47,7 +47,7 @@ def read_table(
         "a".encode(encoding or "utf-8")
     except (LookupError, UnicodeError):
         raise InputError(f"{encoding!r} is not the name of an encoding. Try utf-8 or cp1252.") from None
-    reading = Reading(as_names(na), _DECIMAL_MARKS[decimal], header, encoding, sheet)
+    reading = ReadOptions(as_names(na), _DECIMAL_MARKS[decimal], header, encoding, sheet)
     if not isinstance(source, str | os.PathLike):
         return _from_frame("the data", source, reading)
     name = "standard input" if source == "-" else os.fspath(source)
@@ -149,7 +149,7 @@ def _first_stray(column: Column, present: Ints) -> int:
     return int(next((row for row in present if read_number(column[row], mark) is None), present[0]))
 
 
-def _from_file(name: str, file: BinaryIO, reading: Reading) -> Table:
+def _from_file(name: str, file: BinaryIO, reading: ReadOptions) -> Table:
     signature = file.read(4)
     file.seek(0)
     if signature == b"PAR1":
@@ -180,7 +180,7 @@ def _read_parquet(name: str, file: BinaryIO) -> Any:
     return frame.reset_index() if frame.index.dtype.kind == "M" else frame  # a series' times are data
 
 
-def _from_frame(name: str, frame: Any, reading: Reading) -> Table:
+def _from_frame(name: str, frame: Any, reading: ReadOptions) -> Table:
     names, columns, levels = frame_columns(frame, reading.na)
     return _assemble(name, names, columns, None, [], levels)
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, BinaryIO
 
+from regsel.core.errors import InputError, did_you_mean
 from regsel.data.cells import number_text
-from regsel.data.grid import Grid, read_grid
-from regsel.data.layout import Reading, Row
+from regsel.data.layout import ReadOptions, Row
 from regsel.data.limits import check_size
-from regsel.errors import InputError, did_you_mean
+from regsel.data.text_rows import Grid, read_grid
 
 
-def read_workbook(name: str, file: BinaryIO, reading: Reading) -> Grid:
+def read_workbook(name: str, file: BinaryIO, reading: ReadOptions) -> Grid:
     """The sheet that the user named, or else the first with a table of numbers."""
     from python_calamine import CalamineError, CalamineWorkbook
 

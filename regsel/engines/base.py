@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from regsel.engines.problem import Floats, Ints, Mask, Problems
+from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.batch import Batch
 from regsel.engines.ranking import last_weakest, only, strength
 
 EngineName = Literal["fast", "statsmodels"]
@@ -25,7 +26,7 @@ class Effort:
     progress: Progress | None = None
 
 
-class Criterion(NamedTuple):
+class Scoring(NamedTuple):
     """A model with p slope columns scores RSS × scale[p] + shift[problem, p]. The least score wins.
 
     scale is positive, and infinite for sizes that are not eligible; shift is not negative.
@@ -53,7 +54,7 @@ class BackwardPath(NamedTuple):
     columns: Ints  # (problems, m): likewise
 
 
-class Models(ABC):
+class WorkingModels(ABC):
     """One current model for each problem. It always has full rank and a residual degree of freedom.
 
     Forced terms, parents and the size cap are the caller's business.
@@ -91,18 +92,25 @@ class Models(ABC):
 class Engine(ABC):
     """Answers for one batch."""
 
-    def __init__(self, problems: Problems, effort: Effort) -> None:
-        self.problems = problems
+    def __init__(self, batch: Batch, effort: Effort) -> None:
+        self.batch = batch
         self.effort = effort
         self.fits = 0  # calls of statsmodels' OLS
+        self._origin: Engine | None = None  # the engine that counts them, if that is another
+
+    def on(self, batch: Batch) -> Self:
+        """The same kind of engine for other problems. Its calls of OLS count here too."""
+        other = type(self)(batch, replace(self.effort, progress=None))
+        other._origin = self._origin or self
+        return other
 
     @abstractmethod
-    def models(self, start: Mask) -> Models:
+    def models(self, start: Mask) -> WorkingModels:
         """Models made by adding the terms of `start`, (m,) or (problems, m), in order."""
 
-    def full_models(self) -> Models:
+    def full_models(self) -> WorkingModels:
         """The forced terms, then every other that is not redundant and has its parents."""
-        terms = self.problems.terms
+        terms = self.batch.terms
         models = self.models(terms.forced)
         for term in np.flatnonzero(~terms.forced):
             parents = terms.parents[term]
@@ -115,7 +123,7 @@ class Engine(ABC):
         return full.rss, full.columns
 
     def backward_path(self) -> BackwardPath:
-        terms = self.problems.terms
+        terms = self.batch.terms
         models = self.full_models()
         start = models.active.copy()
         every = np.arange(len(start))
@@ -127,24 +135,14 @@ class Engine(ABC):
             models.drop(only(term, len(terms)))
         return BackwardPath(start, *(np.stack(values, axis=1) for values in zip(*steps, strict=True)))
 
-    def df(self, models: Models) -> Ints:
+    def df(self, models: WorkingModels) -> Ints:
         """The models' residual degrees of freedom."""
-        return self.problems.n - 1 - models.columns
+        return self.batch.terms.df(self.batch.n, models.columns)
 
     @abstractmethod
-    def best_subsets(self, criterion: Criterion, count: int = 1) -> Found:
+    def best_subsets(self, scoring: Scoring, count: int = 1) -> Found:
         """The `count` best of the full-rank, unsaturated models that the terms allow, best first."""
 
     @abstractmethod
     def best_of_each_size(self) -> Found:
         """Of the same models, the one with the least RSS for each number of terms from 0 to m."""
-
-
-def make_engine(name: EngineName, problems: Problems, effort: Effort | None = None) -> Engine:
-    if name == "fast":
-        from regsel.engines.fast import FastEngine
-
-        return FastEngine(problems, effort or Effort())
-    from regsel.engines.ols import OlsEngine
-
-    return OlsEngine(problems, effort or Effort())

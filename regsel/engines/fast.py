@@ -1,70 +1,72 @@
 """The default engine: one factorisation a problem, then updates and branch and bound."""
 
-import math
-
 import numpy as np
 
-from regsel.engines import compiling, updates  # noqa: F401
-from regsel.engines.base import BackwardPath, Criterion, Engine, Found, Models
-from regsel.engines.lanes import LANES, padded
-from regsel.engines.problem import EXACT_FIT, Floats, Ints, Mask, Problems
+from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.batch import Batch
+from regsel.core.tolerances import EXACT_FIT
+from regsel.engines import updates
+from regsel.engines.base import BackwardPath, Engine, Found, Scoring, WorkingModels
+from regsel.engines.lanes import LANES, aligned, padded
 
 _padded = padded.py_func
 
 
 class FastEngine(Engine):
     def models(self, start: Mask) -> "FastModels":
-        return FastModels(self.problems, start)
+        return FastModels(self.batch, start)
 
     def full_fit(self) -> tuple[Floats, Ints]:
-        problems = self.problems
+        batch = self.batch
         if not self._has_full_rank():
             return super().full_fit()
-        rss = np.maximum(problems.factor[:, -1, -1] ** 2, EXACT_FIT * problems.tss)
-        return rss, np.full(len(problems), problems.terms.n_columns)
+        rss = np.maximum(batch.triangle[:, -1, -1] ** 2, EXACT_FIT * batch.tss)
+        return rss, np.full(len(batch), batch.terms.n_columns)
 
     def backward_path(self) -> BackwardPath:
-        terms = self.problems.terms
+        terms = self.batch.terms
         if terms.grouped or terms.nested or terms.forced.any() or not self._has_full_rank():
             return super().backward_path()
-        shape = len(self.problems), len(terms)
+        shape = len(self.batch), len(terms)
         dropped, costs, rss = np.empty(shape, np.int64), np.empty(shape), np.empty(shape)
         stride = _padded(len(terms)) + LANES
-        inverse, scratch = _aligned(len(terms), stride), _aligned(updates.SPAN, stride)
+        inverse, scratch = aligned(len(terms), stride), aligned(updates.SPAN, stride)
         order = np.empty(len(terms), np.int64)
-        updates.backward_path(self.problems.factor, inverse, scratch, order, dropped, costs, rss)
+        updates.backward_path(self.batch.triangle, inverse, scratch, order, dropped, costs, rss)
         columns = np.broadcast_to(np.arange(len(terms), 0, -1), shape)
         return BackwardPath(np.ones(shape, bool), dropped, costs, rss, columns)
 
-    def best_subsets(self, criterion: Criterion, count: int = 1) -> Found:
+    def best_subsets(self, scoring: Scoring, count: int = 1) -> Found:
         from regsel.engines import search
 
-        return search.best_subsets(self.problems, criterion, self.effort, count)
+        return search.best_subsets(self.batch, scoring, self.effort, count)
 
     def best_of_each_size(self) -> Found:
         from regsel.engines import search
 
-        return search.best_of_each_size(self.problems, self.effort)
+        return search.best_of_each_size(self.batch, self.effort)
 
     def _has_full_rank(self) -> bool:
-        problems = self.problems
-        return problems.terms.n_columns <= problems.n - 2 and updates.has_full_rank(problems.factor)
+        batch = self.batch
+        return batch.terms.n_columns <= batch.terms.most_columns(batch.n) and updates.has_full_rank(
+            batch.triangle
+        )
 
 
-class FastModels(Models):
-    def __init__(self, problems: Problems, start: Mask) -> None:
-        terms, count, height = problems.terms, len(problems), problems.factor.shape[2]
-        self._factor, self._terms = problems.factor, terms
-        self._most = min(problems.n - 2, terms.n_columns, height)
+class FastModels(WorkingModels):
+    def __init__(self, batch: Batch, start: Mask) -> None:
+        terms, count, height = batch.terms, len(batch), batch.triangle.shape[2]
+        self._triangle, self._terms = batch.triangle, terms
+        self._most = min(terms.most_columns(batch.n), terms.n_columns, height)
         self._widest = int(terms.widths.max(initial=1))
         self._owner = np.repeat(np.arange(len(terms)), terms.widths)
         self._inside, self._counted = np.empty((count, len(terms))), np.zeros(count, np.int64)
         self.active = np.zeros((count, len(terms)), bool)
         self.columns = np.zeros(count, np.int64)
-        self.rss = problems.tss.copy()
-        self._floor = EXACT_FIT * problems.tss
-        self._residual = _aligned(count, _padded(height))
-        self._residual[:, :height], self._residual[:, height:] = problems.factor[:, -1], 0
+        self.rss = batch.tss.copy()
+        self._floor = EXACT_FIT * batch.tss
+        self._residual = aligned(count, _padded(height))
+        self._residual[:, :height], self._residual[:, height:] = batch.triangle[:, -1], 0
         start = start if start.ndim == 2 else np.tile(start, (count, 1))
         columns = int((start @ terms.widths).max())
         self._state = self._empty_state(columns + self._widest)
@@ -87,7 +89,7 @@ class FastModels(Models):
         self._make_room()
         gains = np.full(self.active.shape, -np.inf)
         starts = self._terms.starts
-        updates.add_gains(self._state, self._factor, starts, self._most, self._inside, self._counted, gains)
+        updates.add_gains(self._state, self._triangle, starts, self._most, self._inside, self._counted, gains)
         return gains
 
     def add_while(self, needed: Floats) -> bool:
@@ -95,7 +97,7 @@ class FastModels(Models):
         if terms.grouped or terms.nested:
             return False
         asked = (
-            self._factor,
+            self._triangle,
             terms.starts,
             min(self._most, terms.max_size),
             self._inside,
@@ -115,7 +117,7 @@ class FastModels(Models):
 
     def _add(self, wanted: Ints) -> None:
         updates.add_terms(
-            self._state, self._factor, self._terms.starts, self._most, np.ascontiguousarray(wanted)
+            self._state, self._triangle, self._terms.starts, self._most, np.ascontiguousarray(wanted)
         )
 
     def _make_room(self) -> None:
@@ -132,8 +134,8 @@ class FastModels(Models):
         room = min(max(room, 12), self._most)
         stride = _padded(room) + LANES
         return updates.State(
-            basis=_aligned(count, room, height),
-            inverse=_aligned(count, room, stride),
+            basis=aligned(count, room, height),
+            inverse=aligned(count, room, stride),
             z=np.empty((count, room)),
             order=np.empty((count, room), np.int64),
             residual=self._residual,
@@ -143,11 +145,3 @@ class FastModels(Models):
             floor=self._floor,
             scratch=np.empty((updates.SPAN + self._widest, stride)),
         )
-
-
-def _aligned(*shape: int) -> Floats:
-    """An empty array whose lanes never straddle two cache lines."""
-    size = math.prod(shape)
-    memory = np.empty(size + LANES)
-    skip = -memory.__array_interface__["data"][0] // 8 % LANES
-    return memory[skip : skip + size].reshape(shape)

@@ -5,20 +5,26 @@ vectorises cost several times its arithmetic. LLVM maps `Lanes` onto whatever re
 Lanes take + − × / and abs, and a float operand stands for eight copies of itself.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
+
+from regsel.core.arrays import Floats
+from regsel.core.compiling import cached_kernel
 
 LANES = 8
 
 # The kernels allocate nothing, so they can do without reference counts, which would double their time.
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _INTERNAL: dict[str, Any] = {**OPTIONS, "no_cpython_wrapper": True}
+entry: Any = cached_kernel(**OPTIONS)  # for kernels that Python calls
 kernel: Any = njit(**_INTERNAL)
 inlined: Any = njit(forceinline=True, **_INTERNAL)
 # LLVM optimises a callee again at each level above it, so the few large callers are pasted in as source.
@@ -173,3 +179,11 @@ lower_builtin(abs, Lanes)(lambda context, builder, signature, values: _llvm(buil
 @inlined
 def padded(length: int) -> int:
     return (length + LANES - 1) & -LANES
+
+
+def aligned(*shape: int) -> Floats:
+    """An empty array whose lanes never straddle two cache lines."""
+    size = math.prod(shape)
+    memory = np.empty(size + LANES)
+    skip = -memory.__array_interface__["data"][0] // 8 % LANES
+    return memory[skip : skip + size].reshape(shape)

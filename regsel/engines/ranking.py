@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from regsel.engines.problem import STEP_TOLERANCE, Floats, Ints, Mask, Terms
+from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.terms import Terms
+from regsel.core.tolerances import STEP_TOLERANCE
 
 
 def strength(change: Floats, rss: Floats, df: Ints, terms: Terms) -> Floats:

@@ -12,12 +12,13 @@ Vectors are padded with zeros to whole lanes, and the rows of `inverse` by one l
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
+from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.tolerances import EXACT_FIT, RANK_TOLERANCE, STEP_TOLERANCE
 from regsel.engines.lanes import (
     LANES,
-    OPTIONS,
     count_from,
+    entry,
     greatest,
     if_less,
     inlined,
@@ -30,9 +31,6 @@ from regsel.engines.lanes import (
     store,
     total,
 )
-from regsel.engines.problem import EXACT_FIT, RANK_TOLERANCE, STEP_TOLERANCE, Floats, Ints, Mask
-
-entry: Any = njit(cache=True, **OPTIONS)
 
 # A running difference that falls below this share of its start has lost digits, and is computed afresh.
 _CANCELLED = 1e-3
@@ -55,7 +53,7 @@ class State(NamedTuple):
 
 
 @entry
-def add_terms(state: State, factor: Floats, starts: Ints, most: int, wanted: Ints) -> None:
+def add_terms(state: State, triangle: Floats, starts: Ints, most: int, wanted: Ints) -> None:
     """Add the terms in each row of `wanted`, but for -1 and those that cannot enter."""
     for problem in range(len(wanted)):
         basis, residual, size = state.basis[problem], state.residual[problem], state.size[problem]
@@ -66,7 +64,9 @@ def add_terms(state: State, factor: Floats, starts: Ints, most: int, wanted: Int
             first, width = starts[term], starts[term + 1] - starts[term]
             if size + width > most:
                 continue
-            if not _stage(factor[problem], first, width, basis, state.inverse[problem], size, state.scratch):
+            if not _stage(
+                triangle[problem], first, width, basis, state.inverse[problem], size, state.scratch
+            ):
                 continue
             for k in range(size, size + width):
                 state.z[problem, k] = _dot(basis[k], residual, len(residual))
@@ -123,7 +123,7 @@ def drop_costs(state: State, owner: Ints, widths: Ints, costs: Floats) -> None:
 
 @entry
 def add_gains(
-    state: State, factor: Floats, starts: Ints, most: int, inside: Floats, counted: Ints, gains: Floats
+    state: State, triangle: Floats, starts: Ints, most: int, inside: Floats, counted: Ints, gains: Floats
 ) -> None:
     """Write the gain from each term that can enter: the squared length of the residual in its new span.
 
@@ -135,7 +135,7 @@ def add_gains(
             first, width = starts[term], starts[term + 1] - starts[term]
             if state.active[problem, term] or size + width > most:
                 continue
-            column, height = factor[problem, first], min(padded(first + 1), factor.shape[2])
+            column, height = triangle[problem, first], min(padded(first + 1), triangle.shape[2])
             if counted[problem] == 0:
                 inside[problem, term] = 0.0
             for k in range(counted[problem], size):
@@ -144,7 +144,7 @@ def add_gains(
             outside = whole - inside[problem, term]
             if width == 1 and outside > _CANCELLED * whole:
                 gain = _dot(column, residual, height) ** 2 / outside
-            elif _stage(factor[problem], first, width, basis, state.inverse[problem], size, state.scratch):
+            elif _stage(triangle[problem], first, width, basis, state.inverse[problem], size, state.scratch):
                 gain = 0.0
                 for k in range(size, size + width):
                     gain += _dot(basis[k], residual, len(residual)) ** 2
@@ -157,7 +157,7 @@ def add_gains(
 @entry
 def add_while(
     state: State,
-    factor: Floats,
+    triangle: Floats,
     starts: Ints,
     most: int,
     inside: Floats,
@@ -166,14 +166,14 @@ def add_while(
     gains: Floats,
     wanted: Ints,
 ) -> bool:
-    """`Models.add_while`, for terms of one column. False if it stopped because the state is full."""
+    """`WorkingModels.add_while`, for terms of one column. False if it stopped because the state is full."""
     while True:
         for problem in range(len(gains)):
             if state.size[problem] == state.z.shape[1] < most:
                 return False
             for term in range(gains.shape[1]):
                 gains[problem, term] = -np.inf
-        add_gains(state, factor, starts, most, inside, counted, gains)
+        add_gains(state, triangle, starts, most, inside, counted, gains)
         moved = False
         for problem in range(len(gains)):
             best, rss, term = 0.0, state.rss[problem], 0
@@ -187,7 +187,7 @@ def add_while(
                 wanted[problem, 0], moved = term, True
         if not moved:
             return True
-        add_terms(state, factor, starts, most, wanted)
+        add_terms(state, triangle, starts, most, wanted)
 
 
 @entry
@@ -202,11 +202,11 @@ def coefficients(state: State, slopes: Floats, variances: Floats) -> None:
 
 
 @entry
-def has_full_rank(factor: Floats) -> bool:
+def has_full_rank(triangle: Floats) -> bool:
     """Whether no column of X is redundant, in any of these square factors."""
-    for problem in range(len(factor)):
-        for j in range(factor.shape[1] - 1):
-            column = factor[problem, j]
+    for problem in range(len(triangle)):
+        for j in range(triangle.shape[1] - 1):
+            column = triangle[problem, j]
             if column[j] ** 2 <= RANK_TOLERANCE**2 * _dot(column, column, min(padded(j + 1), len(column))):
                 return False
     return True
@@ -214,7 +214,7 @@ def has_full_rank(factor: Floats) -> bool:
 
 @entry
 def backward_path(
-    factor: Floats, inverse: Floats, scratch: Floats, order: Ints, dropped: Ints, costs: Floats, rss: Floats
+    triangle: Floats, inverse: Floats, scratch: Floats, order: Ints, dropped: Ints, costs: Floats, rss: Floats
 ) -> None:
     """Drop the cheapest column until none is left, from full-rank square factors.
 
@@ -223,12 +223,12 @@ def backward_path(
     m = dropped.shape[1]
     z, slopes, variances = scratch[_OVERLAP], scratch[_SLOPES], scratch[_VARIANCES]
     carried, prices = scratch[_CARRIED], scratch[_PRICES]
-    for problem in range(len(factor)):
+    for problem in range(len(triangle)):
         for j in range(m):
-            _extend_inverse(inverse, j, factor[problem, j], factor[problem, j, j])
-            z[j], order[j] = factor[problem, m, j], j
-        floor = EXACT_FIT * _dot(factor[problem, m], factor[problem, m], m + 1)
-        current = factor[problem, m, m] ** 2
+            _extend_inverse(inverse, j, triangle[problem, j], triangle[problem, j, j])
+            z[j], order[j] = triangle[problem, m, j], j
+        floor = EXACT_FIT * _dot(triangle[problem, m], triangle[problem, m], m + 1)
+        current = triangle[problem, m, m] ** 2
         kept = 0.0  # no variance has fallen below this share of its last fresh value
         for size in range(m, 0, -1):
             if kept < _CANCELLED:
@@ -262,12 +262,12 @@ def backward_path(
 
 @kernel
 def _stage(
-    factor: Floats, first: int, width: int, basis: Floats, inverse: Floats, size: int, scratch: Floats
+    triangle: Floats, first: int, width: int, basis: Floats, inverse: Floats, size: int, scratch: Floats
 ) -> bool:
     """Extend `basis` and `inverse` by a term's columns, past `size`. False if one of them is redundant."""
-    overlap, height = scratch[_OVERLAP], factor.shape[1]
+    overlap, height = scratch[_OVERLAP], triangle.shape[1]
     for k in range(size, size + width):
-        column, vector = factor[first + k - size], basis[k]
+        column, vector = triangle[first + k - size], basis[k]
         store(vector, len(vector) - LANES, 0.0)
         for at in range(0, height - LANES + 1, LANES):
             store(vector, at, load(column, at))

@@ -1,45 +1,60 @@
-"""What every selection method is, and what it returns."""
+"""What every selection method is, and the one way to run it."""
 
-import math
 from abc import abstractmethod
-from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, ClassVar
 
-import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from regsel.engines.base import Criterion, Engine
-from regsel.engines.problem import Floats, Ints, Mask, Terms
+from regsel.core.arrays import Mask
+from regsel.core.batch import Batch
+from regsel.core.errors import InputError
+from regsel.core.fit import Fits
+from regsel.core.terms import Terms
+from regsel.core.truth import BatchTruth
+from regsel.engines.base import Engine
 
 Level = Annotated[float, Field(gt=0, lt=1)]
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 
-class Step(NamedTuple):
-    """One move of a stepping method, in each problem of a batch."""
+@dataclass(frozen=True)
+class Traits:
+    """What a method needs and what it supports. Callers ask this, never the method's type."""
 
-    added: bool
-    term: Ints  # -1 where that problem did not move
-    f: Floats  # the term's partial F
-    df: Ints  # that test's residual degrees of freedom
-    rss: Floats  # after the move
+    needs_rows: bool = False  # the batch's triangle is not enough
+    needs_truth: bool = False  # so it runs only in a study
+    needs_validation: bool = False  # fresh rows, which only a study can draw
+    uses_engine: bool = True  # it asks the engine, so the other engine can audit it
+    exhaustive: bool = False  # it ranks all subsets
+    takes_steps: bool = False  # it can trace its moves
+    takes_weights: bool = True
+    users_code: bool = False  # so nothing is known of its cost, and it may fail
 
 
-@dataclass
-class Selection:
-    """A method's answer for a batch."""
+@dataclass(frozen=True)
+class Context:
+    """What a method is given."""
 
-    selected: Mask  # (problems, m)
-    proven: Mask | None = None  # (problems,), from exact searches: false where the budget ran out
-    slopes: Floats | None = None  # (problems, columns), from methods that do not refit by OLS
-    outliers: Mask | None = None  # (problems, n): the rows set aside
-    probabilities: Floats | None = None  # (problems, m): each term's inclusion probability
-    steps: list[Step] = field(default_factory=list)  # only when asked to trace
-    failures: dict[int, str] = field(default_factory=dict)  # problem: traceback
+    engine: Engine
+    truth: BatchTruth | None = None  # only for a method that needs it
+    trace: bool = False  # whether to keep the steps taken
+
+    @property
+    def batch(self) -> Batch:
+        return self.engine.batch
+
+    def on(self, batch: Batch) -> "Context":
+        """For other problems, such as folds or resamples, on the same kind of engine."""
+        return replace(self, engine=self.engine.on(batch), truth=None, trace=False)
 
 
 class Method(BaseModel):
-    """A selection rule. Its fields are its options, and its docstring's first line describes it to users."""
+    """A selection rule. Its fields are its options, and its docstring's first line describes it to users.
+
+    To add one, give `name` and `select`, and list it in `registry.BUILT_IN`. Override `traits` if it needs
+    more than least-squares questions, and `obstacle` if some data are beyond it.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
@@ -47,19 +62,23 @@ class Method(BaseModel):
     aliases: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
-    def select(self, engine: Engine, trace: bool = False) -> Selection:
-        """Select in each of the engine's problems. With `trace`, keep the steps taken."""
+    def select(self, context: Context) -> Fits:
+        """Fit each problem of the batch. Callers use `run_method`, which checks the answer."""
+
+    @property
+    def traits(self) -> Traits:
+        return Traits()
 
     def obstacle(self, n: int, terms: Terms) -> str | None:
         """Why the method cannot run on n rows of these terms, if it cannot."""
         return None
 
-    def fits(self, m: int) -> float | None:
-        """Roughly how many models it asks the engine about; None if it works on the rows itself."""
-        return None
+    def models_tried(self, m: int) -> float:
+        """Roughly how many models it asks the engine about, among m terms."""
+        return 0
 
     def identity(self) -> dict[str, Any]:
-        """Everything besides the data that its selections depend on."""
+        """Everything besides the data and regsel's own code that its fits depend on."""
         return {"name": self.name, **self.model_dump()}
 
     def options(self) -> dict[str, Any]:
@@ -67,55 +86,47 @@ class Method(BaseModel):
         return self.model_dump(exclude_defaults=True)
 
 
-class SubsetMethod(Method):
-    """A method that minimises a criterion over all subsets."""
+def run_method(method: Method, engine: Engine, truth: BatchTruth | None = None, trace: bool = False) -> Fits:
+    """Run a method on the engine's batch, and hold its answer to the terms' constraints."""
+    traits, batch = method.traits, engine.batch
+    if traits.needs_truth and truth is None:
+        raise InputError(
+            f"{method.name} needs the true model, so it runs only in a study. Choose another method."
+        )
+    if not traits.takes_weights and batch.weights is not None:
+        raise InputError(f"The method {method.name} takes only X and y, so it cannot use row weights.")
+    fits = method.select(Context(engine, truth if traits.needs_truth else None, trace))
+    if batch.terms.constrained:
+        answered = [problem for problem in range(len(fits)) if problem not in fits.failures]
+        if breach := _breach(fits.selected[answered], batch.terms):
+            raise InputError(f"The method {method.name} {breach}.")
+    return fits
 
-    max_size: int | None = Field(default=None, ge=0)  # in slope columns
 
-    @abstractmethod
-    def score(self, engine: Engine, columns: Ints) -> tuple[Floats, Floats]:
-        """The scale and shift of the RSS for models with each number of slope columns."""
-
-    @abstractmethod
-    def value(self, engine: Engine, rss: Floats, columns: Ints) -> Floats:
-        """The criterion as textbooks print it, for models of the engine's first problem."""
-
-    def criterion(self, engine: Engine) -> Criterion:
-        n, terms = engine.problems.n, engine.problems.terms
-        columns = np.arange(terms.n_columns + 1)
-        with np.errstate(divide="ignore", over="ignore"):
-            scale, shift = self.score(engine, columns)
-        scale[max(self.largest(n, terms), int(terms.forced @ terms.widths)) + 1 :] = np.inf
-        return Criterion(scale, shift + np.zeros((len(engine.problems), len(columns))))
-
-    def largest(self, n: int, terms: Terms) -> int:
-        """The most slope columns in an eligible model."""
-        return n - 2 if self.max_size is None else min(n - 2, self.max_size)
-
-    def select(self, engine: Engine, trace: bool = False) -> Selection:
-        found = engine.best_subsets(self.criterion(engine))
-        return Selection(found.selected[:, 0], found.proven)
-
-    def obstacle(self, n: int, terms: Terms) -> str | None:
-        if len(terms) > 30 and min(self.largest(n, terms), terms.max_size) >= n - 2 and len(terms) > n - 2:
-            return (
-                "with more candidates than rows, a nearly saturated model would always win; "
-                "set max_size, or use EBIC, forward, stepwise or lasso"
-            )
-        return None
-
-    def fits(self, m: int) -> float:
-        largest = m if self.max_size is None else min(m, self.max_size)
-        if largest == m:
-            return 2.0 ** min(m, 100)
-        return float(min(sum(math.comb(m, size) for size in range(min(largest, 100) + 1)), 2**100))
+def _breach(selected: Mask, terms: Terms) -> str | None:
+    if (terms.forced & ~selected).any():
+        return (
+            "gave no coefficient to a term that is kept in every model. Keep none, or have it fit those too"
+        )
+    if terms.nested and (terms.parents_of(selected) & ~selected).any():
+        return (
+            "gave a coefficient to a square or a product, and none to a term that it is made of. "
+            "Have it return positions alone, and regsel will add those terms"
+        )
+    if (size := selected.sum(axis=1).max(initial=0)) > terms.max_size:
+        return (
+            f"selected {size} terms, counting kept terms and parents, but the size cap is {terms.max_size}. "
+            "Raise the cap, or have it select fewer"
+        )
+    return None
 
 
 def full_model_obstacle(n: int, terms: Terms) -> str | None:
     """The obstacle of a method that needs the model with every candidate."""
-    if n >= terms.n_columns + 2:
+    if terms.n_columns <= terms.most_columns(n):
         return None
     return (
-        f"it needs the full model, whose {terms.n_columns} columns take at least {terms.n_columns + 2} rows, "
-        f"not {n}; forward, stepwise, SWP, EBIC and lasso can run"
+        f"it needs the full model, whose {terms.n_columns} columns take at least "
+        f"{terms.n_columns + terms.intercept + 1} rows, not {n}; "
+        "forward, stepwise, SWP, EBIC and lasso can run"
     )

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from regsel.engines.base import Engine
-from regsel.engines.problem import Terms
-from regsel.methods.base import Method, Selection
+from regsel.core.fit import Fits
+from regsel.core.terms import Terms
+from regsel.methods.base import Context, Method, Traits
 
 
 class Evidence(Method):
@@ -12,21 +12,27 @@ class Evidence(Method):
 
     name = "evidence"
 
+    @property
+    def traits(self) -> Traits:
+        return Traits(needs_rows=True, uses_engine=False)
+
     def obstacle(self, n: int, terms: Terms) -> str | None:
-        needed = max(2 * (1 + int(terms.widths[terms.forced].sum())), 4)
+        if not terms.intercept:
+            return "its prior and its outliers are defined about an intercept; every other method can run"
+        needed = max(2 * (1 + terms.forced_columns), 4)
         return f"it needs at least {needed} rows, two for each coefficient" if n < needed else None
 
-    def select(self, engine: Engine, trace: bool = False) -> Selection:
-        from regsel.evidence.sample import standardise
-        from regsel.evidence.single import fit_single, inclusion_probabilities
+    def select(self, context: Context) -> Fits:
+        from regsel.strijov.evidence.single import fit_single, inclusion_probabilities
+        from regsel.strijov.evidence.standardised import standardise
 
-        problems = engine.problems
-        selected = np.zeros((len(problems), len(problems.terms)), bool)
-        outliers = np.zeros((len(problems), problems.n), bool)
+        batch = context.batch
+        selected = np.zeros((len(batch), len(batch.terms)), bool)
+        outliers = np.zeros((len(batch), batch.n), bool)
         probabilities = np.zeros(selected.shape)
-        for i in range(len(problems)):
-            sample = standardise(problems.rows(i), problems.terms)
-            fit = fit_single(sample, problems.rng(i))
+        for i in range(len(batch)):
+            sample = standardise(batch.rows(i), batch.terms)
+            fit = fit_single(sample, batch.rng(i))
             selected[i], outliers[i] = fit.active, fit.labels == 0
             probabilities[i] = inclusion_probabilities(sample.task, fit)
-        return Selection(selected, outliers=outliers, probabilities=probabilities)
+        return Fits(selected, outliers=outliers, probabilities=probabilities)

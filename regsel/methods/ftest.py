@@ -5,55 +5,63 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from regsel.engines.base import Engine, Models
-from regsel.engines.problem import STEP_TOLERANCE, Floats, Ints, Mask
+from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.batch import Batch
+from regsel.core.fit import Step
+from regsel.core.tolerances import STEP_TOLERANCE
+from regsel.engines.base import Engine, WorkingModels
 from regsel.engines.ranking import first_strongest, last_weakest, strength
-from regsel.methods.base import AnyCase, Step
+from regsel.methods.base import AnyCase
 
 Variance = Annotated[Literal["unbiased", "ml", "rss"], AnyCase]
 
 
-def noise_variance(kind: str, rss: Floats, n: int, columns: Ints) -> Floats:
-    return rss / (n - 1 - columns if kind == "unbiased" else n if kind == "ml" else 1)
+def noise_variance(kind: str, batch: Batch, rss: Floats, columns: Ints) -> Floats:
+    """s², from a model with this RSS and this many slope columns."""
+    if kind == "unbiased":
+        return rss / batch.terms.df(batch.n, columns)
+    return rss / batch.n if kind == "ml" else rss
 
 
 def least_significant(alpha: float, engine: Engine, columns: Ints, widths: Ints | int) -> Floats:
     """The least RSS, over s², that a term must explain in a model with this many columns."""
-    terms = engine.problems.terms
-    table = _critical_values(alpha, engine.problems.n, terms.n_columns, frozenset(terms.widths.tolist()))
+    terms = engine.batch.terms
+    table = _critical_values(
+        alpha, terms.df(engine.batch.n, 0), terms.n_columns, frozenset(terms.widths.tolist())
+    )
     return table[widths, columns]
 
 
 @lru_cache(maxsize=64)
-def _critical_values(alpha: float, n: int, columns: int, widths: frozenset[int]) -> Floats:
-    """width × the upper alpha point of F(width, n − 1 − p), by width and p."""
+def _critical_values(alpha: float, empty_df: int, columns: int, widths: frozenset[int]) -> Floats:
+    """width × the upper alpha point of F(width, empty_df − p), by width and p."""
     from scipy.special import betaincinv
 
-    df = np.maximum(n - 1 - np.arange(columns + 1), 1)
+    df = np.maximum(empty_df - np.arange(columns + 1), 1)
     table = np.empty((max(widths) + 1, columns + 1))
     for width in widths:
         table[width] = df * (1 / betaincinv(df / 2, width / 2, alpha) - 1)
     return table
 
 
-def insignificant(alpha: float, engine: Engine, models: Models, costs: Floats) -> Mask:
+def insignificant(alpha: float, engine: Engine, models: WorkingModels, costs: Floats) -> Mask:
     """The terms that fail their test and may leave, given the models' `drop_costs`."""
-    terms = engine.problems.terms
+    terms = engine.batch.terms
     needed = least_significant(alpha, engine, models.columns[:, None], terms.widths if terms.grouped else 1)
     failing = costs < needed * (models.rss / engine.df(models))[:, None]
     return failing & terms.may_leave(models.active) if terms.nested or terms.forced.any() else failing
 
 
-def weakest_insignificant(alpha: float, engine: Engine, models: Models) -> Ints:
+def weakest_insignificant(alpha: float, engine: Engine, models: WorkingModels) -> Ints:
     """Each model's least significant term, if it is insignificant and may leave; else -1."""
     costs = models.drop_costs()
     costs[~insignificant(alpha, engine, models, costs)] = np.inf
     df = engine.df(models)[:, None]
-    return last_weakest(strength(costs, models.rss[:, None], df, engine.problems.terms))
+    return last_weakest(strength(costs, models.rss[:, None], df, engine.batch.terms))
 
 
-def entry_strength(engine: Engine, models: Models, gains: Floats) -> Floats:
-    terms = engine.problems.terms
+def entry_strength(engine: Engine, models: WorkingModels, gains: Floats) -> Floats:
+    terms = engine.batch.terms
     rss = models.rss[:, None]
     if not terms.grouped:
         return gains / rss  # in the order of F, without the rounding error of a near-exact fit's RSS
@@ -61,21 +69,21 @@ def entry_strength(engine: Engine, models: Models, gains: Floats) -> Floats:
     return strength(gains, after, engine.df(models)[:, None] - terms.widths, terms)
 
 
-def strongest_significant(alpha: float, engine: Engine, models: Models) -> Ints:
+def strongest_significant(alpha: float, engine: Engine, models: WorkingModels) -> Ints:
     """The most significant term that may enter each model, if it is significant; else -1."""
-    terms = engine.problems.terms
+    terms = engine.batch.terms
     gains = np.where(terms.may_enter(models.active), models.add_gains(), -np.inf)
     term = first_strongest(entry_strength(engine, models, gains))
     gain, width = gains[np.arange(len(term)), term], terms.widths[term]
     columns = np.where(term >= 0, models.columns + width, 0)
-    variance = noise_variance("unbiased", models.rss - np.maximum(gain, 0), engine.problems.n, columns)
+    variance = noise_variance("unbiased", engine.batch, models.rss - np.maximum(gain, 0), columns)
     return np.where(gain > least_significant(alpha, engine, columns, width) * variance, term, -1)
 
 
 class Walk:
     """Models that move a term at a time, and a record of the moves if one is wanted."""
 
-    def __init__(self, engine: Engine, models: Models, trace: bool) -> None:
+    def __init__(self, engine: Engine, models: WorkingModels, trace: bool) -> None:
         self.models = models
         self.steps: list[Step] = []
         self._engine, self._trace = engine, trace
@@ -102,5 +110,5 @@ class Walk:
 
     def _record(self, added: bool, term: Ints, change: Floats, rss: Floats, df: Ints) -> None:
         if (term >= 0).any():
-            f = change / self._engine.problems.terms.widths[term] / (rss / df)
+            f = change / self._engine.batch.terms.widths[term] / (rss / df)
             self.steps.append(Step(added, term, f, df, self.models.rss.copy()))

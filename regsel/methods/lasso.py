@@ -1,38 +1,44 @@
 """The lasso and the relaxed lasso, tuned by cross-validation on scikit-learn's exact LARS path."""
 
 import warnings
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
-from regsel.engines.base import Engine
-from regsel.engines.problem import Floats, Rows, Terms, factorise
-from regsel.methods.base import AnyCase, Method, Selection
+from regsel.core.arrays import Floats
+from regsel.core.terms import Terms
+from regsel.methods.base import Context
+from regsel.methods.paths import Path
+from regsel.methods.tuning import PathMethod
 
 _PENALTIES = 50
 
 
-class Lasso(Method):
+class Lasso(PathMethod):
     """The lasso on standardised columns, with its penalty chosen by cross-validation."""
 
     name = "lasso"
 
-    folds: int = Field(default=10, ge=2, le=100)
-    rule: Annotated[Literal["min", "1se"], AnyCase] = "min"
-
-    def select(self, engine: Engine, trace: bool = False) -> Selection:
-        problems = engine.problems
-        terms = problems.terms
-        slopes = np.array(
-            [self._tune(problems.rows(i), terms, problems.rng(i)) for i in range(len(problems))]
-        )
-        return Selection(terms.holding(slopes != 0) | terms.forced, slopes=slopes)
+    def path(self, context: Context, like: Path | None = None) -> Path:
+        batch, terms = context.batch, context.batch.terms
+        lengths = np.linalg.norm(batch.coordinates, axis=2)
+        lengths[lengths == 0] = 1
+        unit = batch.coordinates / lengths[:, :, None]
+        spread = lengths[:, -1:] / np.sqrt(batch.total_weight)[:, None]
+        if like is None:
+            largest = np.maximum(abs(unit[:, :-1] @ unit[:, -1:].mT).max(axis=1), 1e-12) * spread
+            penalties = largest * np.geomspace(1, 1e-4 if batch.n > terms.n_columns else 1e-2, _PENALTIES)
+        else:
+            penalties = like.grid[:, :: like.grid.shape[1] // _PENALTIES]
+        slopes = np.array([self._fit(unit[i].T, terms, penalties[i] / spread[i]) for i in range(len(batch))])
+        slopes *= (lengths[:, -1:] / lengths[:, :-1])[:, None]
+        columns = np.tile(np.arange(terms.n_columns), (len(batch), 1))
+        return Path(columns, slopes, penalties.repeat(slopes.shape[1] // _PENALTIES, axis=1))
 
     def obstacle(self, n: int, terms: Terms) -> str | None:
         if terms.nested:
             return "it cannot keep squares and interactions with their parents; BIC or stepwise can"
-        return f"cross-validation needs at least 4 rows, not {n}" if n < 4 else None
+        return super().obstacle(n, terms)
 
     def identity(self) -> dict[str, Any]:
         from importlib.metadata import version
@@ -43,36 +49,8 @@ class Lasso(Method):
         """The candidate fits at each penalty, as (penalties, fits, columns)."""
         return path[:, None]
 
-    def _tune(self, rows: Rows, terms: Terms, rng: np.random.Generator) -> Floats:
-        n = len(rows.y)
-        weights = np.ones(n) if rows.weights is None else rows.weights
-        data = np.column_stack([rows.X, rows.y])
-        data -= data[0].copy()
-        data -= weights @ data / weights.sum()
-        spread = np.sqrt(weights @ data**2 / weights.sum())
-        spread[spread == 0] = 1
-        data /= spread
-        largest = max(abs((weights * data[:, -1]) @ data[:, :-1]).max() / weights.sum(), 1e-12)
-        penalties = largest * np.geomspace(1, 1e-4 if n > terms.n_columns else 1e-2, _PENALTIES)
-        fits, _ = self._fit(data, weights, terms, penalties)
-        fold = rng.permutation(n) % self.folds
-        errors = []
-        for held in (fold == number for number in range(min(self.folds, n))):
-            slopes, centre = self._fit(data[~held], weights[~held], terms, penalties)
-            new = data[held] - centre
-            errors.append((slopes @ new[:, :-1].T - new[:, -1]) ** 2 @ weights[held] / weights[held].sum())
-        mean = np.mean(errors, axis=0)
-        mean[(terms.holding(fits != 0) | terms.forced).sum(axis=1) > terms.max_size] = np.inf
-        best = mean.argmin()
-        if self.rule == "1se":
-            best = (mean <= mean[best] + np.std(errors, axis=0, ddof=1)[best] / np.sqrt(len(errors))).argmax()
-        return fits[best] * spread[-1] / spread[:-1]
-
-    def _fit(self, data: Floats, weights: Floats, terms: Terms, penalties: Floats) -> tuple[Floats, Floats]:
-        """The slopes of every candidate fit, sparsest first, and the data's means."""
-        centre = weights @ data / weights.sum()
-        # The factor stands in for the rows: every fit is the same on it, and it is never taller than wide.
-        centred = factorise(data, weights / weights.sum()).T
+    def _fit(self, centred: Floats, terms: Terms, penalties: Floats) -> Floats:
+        """The slopes of every candidate fit, sparsest first."""
         forced = np.append(terms.columns(terms.forced), False)
         # Forced columns bear no penalty, so they are projected out, and fitted to what the others leave.
         on_forced = np.linalg.lstsq(centred[:, forced], centred[:, ~forced])[0]
@@ -83,7 +61,7 @@ class Lasso(Method):
         slopes = np.empty((len(fits), terms.n_columns))
         slopes[:, ~forced[:-1]] = fits
         slopes[:, forced[:-1]] = on_forced[:, -1] - fits @ on_forced[:, :-1].T
-        return slopes, centre
+        return slopes
 
 
 class RelaxedLasso(Lasso):

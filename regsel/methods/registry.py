@@ -8,23 +8,24 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import ValidationError
 
-from regsel.errors import InputError, did_you_mean
+from regsel.core.errors import InputError
+from regsel.core.validation import first_problem
 from regsel.methods.base import Method
 from regsel.methods.evidence import Evidence
 from regsel.methods.lasso import Lasso, RelaxedLasso
-from regsel.methods.plugins import REGISTERED, UserMethod
 from regsel.methods.stepping import BWE, SWP, CriterionStep, Forward, Stepwise
 from regsel.methods.subsets import AIC, BIC, EBIC, MR2, AICc, Mlz, MR2t
+from regsel.methods.users import UserMethod
 from regsel.methods.yardsticks import Full, Oracle
-from regsel.validation import first_problem
+from regsel.plugins.registry import Registry
 
 BUILT_IN: list[type[Method]] = [
     *(MR2, MR2t, Mlz, BWE, SWP),
     *(AIC, AICc, BIC, EBIC, Forward, Stepwise, CriterionStep),
     *(Lasso, RelaxedLasso, Evidence, Full, Oracle),
 ]
-_NAMES = {name: kind for kind in BUILT_IN for name in (kind.name, *kind.aliases)}
-_FOLDED = {name.casefold(): name for name in _NAMES}
+METHODS = Registry("method", {name: kind for kind in BUILT_IN for name in (kind.name, *kind.aliases)})
+PAPER_METHODS = ["MR2", "MR2t", "Mlz", "BWE", "SWP"]  # Krokhin and Kuzmenko's five
 
 
 def parse_method(spec: Any) -> Method:
@@ -64,7 +65,7 @@ def catalogue() -> list[dict[str, str]]:
             choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
             defaults[key] = "|".join(dict.fromkeys([field.default, *choices])) if choices else field.default
         entries.append(entry(kind, kind.name, kind.aliases, defaults))
-    for name, function in REGISTERED.items():
+    for name, function in METHODS.users.items():
         options = list(inspect.signature(function).parameters.values())[2:]
         defaults = {p.name: "?" if p.default is p.empty else p.default for p in options if p.name != "rng"}
         entries.append(entry(function, name, (), defaults))
@@ -86,18 +87,11 @@ def _parse(spec: Any) -> tuple[Method, str, str | None]:
     if callable(name):
         method = UserMethod.of(name, options)
         return method, method.name, label
-    folded = name.strip().casefold()
-    own = next((function for key, function in REGISTERED.items() if key.casefold() == folded), None)
-    if own and folded in _FOLDED:
-        raise InputError(f"Your method {own.__name__!r} has the name of a built-in one. Rename the function.")
-    if own:
+    if own := METHODS.find_user(name):
         return UserMethod.of(own, options), own.__name__, label
-    if folded not in _FOLDED:
-        hint = did_you_mean(name, [*_NAMES, *REGISTERED])
-        raise InputError(f"Unknown method {name!r}. {hint} A method of your own needs --plugin.")
-    kind = _NAMES[_FOLDED[folded]]
+    name, kind = METHODS.find_built_in(name)
     try:
-        return kind(**options) if options else _with_defaults(kind), _FOLDED[folded], label
+        return kind(**options) if options else _with_defaults(kind), name, label
     except ValidationError as error:
         raise InputError(f"Method {kind.name}: {first_problem(error, kind.model_fields)}") from None
 

@@ -5,16 +5,22 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
+from regsel.core.fit import Fits, Step
+from regsel.core.terms import Terms
+from regsel.core.tolerances import STEP_TOLERANCE
 from regsel.engines.base import Engine
-from regsel.engines.problem import STEP_TOLERANCE, Terms
 from regsel.engines.ranking import first_strongest, last_weakest, only
 from regsel.methods import ftest
-from regsel.methods.base import AnyCase, Level, Method, Selection, Step, full_model_obstacle
-from regsel.methods.subsets import AIC, BIC, EBIC, MR2, AICc, Mlz
+from regsel.methods.base import AnyCase, Context, Level, Method, Traits, full_model_obstacle
+from regsel.methods.criteria import CRITERIA
 
 
 class SteppingMethod(Method):
-    def fits(self, m: int) -> float:
+    @property
+    def traits(self) -> Traits:
+        return Traits(takes_steps=True)
+
+    def models_tried(self, m: int) -> float:
         return m * (m + 3) / 2
 
 
@@ -26,11 +32,12 @@ class BWE(SteppingMethod):
     alpha: Level = 0.05
     variance: ftest.Variance = "unbiased"
 
-    def select(self, engine: Engine, trace: bool = False) -> Selection:
-        n, terms = engine.problems.n, engine.problems.terms
+    def select(self, context: Context) -> Fits:
+        engine, trace = context.engine, context.trace
+        n, terms = engine.batch.n, engine.batch.terms
         path = engine.backward_path()
         widths = terms.widths[path.dropped] if terms.grouped else 1
-        variance = ftest.noise_variance(self.variance, path.rss, n, path.columns)
+        variance = ftest.noise_variance(self.variance, engine.batch, path.rss, path.columns)
         goes = path.costs < ftest.least_significant(self.alpha, engine, path.columns, widths) * variance
         if terms.max_size < len(terms):
             goes |= path.start.sum(axis=1, keepdims=True) - np.arange(len(terms)) > terms.max_size
@@ -38,13 +45,13 @@ class BWE(SteppingMethod):
         selected = path.start.copy()
         selected[np.nonzero(gone)[0], path.dropped[gone]] = False
         if not trace:
-            return Selection(selected)
-        f, df = path.costs / widths / variance, n - 1 - path.columns
+            return Fits(selected)
+        f, df = path.costs / widths / variance, terms.df(n, path.columns)
         moved, rss = np.where(gone, path.dropped, -1), path.rss + path.costs
         steps = [
             Step(False, moved[:, i], f[:, i], df[:, i], rss[:, i]) for i in range(gone.sum(axis=1).max())
         ]
-        return Selection(selected, steps=steps)
+        return Fits(selected, steps=steps)
 
     def obstacle(self, n: int, terms: Terms) -> str | None:
         return full_model_obstacle(n, terms)
@@ -57,8 +64,9 @@ class SWP(SteppingMethod):
 
     alpha: Level = 0.05
 
-    def select(self, engine: Engine, trace: bool = False) -> Selection:
-        terms = engine.problems.terms
+    def select(self, context: Context) -> Fits:
+        engine, trace = context.engine, context.trace
+        terms = engine.batch.terms
         empty = engine.models(np.zeros(len(terms), bool))
         alone = ftest.entry_strength(engine, empty, empty.add_gains())
         for child, side in np.argwhere(terms.parents >= 0):  # a term waits for its parents
@@ -71,9 +79,9 @@ class SWP(SteppingMethod):
                 term = np.where(terms.may_enter(models.active)[every, term], term, -1)
             walk.add(term)
             walk.drop(ftest.insignificant(self.alpha, engine, models, models.drop_costs()))
-        return Selection(models.active, steps=walk.steps)
+        return Fits(models.active, steps=walk.steps)
 
-    def fits(self, m: int) -> float:
+    def models_tried(self, m: int) -> float:
         return 10.0 * m
 
 
@@ -84,8 +92,8 @@ class Forward(SteppingMethod):
 
     alpha: Level = 0.05
 
-    def select(self, engine: Engine, trace: bool = False) -> Selection:
-        return _efroymson(engine, self.alpha, None, trace)
+    def select(self, context: Context) -> Fits:
+        return _efroymson(context.engine, self.alpha, None, context.trace)
 
 
 class Stepwise(SteppingMethod):
@@ -102,18 +110,18 @@ class Stepwise(SteppingMethod):
             raise ValueError("enter must not exceed remove, or a term could enter and leave for ever")
         return self
 
-    def select(self, engine: Engine, trace: bool = False) -> Selection:
-        return _efroymson(engine, self.enter, self.remove, trace)
+    def select(self, context: Context) -> Fits:
+        return _efroymson(context.engine, self.enter, self.remove, context.trace)
 
 
-def _efroymson(engine: Engine, enter: float, remove: float | None, trace: bool) -> Selection:
-    terms = engine.problems.terms
+def _efroymson(engine: Engine, enter: float, remove: float | None, trace: bool) -> Fits:
+    terms = engine.batch.terms
     walk = ftest.Walk(engine, engine.models(terms.forced), trace)
     if remove is None and not trace and not terms.grouped:
         columns = np.arange(len(terms) + 1)
-        df = np.maximum(engine.problems.n - 1 - columns, 1)
+        df = np.maximum(terms.df(engine.batch.n, columns), 1)
         if walk.models.add_while(ftest.least_significant(enter, engine, columns, 1) / df):
-            return Selection(walk.models.active)
+            return Fits(walk.models.active)
     # Terms of one width cannot cycle. The limit is for factors of unequal widths, which in theory can.
     for _ in range(10 * len(terms)):
         entering = ftest.strongest_significant(enter, engine, walk.models)
@@ -122,7 +130,7 @@ def _efroymson(engine: Engine, enter: float, remove: float | None, trace: bool) 
         walk.add(entering)
         while remove and ((leaving := ftest.weakest_insignificant(remove, engine, walk.models)) >= 0).any():
             walk.drop(only(leaving, len(terms)))
-    return Selection(walk.models.active, steps=walk.steps)
+    return Fits(walk.models.active, steps=walk.steps)
 
 
 class CriterionStep(SteppingMethod):
@@ -133,9 +141,11 @@ class CriterionStep(SteppingMethod):
     criterion: Annotated[Literal["aic", "aicc", "bic", "ebic", "cp", "adjr2"], AnyCase] = "aic"
     direction: Annotated[Literal["backward", "forward", "both"], AnyCase] = "backward"
 
-    def select(self, engine: Engine, trace: bool = False) -> Selection:
-        terms = engine.problems.terms
-        scale, shift = _CRITERIA[self.criterion]().criterion(engine)
+    def select(self, context: Context) -> Fits:
+        engine, trace = context.engine, context.trace
+        terms = engine.batch.terms
+        criterion = CRITERIA[self.criterion]
+        scale, shift = criterion.scoring(engine, criterion.largest(engine.batch.n, terms))
         start = engine.models(terms.forced) if self.direction == "forward" else engine.full_models()
         walk = ftest.Walk(engine, start, trace)
         models, every = walk.models, np.arange(len(shift))[:, None]
@@ -170,14 +180,11 @@ class CriterionStep(SteppingMethod):
                     np.where(better, -1, leaving),
                 )
             if (leaving < 0).all() and (entering < 0).all():
-                return Selection(models.active, steps=walk.steps)
+                return Fits(models.active, steps=walk.steps)
             walk.drop(only(leaving, len(terms)))
             walk.add(entering)
 
     def obstacle(self, n: int, terms: Terms) -> str | None:
-        if self.direction == "forward" and self.criterion != "cp":
-            return None
+        if self.direction == "forward":
+            return CRITERIA[self.criterion].obstacle(n, terms)
         return full_model_obstacle(n, terms)
-
-
-_CRITERIA = {"aic": AIC, "aicc": AICc, "bic": BIC, "ebic": EBIC, "cp": Mlz, "adjr2": MR2}

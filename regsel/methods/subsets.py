@@ -1,17 +1,66 @@
-"""Methods that minimise a criterion over all subsets. p counts slope columns, without the intercept."""
+"""Methods that take the best of all subsets by a criterion."""
 
 import math
 from abc import abstractmethod
 from typing import Annotated, ClassVar, Literal
 
-import numpy as np
 from pydantic import Field
 
-from regsel.engines.base import Engine
-from regsel.engines.problem import Floats, Ints, Terms
+from regsel.core.fit import Fits
+from regsel.core.terms import Terms
+from regsel.engines.base import Engine, Scoring
 from regsel.engines.ranking import only
-from regsel.methods.base import AnyCase, Level, Selection, SubsetMethod, full_model_obstacle
-from regsel.methods.ftest import Variance, Walk, insignificant, noise_variance, weakest_insignificant
+from regsel.methods.base import AnyCase, Context, Level, Method, Traits
+from regsel.methods.criteria import CRITERIA, Criterion, ExtendedSchwarz, MallowsCp
+from regsel.methods.ftest import Variance, Walk, insignificant, weakest_insignificant
+
+
+class SubsetMethod(Method):
+    """To add one, name its criterion."""
+
+    max_size: int | None = Field(default=None, ge=0)  # in slope columns
+
+    @property
+    @abstractmethod
+    def criterion(self) -> Criterion: ...
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(exhaustive=True)
+
+    def select(self, context: Context) -> Fits:
+        found = context.engine.best_subsets(self.scoring(context.engine))
+        return Fits(found.selected[:, 0], found.proven)
+
+    def scoring(self, engine: Engine) -> Scoring:
+        return self.criterion.scoring(engine, self.largest(engine.batch.n, engine.batch.terms))
+
+    def largest(self, n: int, terms: Terms) -> int:
+        """The most slope columns in an eligible model."""
+        if self.max_size is None:
+            return self.criterion.largest(n, terms)
+        return min(terms.most_columns(n), self.max_size)
+
+    def obstacle(self, n: int, terms: Terms) -> str | None:
+        if reason := self.criterion.obstacle(n, terms):
+            return reason
+        saturated = terms.most_columns(n)
+        if len(terms) > max(30, saturated) and min(self.largest(n, terms), terms.max_size) >= saturated:
+            return (
+                "with more candidates than rows, a nearly saturated model would always win; "
+                "set max_size, or use EBIC, forward, stepwise or lasso"
+            )
+        return None
+
+    def models_tried(self, m: int) -> float:
+        return count_subsets(m, self.max_size)
+
+
+def count_subsets(m: int, largest: int | None) -> float:
+    """The subsets of up to `largest` of m terms, counted no further than 2¹⁰⁰."""
+    if largest is None or largest >= m:
+        return 2.0 ** min(m, 100)
+    return float(min(sum(math.comb(m, size) for size in range(min(largest, 100) + 1)), 2**100))
 
 
 class MR2(SubsetMethod):
@@ -20,12 +69,9 @@ class MR2(SubsetMethod):
     name = "MR2"
     aliases: ClassVar[tuple[str, ...]] = ("adjr2",)
 
-    def score(self, engine: Engine, columns: Ints) -> tuple[Floats, Floats]:
-        return 1 / (engine.problems.n - 1 - columns), np.zeros(1)
-
-    def value(self, engine: Engine, rss: Floats, columns: Ints) -> Floats:
-        n = engine.problems.n
-        return 1 - rss / (n - 1 - columns) / (engine.problems.tss[0] / (n - 1))
+    @property
+    def criterion(self) -> Criterion:
+        return CRITERIA["adjr2"]
 
 
 class MR2t(MR2):
@@ -37,14 +83,18 @@ class MR2t(MR2):
     alpha: Level = 0.05
     drop: Annotated[Literal["all", "weakest"], AnyCase] = "all"
 
-    def select(self, engine: Engine, trace: bool = False) -> Selection:
-        best = super().select(engine)
-        walk = Walk(engine, engine.models(best.selected), trace)
+    @property
+    def traits(self) -> Traits:
+        return Traits(exhaustive=True, takes_steps=True)
+
+    def select(self, context: Context) -> Fits:
+        engine, best = context.engine, super().select(context)
+        walk = Walk(engine, engine.models(best.selected), context.trace)
         if self.drop == "all":
             walk.drop(insignificant(self.alpha, engine, walk.models, walk.models.drop_costs()))
         else:
             walk.drop(only(weakest_insignificant(self.alpha, engine, walk.models), best.selected.shape[1]))
-        return Selection(walk.models.active, best.proven, steps=walk.steps)
+        return Fits(walk.models.active, best.proven, steps=walk.steps)
 
 
 class Mlz(SubsetMethod):
@@ -55,82 +105,48 @@ class Mlz(SubsetMethod):
 
     variance: Variance = "unbiased"
 
-    def score(self, engine: Engine, columns: Ints) -> tuple[Floats, Floats]:
-        return np.ones(len(columns)), 2 * columns * self._variance(engine)[:, None]
-
-    def value(self, engine: Engine, rss: Floats, columns: Ints) -> Floats:
-        return rss / self._variance(engine)[0] - engine.problems.n + 2 * (columns + 1)
-
-    def obstacle(self, n: int, terms: Terms) -> str | None:
-        return full_model_obstacle(n, terms)
-
-    def _variance(self, engine: Engine) -> Floats:
-        rss, columns = engine.full_fit()
-        return noise_variance(self.variance, rss, engine.problems.n, columns)
+    @property
+    def criterion(self) -> Criterion:
+        return MallowsCp(self.variance)
 
 
-class InformationCriterion(SubsetMethod):
-    """−2 ln L + penalty, which orders models as RSS × exp(penalty / n) does."""
-
-    @abstractmethod
-    def penalty(self, n: int, candidates: int, p: Ints) -> Floats: ...
-
-    def score(self, engine: Engine, columns: Ints) -> tuple[Floats, Floats]:
-        n = engine.problems.n
-        return np.exp(self.penalty(n, engine.problems.terms.n_columns, columns) / n), np.zeros(1)
-
-    def value(self, engine: Engine, rss: Floats, columns: Ints) -> Floats:
-        n = engine.problems.n
-        return n * np.log(2 * np.pi * rss / n) + n + self.penalty(n, engine.problems.terms.n_columns, columns)
-
-
-class AIC(InformationCriterion):
+class AIC(SubsetMethod):
     """Of all subsets, the least Akaike information criterion."""
 
     name = "AIC"
 
-    def penalty(self, n: int, candidates: int, p: Ints) -> Floats:
-        return 2.0 * (p + 1)
+    @property
+    def criterion(self) -> Criterion:
+        return CRITERIA["aic"]
 
 
-class AICc(AIC):
+class AICc(SubsetMethod):
     """Of all subsets, the least AIC with Hurvich and Tsai's small-sample correction."""
 
     name = "AICc"
 
-    def penalty(self, n: int, candidates: int, p: Ints) -> Floats:
-        spare = n - p - 3  # the intercept and σ are parameters too
-        correction = np.where(spare > 0, 2 * (p + 2) * (p + 3) / np.maximum(spare, 1), np.inf)
-        return super().penalty(n, candidates, p) + correction
-
-    def obstacle(self, n: int, terms: Terms) -> str | None:
-        least = int(terms.forced @ terms.widths) + 4
-        return f"it needs at least {least} rows, not {n}" if n < least else super().obstacle(n, terms)
+    @property
+    def criterion(self) -> Criterion:
+        return CRITERIA["aicc"]
 
 
-class BIC(InformationCriterion):
+class BIC(SubsetMethod):
     """Of all subsets, the least Bayesian information criterion."""
 
     name = "BIC"
 
-    def penalty(self, n: int, candidates: int, p: Ints) -> Floats:
-        return math.log(n) * (p + 1)
+    @property
+    def criterion(self) -> Criterion:
+        return CRITERIA["bic"]
 
 
-class EBIC(BIC):
+class EBIC(SubsetMethod):
     """Of all subsets, the least extended BIC of Chen and Chen, made for many candidates."""
 
     name = "EBIC"
 
     gamma: float = Field(default=1.0, ge=0, le=10)
 
-    def penalty(self, n: int, candidates: int, p: Ints) -> Floats:
-        log_factorial = np.append(0, np.log(np.arange(1, candidates + 1)).cumsum())
-        log_subsets = log_factorial[candidates] - log_factorial[p] - log_factorial[candidates - p]
-        return super().penalty(n, candidates, p) + 2 * self.gamma * log_subsets
-
-    def largest(self, n: int, terms: Terms) -> int:
-        # Near saturation the RSS falls faster than any penalty grows.
-        if self.max_size is None and terms.max_size >= len(terms) and terms.n_columns > n / 2:
-            return min(n - 2, int(n / math.log(n)))
-        return super().largest(n, terms)
+    @property
+    def criterion(self) -> Criterion:
+        return ExtendedSchwarz(self.gamma)

@@ -1,11 +1,8 @@
 """Fixed models to measure the other methods against."""
 
-import numpy as np
-
-from regsel.engines.base import Engine
-from regsel.engines.problem import Terms
-from regsel.errors import InputError
-from regsel.methods.base import Method, Selection, full_model_obstacle
+from regsel.core.fit import Fits
+from regsel.core.terms import Terms
+from regsel.methods.base import Context, Method, Traits, full_model_obstacle
 
 
 class Full(Method):
@@ -13,13 +10,15 @@ class Full(Method):
 
     name = "full"
 
-    def select(self, engine: Engine, trace: bool = False) -> Selection:
-        return Selection(engine.full_models().active)
+    def select(self, context: Context) -> Fits:
+        return Fits(context.engine.full_models().active)
 
     def obstacle(self, n: int, terms: Terms) -> str | None:
+        if terms.max_size < len(terms):
+            return f"it has all {len(terms)} terms, and the size cap is {terms.max_size}"
         return full_model_obstacle(n, terms)
 
-    def fits(self, m: int) -> float:
+    def models_tried(self, m: int) -> float:
         return 1
 
 
@@ -28,12 +27,10 @@ class Oracle(Method):
 
     name = "oracle"
 
-    def select(self, engine: Engine, trace: bool = False) -> Selection:
-        if engine.problems.truth is None:
-            raise InputError(
-                "oracle needs the true model, so it runs only in a study. Choose another method."
-            )
-        return Selection(np.tile(engine.problems.truth, (len(engine.problems), 1)))
+    @property
+    def traits(self) -> Traits:
+        return Traits(needs_truth=True)
 
-    def fits(self, m: int) -> float:
-        return 0
+    def select(self, context: Context) -> Fits:
+        assert context.truth is not None
+        return Fits(context.truth.selected.copy())

@@ -1,9 +1,6 @@
 """What a command prints, in each output format. All text is taken literally."""
 
-import json
-import math
 import re
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -11,7 +8,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from regsel.text import printable, write_csv
+from regsel.core.text import printable
 
 _GAP = 2  # characters between columns
 _PAGE = 76  # characters of a table that fit the text width of LaTeX's article class
@@ -26,7 +23,7 @@ class Format(StrEnum):
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -34,7 +31,7 @@ class Table:
     keys: int = 1  # the leading columns, which name a row: set left, and repeated when a wide table is split
     prose: bool = False  # the other columns hold words, which are set left and may wrap
 
-    def parts(self, width: int) -> Iterator["Table"]:
+    def parts(self, width: int) -> Iterator["TextTable"]:
         """The table in groups of columns that fit `width` characters, so that no number is cut off."""
         needs = [_GAP + max(map(cell_len, column)) for column in zip(self.header, *self.rows, strict=True)]
         room = width + _GAP - min(sum(needs[: self.keys]), 2 * width // 3)
@@ -45,13 +42,13 @@ class Table:
                 start = column
         yield self._columns(start, len(needs))
 
-    def _columns(self, start: int, stop: int) -> "Table":
+    def _columns(self, start: int, stop: int) -> "TextTable":
         header, *rows = ([*row[: self.keys], *row[start:stop]] for row in [self.header, *self.rows])
         title = self.title + " (continued)" * (start > self.keys)
         return replace(self, title=title, header=header, rows=rows)
 
 
-Block = Table | str  # a string is a paragraph
+Block = TextTable | str  # a string is a paragraph
 
 
 @dataclass(frozen=True)
@@ -59,32 +56,6 @@ class Document:
     blocks: Sequence[Block]  # for people: rich, Markdown and LaTeX
     records: Sequence[Mapping[str, Any]]  # for CSV
     payload: Any  # for JSON
-
-
-def show(document: Document, form: Format) -> None:
-    """Print to standard output."""
-    if form is Format.CSV:
-        header = list(dict.fromkeys(key for record in document.records for key in record))
-        write_csv(sys.stdout, header, ([record.get(key) for key in header] for record in document.records))
-    elif form is Format.JSON:
-        print(json.dumps(_plain(document.payload), indent=2, ensure_ascii=False))
-    elif form is Format.RICH:
-        from regsel.report.terminal import print_blocks
-
-        print_blocks(document.blocks)
-    else:
-        print("\n\n".join(map(to_markdown if form is Format.MARKDOWN else to_latex, document.blocks)))
-
-
-def _plain(value: Any) -> Any:
-    """`value` in JSON's own types, which have no NaN or infinity."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def to_markdown(block: Block) -> str:
@@ -109,7 +80,7 @@ def to_latex(block: Block) -> str:
     return same_number.join(map(_latex_table, block.parts(_PAGE)))
 
 
-def _latex_table(table: Table) -> str:
+def _latex_table(table: TextTable) -> str:
     others = len(table.header) - table.keys
     wrapping = f"p{{{0.7 / max(others, 1):.2f}\\linewidth}}"
     layout = "l" * table.keys + (wrapping if table.prose else "r") * others

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from regsel.regimes.forecast import Forecast
-from regsel.report.document import Block, Document, Table
+from regsel.report.document import Block, Document, TextTable
+from regsel.strijov.forecast import Forecast
 
 _FIELDS = "time forecast low high level labels period_starts cycle backtest probabilities".split()  # noqa: SIM905
 
@@ -32,13 +32,13 @@ def summary(result: Forecast) -> str:
     )
 
 
-def values_table(result: Forecast) -> Table:
+def values_table(result: Forecast) -> TextTable:
     places = _decimals(result)
     values = np.column_stack([result.forecast, result.low, result.high]).tolist()
     rows = [
         [str(time), *(f"{v:z.{places}f}" for v in row)] for time, row in zip(result.time, values, strict=True)
     ]
-    return Table(
+    return TextTable(
         f"Forecast, with {100 * result.level:g}% intervals", ["Time", "Forecast", "Low", "High"], rows
     )
 
@@ -53,7 +53,7 @@ def backtest_tables(result: Forecast) -> list[Block]:
     rows = [[title, f"{scores[key]:.{_decimals(result)}f}"] for key, title in names.items()]
     note = f"Each from the data before it. The intervals held {scores['coverage']:.1f}% of the values."
     return [
-        Table(
+        TextTable(
             f"Back-test on the last {scores['periods']:,} periods",
             ["Forecast", "Mean absolute error"],
             rows,

@@ -7,10 +7,10 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from regsel.regimes.forecast import Forecast
+from regsel.core.text import printable
 from regsel.report.forecast import backtest_tables, summary, values_table
 from regsel.report.page import COLOURS, Picture, Section, styled, write_page
-from regsel.text import printable
+from regsel.strijov.forecast import Forecast
 
 
 @styled

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from regsel.regimes.multilevel import Multilevel
-from regsel.report.document import Block, Document, Table
+from regsel.report.document import Block, Document, TextTable
+from regsel.strijov.multilevel import Multilevel
 
 _MOST_LISTED = 30  # outliers; JSON and CSV have them all
 
@@ -39,7 +39,7 @@ def model_blocks(result: Multilevel) -> list[Block]:
         names = _model_names(result)
         cells = [[name, *(f"{d:.3f}" for d in row)] for name, row in zip(names, result.distance, strict=True)]
         note = "0 for the same posterior of the coefficients, 1 for no overlap."
-        blocks.append(Table("Jensen-Shannon distances", ["", *names], cells, [note]))
+        blocks.append(TextTable("Jensen-Shannon distances", ["", *names], cells, [note]))
     return [*blocks, _tests(result)] if result.tests else blocks
 
 
@@ -57,7 +57,7 @@ def _summary(result: Multilevel) -> Block:
     )
 
 
-def _coefficients(result: Multilevel) -> Table:
+def _coefficients(result: Multilevel) -> TextTable:
     columns = [
         [
             *(
@@ -73,12 +73,12 @@ def _coefficients(result: Multilevel) -> Table:
     ]
     names = [*result.models[0]["coefficients"], "(noise σ)", "(rows)"]
     note = "Posterior means ± standard deviations, given the terms and each row's model."
-    return Table(
+    return TextTable(
         "Coefficients", ["Term", *_model_names(result)], list(zip(names, *columns, strict=True)), [note]
     )
 
 
-def _tests(result: Multilevel) -> Table:
+def _tests(result: Multilevel) -> TextTable:
     rows = [
         [
             f"{test.models - 1} to {test.models}",
@@ -89,7 +89,9 @@ def _tests(result: Multilevel) -> Table:
         for test in result.tests
     ]
     note = "D: squared Mahalanobis distance between the nearest two models. Gain: in log likelihood."
-    return Table("Tests of one more model", ["Models", "D", "Gain", "p", "Verdict"], rows, [note], prose=True)
+    return TextTable(
+        "Tests of one more model", ["Models", "D", "Gain", "p", "Verdict"], rows, [note], prose=True
+    )
 
 
 def _model_names(result: Multilevel) -> list[str]:
@@ -115,9 +117,9 @@ def _prediction_records(found: dict[str, Any]) -> list[dict[str, Any]]:
     return records
 
 
-def _records_table(title: str, records: list[dict[str, Any]]) -> Table:
+def _records_table(title: str, records: list[dict[str, Any]]) -> TextTable:
     forms = {key: ".3f" if key.startswith(("p_", "share_")) else ".6g" for key in records[0]} | {"row": "d"}
-    return Table(
+    return TextTable(
         title, list(forms), [[_cell(record[key], forms[key]) for key in forms] for record in records]
     )
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from regsel.regimes.multilevel import Multilevel
+from regsel.core.text import printable
 from regsel.report.multilevel import model_blocks
 from regsel.report.page import COLOURS, MARKERS, Picture, Section, styled, write_page
-from regsel.text import printable
+from regsel.strijov.multilevel import Multilevel
 
 _MOST_POINTS = 5000
 

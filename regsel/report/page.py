@@ -10,7 +10,7 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from regsel.report.document import Block, Table
+from regsel.report.document import Block, TextTable
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart. Markers back it up.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
@@ -60,7 +60,7 @@ def write_page(folder: Path, title: str, sections: Sequence[Section]) -> Path:
             picture.figure.savefig(folder / f"{picture.name}.pdf")
         images[picture.name] = base64.b64encode(png.read_bytes()).decode()
     templates = jinja2.Environment(loader=jinja2.PackageLoader("regsel.report", "."), autoescape=True)
-    for kind in (Table, Picture, Fold):
+    for kind in (TextTable, Picture, Fold):
         templates.tests[kind.__name__.lower()] = lambda item, kind=kind: isinstance(item, kind)
     path = folder / "report.html"
     page = templates.get_template("page.html").render(title=title, sections=sections, images=images)

@@ -2,14 +2,14 @@
 
 import math
 
-from regsel.engines.problem import Floats
-from regsel.report.document import Block, Document, Table
+from regsel.core.arrays import Floats
+from regsel.core.text import listing
+from regsel.report.document import Block, Document, TextTable
 from regsel.report.selection_records import Extras, selection_payload, selection_records
+from regsel.selection.best_subsets import criterion_key
 from regsel.selection.bootstrap import Bootstrap
 from regsel.selection.model import Model, Record
 from regsel.selection.result import SelectResult
-from regsel.selection.subsets import criterion_key
-from regsel.text import listing
 
 _UNPROVEN = "NOT PROVEN: the search ran out of budget, so a better subset may exist."
 _ROWS_SHOWN = 50  # of a list that may be as long as the data; JSON and CSV have it all
@@ -63,7 +63,7 @@ def _what_was_read(result: SelectResult) -> str:
     return text
 
 
-def _coefficient_table(model: Model) -> Table:
+def _coefficient_table(model: Model) -> TextTable:
     titles = {
         "coefficient": "Estimate",
         "se": "Std. error",
@@ -78,7 +78,7 @@ def _coefficient_table(model: Model) -> Table:
     header = ["Term", *(titles[key] for key in keys)]
     count = f"{len(model.selected)} of {len(model.mask)} terms"
     title = f"{model.label} selects {count}" + ("" if model.proven else " (not proven)")
-    return Table(title, header, rows, _coefficient_notes(model))
+    return TextTable(title, header, rows, _coefficient_notes(model))
 
 
 def _coefficient_notes(model: Model) -> list[str]:
@@ -114,7 +114,7 @@ def _coefficient_notes(model: Model) -> list[str]:
     return notes if model.proven else [_UNPROVEN, *notes]
 
 
-def _grid(result: SelectResult) -> Table:
+def _grid(result: SelectResult) -> TextTable:
     models = list(result.methods.values())
     chosen = [t for t in range(len(result.candidates)) if any(model.mask[t] for model in models)]
     notes = []
@@ -142,15 +142,15 @@ def _grid(result: SelectResult) -> Table:
         )
         notes.append(f"{listing(labels)} cannot run: {shared}.")
     header = ["Term", *(model.label + "*" * (not model.proven) for model in models)]
-    return Table("The terms that each method selects", header, rows, notes)
+    return TextTable("The terms that each method selects", header, rows, notes)
 
 
-def _steps_table(model: Model) -> Table:
+def _steps_table(model: Model) -> TextTable:
     rows = [
         [str(number), step["action"], *_test_cells(step), _number(step["rss"], 7)]
         for number, step in enumerate(model.steps, 1)
     ]
-    return Table(f"Steps of {model.label}", ["Step", "Move", "Term", "df", "F", "p", "RSS"], rows, keys=3)
+    return TextTable(f"Steps of {model.label}", ["Step", "Move", "Term", "df", "F", "p", "RSS"], rows, keys=3)
 
 
 def _excluded_table(result: SelectResult) -> Block:
@@ -162,14 +162,14 @@ def _excluded_table(result: SelectResult) -> Block:
     ]
     title = f"F to enter {result.model.label}'s model"
     blocked = math.isnan(tests[-1]["F"])
-    return Table(title, ["Term", "df", "F", "p"], list(map(_test_cells, tests)), notes * blocked)
+    return TextTable(title, ["Term", "df", "F", "p"], list(map(_test_cells, tests)), notes * blocked)
 
 
 def _test_cells(test: Record) -> list[str]:
     return [test["term"], str(test["df"]), _fixed(test["F"], 4), _p(test["p"])]
 
 
-def sizes_table(result: SelectResult) -> Table:
+def sizes_table(result: SelectResult) -> TextTable:
     records = result.sizes
     keys = [key for key in records[0] if key not in ("size", "selected", "rss", "r2", "proven")]
     rows, before = [], list[str]()
@@ -184,17 +184,17 @@ def sizes_table(result: SelectResult) -> Table:
     notes = ["Each subset is the one above it with the change shown."] + [_UNPROVEN] * (
         not records[0]["proven"]
     )
-    return Table("The best subset of each size", header, rows, notes, keys=2)
+    return TextTable("The best subset of each size", header, rows, notes, keys=2)
 
 
-def _best_table(result: SelectResult, records: list[Record]) -> Table:
+def _best_table(result: SelectResult, records: list[Record]) -> TextTable:
     key = criterion_key(result.criterion)
     rows = [
         [str(rank), _terms(r), str(r["size"]), _number(r["rss"], 7), _criterion(key, r[key])]
         for rank, r in enumerate(records, 1)
     ]
     header = ["Rank", "Terms", "Size", "RSS", _TITLES.get(key, key)]
-    return Table(
+    return TextTable(
         f"The best subsets by {header[-1]}", header, rows, [_UNPROVEN] * (not records[0]["proven"]), keys=2
     )
 
@@ -219,8 +219,8 @@ def bootstrap_tables(result: SelectResult, bootstrap: Bootstrap) -> list[Block]:
     title = f"Inclusion by {label} in {bootstrap.resamples:,} {kind}"
     models = [[_terms(model), _percent(model["frequency"])] for model in bootstrap.models]
     return [
-        Table(title, ["Term", "Frequency", f"In {label}'s model"], rows, notes),
-        Table("The commonest models", ["Terms", "Frequency"], models),
+        TextTable(title, ["Term", "Frequency", f"In {label}'s model"], rows, notes),
+        TextTable("The commonest models", ["Terms", "Frequency"], models),
     ]
 
 
@@ -228,7 +228,7 @@ def ranked_frequencies(bootstrap: Bootstrap) -> list[tuple[str, float]]:
     return sorted(bootstrap.frequencies.items(), key=lambda item: 1 if math.isnan(item[1]) else -item[1])
 
 
-def _predictions_table(model: Model, predictions: dict[str, Floats]) -> Table:
+def _predictions_table(model: Model, predictions: dict[str, Floats]) -> TextTable:
     count = len(predictions["prediction"])
     shown = range(min(count, _ROWS_SHOWN))
     rows = [[str(i + 1), *(_number(values[i], 6) for values in predictions.values())] for i in shown]
@@ -238,7 +238,7 @@ def _predictions_table(model: Model, predictions: dict[str, Floats]) -> Table:
     if "low" in predictions and not model.held_out:
         notes.append("The intervals take the selected terms as given, so they are optimistic.")
     header = ["Row", "Prediction", "2.5%", "97.5%"][: len(predictions) + 1]
-    return Table(f"Predictions of {model.label}'s model", header, rows, notes)
+    return TextTable(f"Predictions of {model.label}'s model", header, rows, notes)
 
 
 def _terms(record: Record) -> str:

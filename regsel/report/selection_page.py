@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from scipy.special import ndtri
 
-from regsel.errors import InputError
+from regsel.core.errors import InputError
+from regsel.core.text import printable
 from regsel.report.document import Block
 from regsel.report.page import COLOURS, Picture, Section, styled, write_page
 from regsel.report.selection import (
@@ -20,11 +21,10 @@ from regsel.report.selection import (
     sizes_table,
 )
 from regsel.report.selection_records import Extras
+from regsel.selection.best_subsets import criterion_key
 from regsel.selection.bootstrap import Bootstrap
 from regsel.selection.model import Model
 from regsel.selection.result import SelectResult
-from regsel.selection.subsets import criterion_key
-from regsel.text import printable
 
 _RESAMPLES = 200  # unless a bootstrap was asked for
 _MOST_TERMS = 40  # in a figure

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from regsel.engines.problem import Floats
+from regsel.core.arrays import Floats
 from regsel.selection.bootstrap import Bootstrap
 from regsel.selection.model import Model, Record
 from regsel.selection.result import SelectResult

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from regsel.core.text import printable
 from regsel.report.page import COLOURS, MARKERS, Picture, styled
 from regsel.report.study_layout import describe, varied_axes
 from regsel.report.study_tables import first_pass
@@ -19,7 +20,6 @@ from regsel.study.plan import Plan
 from regsel.study.reference import published
 from regsel.study.results import Results
 from regsel.study.summary import Record
-from regsel.text import printable
 
 _MOST_PANELS = 24
 _AXIS_TITLES = {

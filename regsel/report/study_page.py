@@ -6,7 +6,7 @@ from typing import Any
 from regsel.methods.registry import BUILT_IN, catalogue
 from regsel.report import study_figures as figures
 from regsel.report import study_tables as tables
-from regsel.report.document import Table
+from regsel.report.document import TextTable
 from regsel.report.page import Code, Fold, Section, write_page
 from regsel.report.study_layout import design_in_words
 from regsel.study.results import Results
@@ -37,7 +37,7 @@ def write_report(results: Results, folder: Path) -> Path:
     return write_page(folder, plan.title + " (partial)" * results.partial, sections)
 
 
-def _methods_table(results: Results) -> Table:
+def _methods_table(results: Results) -> TextTable:
     rules = {method["name"]: method["rule"] for method in catalogue()}
     specs = {entry.label: entry.spec for cell in results.plan.cells for entry in cell.entries}
     rows = [
@@ -48,7 +48,7 @@ def _methods_table(results: Results) -> Table:
         ]
         for label, spec in specs.items()
     ]
-    return Table("Methods", ["label", "rule", "options"], rows, prose=True)
+    return TextTable("Methods", ["label", "rule", "options"], rows, prose=True)
 
 
 def _details(results: Results) -> list[Any]:

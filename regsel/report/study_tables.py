@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from regsel.errors import InputError, did_you_mean
-from regsel.report.document import Block, Document, Table
+from regsel.core.errors import InputError, did_you_mean
+from regsel.core.text import listing
+from regsel.report.document import Block, Document, TextTable
 from regsel.report.study_layout import describe, fixed_settings, number, setting, trials_words, varied_axes
 from regsel.study.measures import MEASURES, Measure
 from regsel.study.reference import published
 from regsel.study.results import Results
 from regsel.study.summary import IMPRECISE, Record, measures_of
-from regsel.text import listing
 
 DASH = "–"
 DETAILS = ["frequencies", "differences"]
@@ -58,7 +58,7 @@ def first_pass(results: Results) -> list[Record]:
     return [record for record in results.records if record["cores"] == results.plan.cores[0]]
 
 
-def accuracy_tables(results: Results) -> list[Table]:
+def accuracy_tables(results: Results) -> list[TextTable]:
     plan, records = results.plan, first_pass(results)
 
     def text(record: Record) -> str:
@@ -81,7 +81,7 @@ def accuracy_tables(results: Results) -> list[Table]:
     )
 
 
-def measure_tables(results: Results, measure: Measure) -> list[Table]:
+def measure_tables(results: Results, measure: Measure) -> list[TextTable]:
     digits = 1 if measure.scale == 100 else 2 if measure.name == "size" else 3
 
     def text(record: Record) -> str:
@@ -90,7 +90,7 @@ def measure_tables(results: Results, measure: Measure) -> list[Table]:
     return _grids(results, measure.title, _texts(first_pass(results), text), ["± is one standard error."])
 
 
-def timing_tables(results: Results) -> list[Table]:
+def timing_tables(results: Results) -> list[TextTable]:
     plan = results.plan
     engines = " and ".join(sorted({name for r in results.records for name in r["engine"].split("+") if name}))
     compared = any("seconds" in row for row in plan.reference)
@@ -120,7 +120,7 @@ def timing_tables(results: Results) -> list[Table]:
     return tables
 
 
-def difference_tables(results: Results) -> list[Table]:
+def difference_tables(results: Results) -> list[TextTable]:
     """For each method, the later ones less it."""
     groups: dict[tuple[str, str], dict[tuple[int, str], str]] = defaultdict(dict)
     for r in results.difference_records:
@@ -137,7 +137,7 @@ def difference_tables(results: Results) -> list[Table]:
     ]
 
 
-def frequency_tables(results: Results) -> list[Table]:
+def frequency_tables(results: Results) -> list[TextTable]:
     cells: dict[int, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
     for record in results.frequency_records:
         cells[record["cell"]][record["term"]].append(record)
@@ -154,7 +154,7 @@ def frequency_tables(results: Results) -> list[Table]:
             ]
             for term, found in terms.items()
         ]
-        tables.append(Table(title, header, rows, keys=2))
+        tables.append(TextTable(title, header, rows, keys=2))
     return tables
 
 
@@ -168,7 +168,7 @@ def _texts(records: Sequence[Record], text: Callable[[Record], str]) -> dict[tup
 
 def _grids(
     results: Results, title: str, texts: dict[tuple[int, str], str], notes: list[str], brief: bool = False
-) -> list[Table]:
+) -> list[TextTable]:
     """One table, or one for each setting of the outer axes."""
     plan, axes = results.plan, _axes(results)
     outer, inner = axes[:-_MOST_AXES], axes[-_MOST_AXES:]
@@ -187,7 +187,9 @@ def _grids(
             for row in rows
         ]
         if labels:
-            tables.append(Table(f"{title} ({name})" if name else title, keys + labels, body, (), len(keys)))
+            tables.append(
+                TextTable(f"{title} ({name})" if name else title, keys + labels, body, (), len(keys))
+            )
     return [*tables[:-1], *(replace(table, notes=notes) for table in tables[-1:])]
 
 

@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from regsel.report.document import Block, Table
-from regsel.text import printable
+from regsel.core.text import printable
+from regsel.report.document import Block, TextTable
 
 
 def print_blocks(blocks: Sequence[Block]) -> None:
@@ -28,7 +28,7 @@ def print_blocks(blocks: Sequence[Block]) -> None:
             console.print(Text(printable(note), style="dim"))
 
 
-def _rich_table(table: Table) -> RichTable:
+def _rich_table(table: TextTable) -> RichTable:
     drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for i, name in enumerate(table.header):
         words = table.prose or i < table.keys

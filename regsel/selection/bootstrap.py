@@ -10,14 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regsel.data.design import LEAST_ROWS
-from regsel.data.redundancy import own_columns
-from regsel.engines.base import Effort, EngineName, make_engine
-from regsel.engines.problem import RANK_TOLERANCE, Floats, Ints, Mask, Problems, Rows, Terms, factorise
-from regsel.errors import InputError
-from regsel.methods.base import Method
-from regsel.pool import map_tasks
-from regsel.selection.checks import check_whole
+from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.batch import Batch, DataBatch
+from regsel.core.errors import InputError
+from regsel.core.numbers import check_whole
+from regsel.core.pool import map_tasks
+from regsel.core.terms import Terms
+from regsel.core.tolerances import RANK_TOLERANCE
+from regsel.core.triangle import make_triangle
+from regsel.design.design import LEAST_ROWS
+from regsel.design.redundancy import own_columns
+from regsel.engines.base import Effort, EngineName
+from regsel.engines.choice import make_engine
+from regsel.methods.base import Method, run_method
 from regsel.selection.model import Record
 from regsel.selection.sample import Sample
 from regsel.selection.searcher import Searcher
@@ -33,7 +38,7 @@ _FEW_COLUMNS = 40
 
 
 def bootstrap(searcher: Searcher, method: Method, resamples: int, subsample: bool | None) -> "Bootstrap":
-    check_whole("--bootstrap", resamples, 1, MAX_RESAMPLES)
+    check_whole("bootstrap", resamples, 1, MAX_RESAMPLES)
     sample, terms = searcher.sample, searcher.design.terms
     if subsample is None:
         subsample = terms.n_columns > min(_FEW_COLUMNS, sample.n / 4)
@@ -114,15 +119,15 @@ def _run_block(job: _Job, block: range) -> _Picks:
     sample, terms, count = job.sample, job.terms, len(block)
     rows = np.array([resample_rows(sample.n, job.drawn, job.seed, resample) for resample in block])
     data, weights = sample.data[rows], None if sample.weights is None else sample.weights[rows]
-    factor = factorise(data, weights)
+    triangle = make_triangle(data, weights)
     shape = count, len(terms)
     picks = _Picks(
         np.zeros(shape, bool),
         np.zeros(shape, bool),
         np.ones(count, bool),
-        np.abs(factor[:, -1]).sum(axis=1) == 0,
+        np.abs(triangle[:, -1]).sum(axis=1) == 0,
     )
-    usable = _usable_columns(factor, terms)
+    usable = _usable_columns(triangle, terms)
     alike: dict[bytes, list[int]] = {}
     for i in np.flatnonzero(~picks.failed & usable.any(axis=1)).tolist():
         alike.setdefault(usable[i].tobytes(), []).append(i)
@@ -131,17 +136,17 @@ def _run_block(job: _Job, block: range) -> _Picks:
         present = terms.holding(columns)
         own_weights = None if weights is None else weights[members]
         if columns.all():
-            own_terms, own_data, own_factor = (
+            own_terms, own_data, own_triangle = (
                 terms,
                 data if len(members) == count else data[members],
-                factor[members],
+                triangle[members],
             )
         else:
             own_terms, own_data = _narrowed(terms, columns), data[members][..., np.append(columns, True)]
-            own_factor = factorise(own_data, own_weights)
+            own_triangle = make_triangle(own_data, own_weights)
         resamples = [block[i] for i in members]
-        problems = _problems(own_factor, own_data, own_weights, own_terms, job.seed, resamples)
-        selection = job.method.select(make_engine(job.engine, problems, job.effort))
+        problems = _problems(own_triangle, own_data, own_weights, own_terms, job.seed, resamples)
+        selection = run_method(job.method, make_engine(job.engine, problems, job.effort))
         picks.selected[np.array(members)[:, None], present] = selection.selected
         picks.eligible[members] = present
         picks.proven[members] = True if selection.proven is None else selection.proven
@@ -150,20 +155,14 @@ def _run_block(job: _Job, block: range) -> _Picks:
 
 
 def _problems(
-    factor: Floats, data: Floats, weights: Floats | None, terms: Terms, seed: int, resamples: list[int]
-) -> Problems:
-    return Problems(
-        factor,
-        data.shape[1],
-        terms,
-        lambda i: Rows(data[i, :, :-1], data[i, :, -1], None if weights is None else weights[i]),
-        lambda i: np.random.default_rng([seed, 2, resamples[i]]),
-    )
+    triangle: Floats, data: Floats, weights: Floats | None, terms: Terms, seed: int, resamples: list[int]
+) -> Batch:
+    return DataBatch(data, terms, weights, [[seed, 2, resample] for resample in resamples], triangle)
 
 
-def _usable_columns(factor: Floats, terms: Terms) -> Mask:
+def _usable_columns(triangle: Floats, terms: Terms) -> Mask:
     """Where a resample lacks a level, its factor has a column too many, and would never have full rank."""
-    columns = factor[:, :-1]
+    columns = triangle[:, :-1]
     lengths = np.linalg.norm(columns, axis=2)
     usable = lengths > 0
     pivots = np.zeros_like(lengths)

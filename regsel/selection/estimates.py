@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from regsel.engines.problem import EXACT_FIT, Floats, Mask
+from regsel.core.arrays import Floats, Mask
+from regsel.core.tolerances import EXACT_FIT
 from regsel.selection.sample import Sample
 
 CONFIDENCE = 0.95
@@ -73,7 +74,7 @@ def estimate(sample: Sample, columns: Mask) -> Estimates:
     """The fit of y on these columns, which must have full rank in the sample."""
     chosen = np.append(np.flatnonzero(columns), -1)
     p = len(chosen) - 1
-    r: Any = np.linalg.qr(sample.factor[chosen].T, mode="r")
+    r: Any = np.linalg.qr(sample.triangle[chosen].T, mode="r")
     root = np.linalg.inv(r[:p, :p])
     weights = np.ones(sample.n) if sample.weights is None else sample.weights
     total = float(weights.sum())

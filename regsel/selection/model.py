@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from regsel.data.design import INTERCEPT, Design
-from regsel.data.redundancy import independent
-from regsel.engines.base import Engine, make_engine
-from regsel.engines.problem import EXACT_FIT, Floats, Mask
-from regsel.errors import InputError
-from regsel.methods.base import Method, Selection
-from regsel.methods.stepping import SteppingMethod
-from regsel.methods.subsets import MR2t
+from regsel.core.arrays import Floats, Mask
+from regsel.core.errors import InputError
+from regsel.core.fit import Fits
+from regsel.core.tolerances import EXACT_FIT
+from regsel.design.design import INTERCEPT, Design
+from regsel.design.redundancy import independent
+from regsel.engines.base import Engine
+from regsel.engines.choice import make_engine
+from regsel.methods.base import Method, run_method
 from regsel.selection.estimates import Estimates, estimate, statsmodels_fit
 from regsel.selection.sample import Sample
 
@@ -29,7 +30,7 @@ class Model:
     sample: Sample  # the rows that it was selected on
     held_out: Sample | None
     engine: Engine
-    selection: Selection
+    selection: Fits
 
     def __repr__(self) -> str:
         doubt = "" if self.proven else " (not proven)"
@@ -90,8 +91,8 @@ class Model:
     def estimates(self) -> Estimates:
         if not self.shrinks:
             return self._estimate(self.fitted_on)
-        factor, slopes = self.inliers.factor, self.selection.slopes[0]  # type: ignore[index]
-        residuals = factor[-1] - slopes @ factor[:-1]
+        triangle, slopes = self.inliers.triangle, self.selection.slopes[0]  # type: ignore[index]
+        residuals = triangle[-1] - slopes @ triangle[:-1]
         # The means and the total are those of any model; the root serves only least squares.
         empty = estimate(self.inliers, np.zeros_like(self.columns))
         means = np.average(self.inliers.data, axis=0, weights=self.inliers.weights)[
@@ -134,8 +135,8 @@ class Model:
     def steps(self) -> list[Record]:
         """The moves of a stepping method."""
         steps = []
-        stepping = isinstance(self.method, SteppingMethod | MR2t)
-        for step in self.method.select(self.engine, trace=True).steps if stepping else []:
+        stepping = self.method.traits.takes_steps
+        for step in run_method(self.method, self.engine, trace=True).steps if stepping else []:
             if (t := int(step.term[0])) >= 0:
                 test = self._test(t, float(step.f[0]), int(step.df[0]))
                 steps.append({"action": "add" if step.added else "drop", **test, "rss": float(step.rss[0])})
@@ -191,9 +192,9 @@ class Model:
             raise InputError(
                 f"{self.label} selects {count} columns, too many for {sample.n} {where}. {advice}."
             )
-        if not (free := independent(sample.factor[:-1][self.columns])).all():
+        if not (free := independent(sample.triangle[:-1][self.columns])).all():
             name = list(compress(self.design.column_names, self.columns))[free.argmin()]
             raise InputError(f"{self.label} selects {name!r}, which the {where} cannot estimate. {advice}.")
-        if not sample.factor[-1].any():
+        if not sample.triangle[-1].any():
             raise InputError(f"The response is constant in the {where} that {self.label} fits. {advice}.")
         return estimate(sample, self.columns)

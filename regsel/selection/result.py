@@ -4,17 +4,15 @@ import logging
 from functools import cached_property
 from typing import Any
 
-from regsel.engines.problem import Floats
-from regsel.errors import InputError
-from regsel.methods.base import Method, SubsetMethod
-from regsel.methods.registry import label_methods
-from regsel.methods.subsets import BIC, EBIC
+from regsel.core.arrays import Floats
+from regsel.core.errors import InputError
+from regsel.methods.base import Method
+from regsel.methods.registry import PAPER_METHODS, label_methods
+from regsel.methods.subsets import BIC, EBIC, SubsetMethod
+from regsel.selection.best_subsets import best_by_size, best_overall
 from regsel.selection.bootstrap import Bootstrap, bootstrap
 from regsel.selection.model import Model, Record
 from regsel.selection.searcher import LEAD_BUDGET, MAIN_BUDGET, SIDE_BUDGET, Searcher
-from regsel.selection.subsets import best_by_size, best_overall
-
-PAPER_METHODS = ["MR2", "MR2t", "Mlz", "BWE", "SWP"]
 
 
 class SelectResult:

@@ -5,22 +5,25 @@ from typing import Self
 
 import numpy as np
 
-from regsel.data.design import Design
-from regsel.data.redundancy import independent
-from regsel.engines.problem import Floats, Ints, Problems, Rows, Terms, factorise
-from regsel.errors import InputError
+from regsel.core.arrays import Floats, Ints
+from regsel.core.batch import Batch, DataBatch
+from regsel.core.errors import InputError
+from regsel.core.terms import Terms
+from regsel.core.triangle import make_triangle
+from regsel.design.design import Design
+from regsel.design.redundancy import independent
 
 
 @dataclass(eq=False)
 class Sample:
     data: Floats  # X, then y
     weights: Floats | None
-    factor: Floats
+    triangle: Floats
     rows: Ints  # in the table that was read
 
     @classmethod
     def of(cls, design: Design) -> Self:
-        return cls(design.data, design.weights, design.factor, design.rows)
+        return cls(design.data, design.weights, design.triangle, design.rows)
 
     @property
     def n(self) -> int:
@@ -28,22 +31,17 @@ class Sample:
 
     @property
     def tss(self) -> float:
-        return float(self.factor[-1] @ self.factor[-1])
+        return float(self.triangle[-1] @ self.triangle[-1])
 
     def part(self, chosen: np.ndarray) -> Self:
         data, weights = self.data[chosen], None if self.weights is None else self.weights[chosen]
         return replace(
-            self, data=data, weights=weights, factor=factorise(data, weights), rows=self.rows[chosen]
+            self, data=data, weights=weights, triangle=make_triangle(data, weights), rows=self.rows[chosen]
         )
 
-    def problems(self, terms: Terms, seed: int = 0) -> Problems:
-        return Problems(
-            self.factor[None],
-            len(self.data),
-            terms,
-            lambda _: Rows(self.data[:, :-1], self.data[:, -1], self.weights),
-            lambda _: np.random.default_rng(seed),
-        )
+    def problems(self, terms: Terms, seed: int = 0) -> Batch:
+        weights = None if self.weights is None else self.weights[None]
+        return DataBatch(self.data[None], terms, weights, [seed], self.triangle[None])
 
 
 def split(design: Design, share: float, seed: int) -> tuple[Sample, Sample]:
@@ -68,7 +66,7 @@ def split(design: Design, share: float, seed: int) -> tuple[Sample, Sample]:
     parts = whole.part(~held), whole.part(held)
     if not all(part.tss for part in parts):
         raise InputError("The response is constant in one part of the rows. Change --holdout or --seed.")
-    kept = parts[0].factor[:-1][design.terms.columns(design.terms.forced)]
+    kept = parts[0].triangle[:-1][design.terms.columns(design.terms.forced)]
     if len(kept) > parts[0].n - 2 or not independent(kept).all():
         raise InputError("The rows that are not held out cannot estimate the kept terms. Lower --holdout.")
     return parts

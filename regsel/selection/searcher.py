@@ -7,11 +7,12 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, TypeVar
 
-from regsel.data.design import Design
-from regsel.engines.base import Effort, Engine, EngineName, Progress, make_engine
-from regsel.errors import InputError
-from regsel.methods.base import Method
-from regsel.pool import available_cores
+from regsel.core.errors import InputError
+from regsel.core.pool import available_cores
+from regsel.design.design import Design
+from regsel.engines.base import Effort, Engine, EngineName, Progress
+from regsel.engines.choice import make_engine
+from regsel.methods.base import Method, run_method
 from regsel.selection.model import Model
 from regsel.selection.sample import Sample, split
 
@@ -50,7 +51,7 @@ class Searcher:
 
     def run(self, label: str, method: Method, budget: float = MAIN_BUDGET) -> Model:
         engine = self.engine(budget)
-        selection = self.watched(label, engine, method.select)
+        selection = self.watched(label, engine, lambda engine: run_method(method, engine))
         if selection.failures:
             raise InputError(f"The method {label} failed:\n{selection.failures[0].rstrip()}")
         model = Model(label, method, self.design, self.sample, self.held_out, engine, selection)

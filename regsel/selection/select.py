@@ -3,13 +3,13 @@
 from numbers import Real
 from typing import Any
 
-from regsel.data.arrays import plain_design
-from regsel.data.design import make_design
-from regsel.data.wishes import Names
+from regsel.core.errors import InputError
+from regsel.core.numbers import check_whole
+from regsel.design.design import make_design
+from regsel.design.plain import plain_design
+from regsel.design.wishes import Names
 from regsel.engines.base import EngineName
-from regsel.errors import InputError
 from regsel.methods.registry import label_methods
-from regsel.selection.checks import check_whole
 from regsel.selection.result import SelectResult
 from regsel.selection.searcher import Searcher, Watcher
 
@@ -74,10 +74,8 @@ def select(
 
 def _check_numbers(max_size: Any, holdout: Any, budget: Any, seed: Any, cores: Any, engine: Any) -> None:
     check_whole("seed", seed, 0)
-    if max_size is not None:
-        check_whole("max_size", max_size, 0)
-    if cores is not None:
-        check_whole("cores", cores, 1)
+    check_whole("max_size", max_size, 0)
+    check_whole("cores", cores, 1)
     if holdout is not None and not (isinstance(holdout, Real) and 0 < float(holdout) < 1):
         raise InputError(f"--holdout is the share of the rows to hold out, between 0 and 1, not {holdout!r}.")
     if budget is not None and not (isinstance(budget, Real) and float(budget) > 0):

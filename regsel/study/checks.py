@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regsel.engines.base import EngineName, Progress
-from regsel.methods.base import SubsetMethod
 from regsel.study.records import OK, selected_terms, term_list
 from regsel.study.reference import published
 from regsel.study.results import Results
@@ -83,9 +82,9 @@ def _check_shape(results: Results, runner: Runner, records: list[Record]) -> lis
             method = next(
                 runner.methods[entry.series] for entry in cell.entries if entry.label == record["method"]
             )
-            curves[record["method"], isinstance(method, SubsetMethod), replace(cell.scenario, m=0)][
-                record["m"]
-            ] = record
+            curves[record["method"], method.traits.exhaustive, replace(cell.scenario, m=0)][record["m"]] = (
+                record
+            )
     faults = []
     for (_, exhaustive, _), curve in curves.items():
         points = [curve[m] for m in sorted(curve)]
@@ -116,7 +115,7 @@ def auditor(runner: Runner, trials: int) -> Runner:
             N=min(cell.N, trials),
             width=None,
             max_N=None,
-            entries=[entry for entry in cell.runnable if runner.methods[entry.series].fits(1) is not None],
+            entries=[entry for entry in cell.runnable if runner.methods[entry.series].traits.uses_engine],
         )
         for cell in plan.cells
     ]

@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import Any, Self
 
 import regsel
-from regsel.errors import InputError, RegselError
-from regsel.pool import Outcome, keep_freed_memory, pack
+from regsel.core.errors import InputError, RegselError
+from regsel.core.pool import Outcome, keep_freed_memory, pack
 
 _CONNECT_SECONDS = 10
 _loaded: dict[str, Callable[[Any], Any]] = {}  # on a worker: the current run's function

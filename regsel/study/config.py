@@ -15,12 +15,12 @@ from pydantic import (
     model_validator,
 )
 
+from regsel.core.errors import InputError, did_you_mean
+from regsel.core.validation import first_problem, worst
 from regsel.engines.base import EngineName
-from regsel.errors import InputError, did_you_mean
 from regsel.methods.base import AnyCase
 from regsel.study.measures import METRICS
 from regsel.study.scenario import CORRELATIONS, NOISES, PATTERNS
-from regsel.validation import first_problem, worst
 
 MAX_M = 2000
 MAX_ROWS = 10**7

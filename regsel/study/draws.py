@@ -4,13 +4,15 @@ Stored results depend on every draw here and on its order: to change one, raise 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from regsel.engines.problem import Floats, Mask, Problems, Rows, Terms, factorise
+from regsel.core.arrays import Floats, Mask
+from regsel.core.batch import Batch, Rows
+from regsel.core.terms import Terms
+from regsel.core.triangle import make_triangle
 from regsel.study.scenario import NOISES, OUTLIER_SHIFT, Scenario, digest
 
 STREAM_VERSION = 1
@@ -19,31 +21,57 @@ _BLOCK_NUMBERS = 2**19
 _DATA, _MEANS, _FRAME, _METHOD = range(4)  # a scenario's independent streams
 
 
-class Batch(NamedTuple):
-    problems: Problems
-    means: Callable[[], Floats]  # (trials, m + 1): the sample means of X and y, less their expectations
-    shifted: Callable[[], Mask]  # (trials, n): the rows that are outliers
+class Trials(Batch):
+    """Trials `start` to `stop` - 1 of a scenario."""
+
+    def __init__(self, scenario: Scenario, seed: int, start: int, stop: int) -> None:
+        super().__init__(stop - start, scenario.n, _terms(scenario.m))
+        self.scenario, self._seed, self._start = scenario, seed, start
+        self._size = size = block_size(scenario)
+        self._blocks = [_block(scenario, seed, b) for b in range(start // size, (stop - 1) // size + 1)]
+
+    @cached_property
+    def data(self) -> Floats:
+        places = (divmod(self._start % self._size + i, self._size) for i in range(len(self)))
+        return np.array([np.column_stack(self._blocks[block].rows(i)[:2]) for block, i in places])
+
+    @cached_property
+    def triangle(self) -> Floats:
+        return self._joined("triangle")
+
+    @cached_property
+    def means(self) -> Floats:
+        return self._joined("means") + self.scenario.expected_means
+
+    @cached_property
+    def shifted(self) -> Mask:
+        """(trials, n): the rows that are outliers."""
+        return self._joined("shifted")
+
+    def rng(self, problem: int) -> np.random.Generator:
+        return _generator(self.scenario, self._seed, _METHOD, self._start + problem)
+
+    def _joined(self, name: str) -> np.ndarray:
+        parts = [getattr(block, name) for block in self._blocks]
+        return (np.concatenate(parts) if len(parts) > 1 else parts[0])[self._start % self._size :][
+            : len(self)
+        ]
 
 
-def draw(scenario: Scenario, seed: int, start: int, stop: int) -> Batch:
-    """Trials `start` to `stop` - 1."""
-    size = block_size(scenario)
-    first = start // size
-    blocks = [_block(scenario, seed, number) for number in range(first, (stop - 1) // size + 1)]
+class TrialsTruth(NamedTuple):
+    scenario: Scenario
+    trials: int
 
-    def joined(name: str) -> np.ndarray:
-        parts = [getattr(block, name) for block in blocks]
-        return (np.concatenate(parts) if len(parts) > 1 else parts[0])[start % size :][: stop - start]
+    @property
+    def selected(self) -> Mask:
+        return np.tile(self.scenario.truth, (self.trials, 1))
 
-    problems = Problems(
-        joined("factor"),
-        scenario.n,
-        _terms(scenario.m),
-        rows=lambda i: blocks[(start + i) // size - first].rows((start + i) % size),
-        rng=lambda i: _generator(scenario, seed, _METHOD, start + i),
-        truth=scenario.truth,
-    )
-    return Batch(problems, lambda: joined("means"), lambda: joined("shifted"))
+    def model_error(self, slopes: Floats) -> Floats:
+        return self.scenario.variance_of(slopes - self.scenario.coefficients)
+
+
+def draw(scenario: Scenario, seed: int, start: int, stop: int) -> Trials:
+    return Trials(scenario, seed, start, stop)
 
 
 def numbers_per_trial(scenario: Scenario) -> int:
@@ -82,7 +110,7 @@ def _block(scenario: Scenario, seed: int, number: int) -> "_Block":
 class _Block(ABC):
     """Trials that are drawn together."""
 
-    factor: Floats
+    triangle: Floats
     means: Floats
     shifted: Mask
 
@@ -126,7 +154,7 @@ class _Bartlett(_Block):
         height = min(n - 1, width)
         diagonal = np.sqrt(rng.chisquare(n - 1 - np.arange(height), (self.size, height)))
         below = rng.standard_normal((self.size, width * height - height * (height + 1) // 2))
-        self.factor = self._mix(fill_triangles(diagonal, below, np.empty((self.size, width, height))))
+        self.triangle = self._mix(fill_triangles(diagonal, below, np.empty((self.size, width, height))))
 
     @cached_property
     def means(self) -> Floats:  # type: ignore[override]
@@ -137,9 +165,9 @@ class _Bartlett(_Block):
     def rows(self, i: int) -> Rows:
         """The factor, turned by a uniformly random frame that is orthogonal to the constant."""
         rng = _generator(self.scenario, self.seed, _FRAME, self.number * self.size + i)
-        normals = rng.standard_normal((self.scenario.n, self.factor.shape[2]))
+        normals = rng.standard_normal((self.scenario.n, self.triangle.shape[2]))
         frame, triangle = np.linalg.qr(normals - normals.mean(axis=0))
-        data = frame @ (self.factor[i] * np.sign(triangle.diagonal())).T + self.means[i]
+        data = frame @ (self.triangle[i] * np.sign(triangle.diagonal())).T + self.means[i]
         return Rows(data[:, :-1], data[:, -1])
 
 
@@ -150,7 +178,7 @@ class _RandomRows(_Block):
         white = rng.standard_normal((self.size, self.scenario.m + 1, self.scenario.n))
         white[:, -1] = self._errors(rng, white[:, 0])
         self._data = self._mix(white).mT
-        self.factor, self.means = factorise(self._data), white.mean(axis=2)
+        self.triangle, self.means = make_triangle(self._data), white.mean(axis=2)
 
     def rows(self, i: int) -> Rows:
         return Rows(self._data[i, :, :-1], self._data[i, :, -1])
@@ -170,10 +198,10 @@ class _FixedDesign(_Block):
         self.means[:, -1] = self._noise.mean(axis=1)
         centred = self._noise - self.means[:, -1:]
         inside, height = centred @ frame, frame.shape[1]
-        self.factor = np.zeros((self.size, m + 1, min(scenario.n - 1, m + 1)))
-        self.factor[:, :m, :height] = triangle
-        self.factor[:, m, :height] = scenario.coefficients @ triangle + inside
-        self.factor[:, m, height:] = np.linalg.norm(centred - inside @ frame.T, axis=1, keepdims=True)
+        self.triangle = np.zeros((self.size, m + 1, min(scenario.n - 1, m + 1)))
+        self.triangle[:, :m, :height] = triangle
+        self.triangle[:, m, :height] = scenario.coefficients @ triangle + inside
+        self.triangle[:, m, height:] = np.linalg.norm(centred - inside @ frame.T, axis=1, keepdims=True)
 
     def rows(self, i: int) -> Rows:
         return Rows(self._X, self._X @ self.scenario.coefficients + self._noise[i])

@@ -12,10 +12,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from regsel.errors import InputError
+from regsel.core.errors import InputError
+from regsel.core.text import write_csv
 from regsel.study.plan import Plan
 from regsel.study.yamlfile import to_yaml
-from regsel.text import write_csv
 
 STORE = "trials.sqlite"
 # Made from the store. They are removed when a run starts and ends, so that none is ever stale.

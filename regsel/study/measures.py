@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regsel.engines.problem import Floats
+from regsel.core.arrays import Floats
 from regsel.study.records import FAILED
 from regsel.study.scenario import Scenario
 

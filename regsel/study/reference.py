@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from regsel.errors import InputError
+from regsel.core.errors import InputError
 from regsel.study.config import AXES
 
 Row = dict[str, Any]

@@ -7,19 +7,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 import numpy as np
 
-from regsel.engines.base import make_engine
-from regsel.engines.problem import Rows
-from regsel.errors import InputError
-from regsel.methods.base import Method, Selection
+from regsel.core.batch import Rows
+from regsel.core.errors import InputError
+from regsel.core.fit import Fits
+from regsel.core.text import write_csv
+from regsel.engines.choice import make_engine
+from regsel.methods.base import Method, run_method
 from regsel.methods.registry import parse_method
-from regsel.study.draws import Batch, draw, stream_identity
+from regsel.study.draws import Trials, TrialsTruth, draw, stream_identity
 from regsel.study.folder import STORE, write_records
-from regsel.study.grid import MAX_NUMBERS
 from regsel.study.plan import Cell, Plan
+from regsel.study.planning import MAX_NUMBERS
 from regsel.study.records import STATUS_NAMES, selected_terms, term_list
 from regsel.study.store import Store
 from regsel.study.summary import Record, differences, frequencies, summarise, windows
-from regsel.text import write_csv
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -128,28 +129,27 @@ class Results:
         scenario = self._cell(cell).scenario
         if scenario.n * scenario.m > MAX_NUMBERS:
             raise InputError(f"Cell {cell} has n × m over {MAX_NUMBERS:,}, too large to write out as rows.")
-        return self._draw(cell, trial).problems.rows(0)
+        return self._draw(cell, trial).rows(0)
 
-    def rerun(self, cell: int, trial: int, method: Any) -> Selection:
+    def rerun(self, cell: int, trial: int, method: Any) -> Fits:
         """Run a method on that trial: one of the study's, by its label, or any other."""
         specs = {
             entry.label.casefold(): self._methods.get(entry.series, entry.spec)
             for entry in self._cell(cell).entries
         }
         rule = parse_method(specs.get(method.casefold(), method) if isinstance(method, str) else method)
-        problems = self._draw(cell, trial).problems
-        if obstacle := rule.obstacle(problems.n, problems.terms):
+        batch = self._draw(cell, trial)
+        if obstacle := rule.obstacle(batch.n, batch.terms):
             raise InputError(f"{rule.name} cannot run in cell {cell}: {obstacle}.")
-        return rule.select(
-            make_engine(self.plan.engine, problems, self.plan.effort(self._cell(cell).scenario))
-        )
+        engine = make_engine(self.plan.engine, batch, self.plan.effort(self._cell(cell).scenario))
+        return run_method(rule, engine, TrialsTruth(batch.scenario, len(batch)))
 
     def _cell(self, number: int) -> Cell:
         if not 0 <= number < len(self.plan.cells):
             raise InputError(f"There is no cell {number}. The cells are 0 to {len(self.plan.cells) - 1}.")
         return self.plan.cells[number]
 
-    def _draw(self, number: int, trial: int) -> Batch:
+    def _draw(self, number: int, trial: int) -> Trials:
         cell = self._cell(number)
         if not 0 <= trial < cell.N:
             raise InputError(f"Cell {number} has no trial {trial}. Its trials are 0 to {cell.N - 1}.")

@@ -10,17 +10,17 @@ from pathlib import Path
 from typing import Any
 
 import regsel
+from regsel.core.errors import InputError
+from regsel.core.pool import Pool, available_cores
 from regsel.engines.base import Progress
-from regsel.errors import InputError
-from regsel.methods.plugins import load_plugin
-from regsel.pool import Pool, available_cores
+from regsel.plugins.registry import load_plugin
 from regsel.study.config import ALTERNATIVES
+from regsel.study.dispatch import Workers, run_tasks
 from regsel.study.folder import STORE, claim, remove_derived, write_inputs
-from regsel.study.grid import make_plan
 from regsel.study.measures import hits, wilson
 from regsel.study.plan import Cell
+from regsel.study.planning import make_plan
 from regsel.study.results import Results
-from regsel.study.schedule import Workers, run_tasks
 from regsel.study.store import Store
 from regsel.study.summary import windows
 from regsel.study.trials import Runner, Task
@@ -76,7 +76,7 @@ def refuse_if_slow(runner: Runner) -> None:
         return
     seconds = 0.0
     for cell, entry in plan.entries():
-        fits = runner.methods[entry.series].fits(cell.scenario.m) or 0
+        fits = runner.methods[entry.series].models_tried(cell.scenario.m)
         if fits > _MOST_FITS:
             raise InputError(
                 f"The statsmodels engine would fit {fits:.2g} models in each trial of {entry.label} at m = "
@@ -216,7 +216,8 @@ def _time_each_method(runner: Runner, store: Store, progress: Progress | None) -
     runner.warm_up()
     jobs = {entry.series: cell for cell, entry in sorted(plan.entries(), key=lambda pair: pair[0].N)}
     weights = {
-        series: cell.N * (runner.methods[series].fits(cell.scenario.m) or 1) for series, cell in jobs.items()
+        series: cell.N * (runner.methods[series].models_tried(cell.scenario.m) or 1)
+        for series, cell in jobs.items()
     }
     done, total = 0.0, sum(weights.values()) * sum(1 / cores for cores in plan.cores)
     reached = 0.0

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from regsel.engines.problem import Floats, Mask
-from regsel.pool import pack
+from regsel.core.arrays import Floats, Mask
+from regsel.core.pool import pack
 
 Noise = Callable[[np.random.Generator, Floats], Floats]  # given a standardised x1; has mean 0 and variance 1
 
@@ -125,6 +125,12 @@ class Scenario:
     @cached_property
     def signal(self) -> float:
         return float(self.variance_of(self.coefficients))
+
+    @cached_property
+    def expected_means(self) -> Floats:
+        """Of a new row's X and y."""
+        means = self.design.values.mean(axis=0) if self.design else np.zeros(self.m)
+        return np.append(means, means @ self.coefficients)
 
     @property
     def noise_sd(self) -> float:

@@ -8,16 +8,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import regsel
-from regsel.engines.base import Effort, make_engine
-from regsel.engines.problem import Floats, Problems, Rows
+from regsel.core.arrays import Floats
+from regsel.core.batch import DataBatch
+from regsel.core.errors import InputError
+from regsel.core.text import csv_value, printable, write_csv
+from regsel.engines.base import Effort
+from regsel.engines.choice import make_engine
 from regsel.engines.refit import refit
-from regsel.errors import InputError
+from regsel.methods.base import run_method
 from regsel.methods.registry import parse_method
 from regsel.study.yamlfile import read_yaml, to_yaml
-from regsel.text import csv_value, printable, write_csv
 
 if TYPE_CHECKING:
-    from regsel.data.design import Design
+    from regsel.design.design import Design
 
 _PACKAGE = Path(regsel.__file__).parent
 # Inside the package in a wheel, and beside it in a checkout.
@@ -41,7 +44,7 @@ def lookalike_files(path: Path, design: "Design", source: str) -> dict[Path, str
         raise InputError(f"{source} has no usable column besides the response.")
     X, y = design.X, design.data[:, -1]
     n, m = X.shape
-    problems = Problems(design.factor[None], n, design.terms, lambda _: Rows(X, y))
+    problems = DataBatch(design.data[None], design.terms, triangle=design.triangle[None])
     roomy = m <= n / 2
     truths = {
         "sparse": "BIC" if roomy else "EBIC",
@@ -51,7 +54,7 @@ def lookalike_files(path: Path, design: "Design", source: str) -> dict[Path, str
     names = [csv_value(name) for name in design.column_names]
     cases, residuals = [], []
     for label, method in truths.items():
-        selection = parse_method(method).select(make_engine("fast", problems, Effort(_LIKE_BUDGET)))
+        selection = run_method(parse_method(method), make_engine("fast", problems, Effort(_LIKE_BUDGET)))
         slopes = (
             refit(problems, selection.selected).slopes if selection.slopes is None else selection.slopes
         )[0]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regsel.errors import InputError, RegselError
+from regsel.core.errors import InputError, RegselError
 from regsel.study.plan import Cell, Entry, Plan
 from regsel.study.records import Chunk
 from regsel.study.scenario import Matrix, Scenario

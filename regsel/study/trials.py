@@ -2,17 +2,14 @@
 
 import math
 import time
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from regsel.engines.base import make_engine
-from regsel.engines.problem import Problems, Rows
-from regsel.methods.base import Method
-from regsel.methods.plugins import UserMethod
-from regsel.study.draws import draw, numbers_per_trial
+from regsel.engines.choice import make_engine
+from regsel.methods.base import Method, run_method
+from regsel.study.draws import TrialsTruth, draw, numbers_per_trial
 from regsel.study.measures import METRICS
 from regsel.study.plan import Plan
 from regsel.study.records import Chunk, record_type
@@ -49,7 +46,10 @@ class Runner:
             return None
         began = time.perf_counter()
         scenario = self.plan.cells[task.cell].scenario
-        size = max(1, min(_BATCH_TRIALS, _BATCH_NUMBERS // numbers_per_trial(scenario)))
+        numbers = (
+            scenario.n * (scenario.m + 1) if self._needs_rows(task.series) else numbers_per_trial(scenario)
+        )
+        size = max(1, min(_BATCH_TRIALS, _BATCH_NUMBERS // numbers))
         if not self.is_quick(task):
             size = min(size, math.ceil((task.stop - task.start) / 8))
         parts: list[list[Chunk]] = []
@@ -64,9 +64,8 @@ class Runner:
     def is_quick(self, task: Task) -> bool:
         """Whether its trials are sure to take well under a millisecond each."""
         scenario = self.plan.cells[task.cell].scenario
-        fits = (self.methods[series].fits(scenario.m) for series in task.series)
-        small = self.plan.engine == "fast" and numbers_per_trial(scenario) <= 10_000
-        return small and all(count is not None and count <= 2**16 for count in fits)
+        small = not self._needs_rows(task.series) and numbers_per_trial(scenario) <= 10_000
+        return small and all(self.methods[series].models_tried(scenario.m) <= 2**16 for series in task.series)
 
     def failure(self, task: Task, reason: str) -> Chunk:
         records = failed_records(1, self._layout(self.plan.cells[task.cell].scenario))
@@ -74,42 +73,30 @@ class Runner:
 
     def warm_up(self) -> None:
         """Import and compile what the methods need, on a toy problem. Users' own methods are left alone."""
-        kinds = {type(method): series for series, method in self.methods.items()}
-        kinds.pop(UserMethod, None)
+        kinds = {
+            type(method): series for series, method in self.methods.items() if not method.traits.users_code
+        }
         self._run(Scenario(2, 4, 40, sigma=1.0, pattern="ones"), tuple(kinds.values()), 0, 1)
 
     def _run(self, scenario: Scenario, all_series: tuple[str, ...], start: int, stop: int) -> list[Chunk]:
         batch = draw(scenario, self.plan.seed, start, stop)
-        rows = _SharedRows(batch.problems)
-        problems, layout = replace(batch.problems, rows=rows), self._layout(scenario)
-        chunks = []
+        layout, truth, chunks = self._layout(scenario), TrialsTruth(scenario, len(batch)), []
+        _ = batch.data if self._needs_rows(all_series) else batch.triangle  # drawing is no method's time
         for series in all_series:
-            engine = make_engine(self.plan.engine, problems, self.plan.effort(scenario))
-            began = time.perf_counter() - rows.seconds
-            selection = self.methods[series].select(engine)
-            seconds = time.perf_counter() - rows.seconds - began
+            engine = make_engine(self.plan.engine, batch, self.plan.effort(scenario))
+            began = time.perf_counter()
+            selection = run_method(self.methods[series], engine, truth)
+            seconds = time.perf_counter() - began
             records = make_records(selection, batch, scenario, layout)
             failure = min(((start + i, text) for i, text in selection.failures.items()), default=None)
             chunks.append(Chunk(series, start, records, self.plan.engine, seconds, engine.fits, failure))
         return chunks
 
+    def _needs_rows(self, all_series: tuple[str, ...]) -> bool:
+        return self.plan.engine != "fast" or any(self.methods[name].traits.needs_rows for name in all_series)
+
     def _layout(self, scenario: Scenario) -> np.dtype:
         return record_type(scenario, [METRICS[name] for name in self.plan.metrics])
-
-
-class _SharedRows:
-    """A batch's rows, kept for the next method as far as memory allows. Making them is no method's time."""
-
-    def __init__(self, problems: Problems) -> None:
-        room = _BATCH_NUMBERS // (problems.n * problems.factor.shape[1])
-        self._rows = lru_cache(max(room, 1))(problems.rows)
-        self.seconds = 0.0
-
-    def __call__(self, i: int) -> Rows:
-        began = time.perf_counter()
-        rows = self._rows(i)
-        self.seconds += time.perf_counter() - began
-        return rows
 
 
 def _joined(chunks: tuple[Chunk, ...]) -> Chunk:

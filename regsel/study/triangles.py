@@ -1,12 +1,10 @@
 """Unpacks triangular factors, several times faster than NumPy's indexing can."""
 
-from numba import njit
-
-from regsel.engines import compiling  # noqa: F401
-from regsel.engines.problem import Floats
+from regsel.core.arrays import Floats
+from regsel.core.compiling import cached_kernel
 
 
-@njit(cache=True, nogil=True)
+@cached_kernel()
 def fill_triangles(diagonal: Floats, below: Floats, out: Floats) -> Floats:
     """`below` holds the entries under each diagonal, row by row."""
     count, width, height = out.shape

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from regsel.errors import InputError
+from regsel.core.errors import InputError
 
 MAX_BYTES = 2**20
 MAX_VALUES = 10**6  # with aliases written out

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from regsel.core.arrays import Floats
 from regsel.engines.lanes import (
     LANES,
     count_from,
@@ -31,7 +32,6 @@ from regsel.engines.lanes import (
     store,
     total,
 )
-from regsel.engines.problem import Floats
 from regsel.engines.search.groups import pool_shares
 from regsel.engines.search.node import COST, DIAGONAL, KEY
 from regsel.engines.search.state import VECTORS, WORK, Child, Space, Task

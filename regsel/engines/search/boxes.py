@@ -4,16 +4,11 @@ A tree is far faster, but needs free columns that are independent and not too il
 a column of a dependency soon ends it: either the column is out, or it is fixed and projected out of the rest.
 """
 
-import hashlib
-from pathlib import Path
-from typing import Any
-
 import numpy as np
-from numba import njit
 
-from regsel.engines import lanes, problem
-from regsel.engines.lanes import LANES, OPTIONS, inlined, load, padded, pasted, spread, store
-from regsel.engines.problem import RANK_TOLERANCE, Floats, Ints
+from regsel.core.arrays import Floats, Ints
+from regsel.core.tolerances import RANK_TOLERANCE
+from regsel.engines.lanes import LANES, entry, inlined, load, padded, pasted, spread, store
 from regsel.engines.search.kept import make_task, offer, precedes
 from regsel.engines.search.node import plant
 from regsel.engines.search.qr import invert, tail_square, triangulate
@@ -40,46 +35,37 @@ _DOUBT = 1e-4  # the relative error of an RSS from a QR factor, with columns at 
 _SLICE = 1e8  # the work after which a batch returns to Python
 
 
-def _compile(sources: str) -> Any:
-    # numba's cache would miss a change to a callee in another file, but it does key on a closure's values.
-    @njit(cache=True, **OPTIONS)
-    def explore(
-        goal: Goal, kept: Kept, factor: Floats, shift: Floats, space: Space, first: int, quantum: int
-    ) -> int:
-        """Search the stacked boxes of problem `first`, then the later problems, for a `quantum` each.
+@entry
+def explore(
+    goal: Goal, kept: Kept, triangle: Floats, shift: Floats, space: Space, first: int, quantum: int
+) -> int:
+    """Search the stacked boxes of problem `first`, then the later problems, for a `quantum` each.
 
-        Returns the last problem searched. If it is unfinished, the stack holds what remains of it.
-        """
-        _ = sources
-        tally, spent, i = space.tally, 0, first
-        while True:
-            task = make_task(goal, kept, i, factor, shift, space.limit)
-            tally[WORK] = 0
-            while tally[HEIGHT] > 0 and tally[WORK] < quantum:
-                tally[HEIGHT] -= 1
-                for t in range(len(space.box)):
-                    space.box[t] = space.stack[tally[HEIGHT], t]
-                _open_box(task, factor, space, quantum)
-            spent += tally[WORK]
-            if tally[HEIGHT] > 0 or spent > _SLICE or i + 1 == len(factor):
-                return i
-            i += 1
-            tally[HEIGHT] = 1
+    Returns the last problem searched. If it is unfinished, the stack holds what remains of it.
+    """
+    tally, spent, i = space.tally, 0, first
+    while True:
+        task = make_task(goal, kept, i, triangle, shift, space.limit)
+        tally[WORK] = 0
+        while tally[HEIGHT] > 0 and tally[WORK] < quantum:
+            tally[HEIGHT] -= 1
             for t in range(len(space.box)):
-                space.stack[0, t] = goal.root[t]
-
-    return explore
-
-
-_SOURCES = [*sorted(Path(__file__).parent.glob("*.py")), Path(lanes.__file__), Path(problem.__file__)]
-explore = _compile(hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest())
+                space.box[t] = space.stack[tally[HEIGHT], t]
+            _open_box(task, triangle, space, quantum)
+        spent += tally[WORK]
+        if tally[HEIGHT] > 0 or spent > _SLICE or i + 1 == len(triangle):
+            return i
+        i += 1
+        tally[HEIGHT] = 1
+        for t in range(len(space.box)):
+            space.stack[0, t] = goal.root[t]
 
 
 @pasted
-def _open_box(task: Task, factor: Floats, space: Space, quantum: int) -> None:
+def _open_box(task: Task, triangle: Floats, space: Space, quantum: int) -> None:
     """Search the open box, or replace it on the stack by smaller ones."""
-    goal, matrix, rows = task.goal, space.matrix, factor.shape[2]
-    terms, fixed, end = _gather(task, factor, space)
+    goal, matrix, rows = task.goal, space.matrix, triangle.shape[2]
+    terms, fixed, end = _gather(task, triangle, space)
     if terms > goal.max_terms or fixed > goal.max_columns:
         return
     stride, free = padded(end + 1), end - fixed
@@ -117,9 +103,9 @@ def _open_box(task: Task, factor: Floats, space: Space, quantum: int) -> None:
 
 
 @inlined
-def _gather(task: Task, factor: Floats, space: Space) -> tuple[int, int, int]:
+def _gather(task: Task, triangle: Floats, space: Space) -> tuple[int, int, int]:
     """Copy the fixed columns, the free ones and y. Counts the fixed terms, the fixed columns and all."""
-    starts, rows, source = task.goal.starts, factor.shape[2], space.order
+    starts, rows, source = task.goal.starts, triangle.shape[2], space.order
     terms = fixed = end = 0
     for state in range(IN, OUT, -1):
         fixed = end
@@ -130,14 +116,14 @@ def _gather(task: Task, factor: Floats, space: Space) -> tuple[int, int, int]:
                 for column in range(starts[t], starts[t + 1]):
                     source[end], space.term[end] = column, t
                     end += 1
-    source[end] = factor.shape[1] - 1
+    source[end] = triangle.shape[1] - 1
     stride = padded(end + 1)
     for at in range(0, rows * stride, LANES):
         store(space.matrix, at, 0.0)
     for j in range(end + 1):
         column, square = source[j], 0.0
         for k in range(min(column + 1, rows)):
-            value = factor[task.problem, column, k]
+            value = triangle[task.problem, column, k]
             space.matrix[k * stride + j] = value
             square += value * value
         space.length[j] = square
@@ -264,12 +250,14 @@ def _push_with(goal: Goal, space: Space, term: int) -> None:
     box = space.stack[push(space)]
     box[term] = IN
     for t in range(term, -1, -1):
-        for side in range(2):
+        for side in range(goal.parents.shape[1]):
             if box[t] == IN and goal.parents[t, side] >= 0:
                 box[goal.parents[t, side]] = IN
 
 
 @inlined
 def _has_parent(parents: Ints, box: Boxes, t: int, state: int) -> bool:
-    one, other = parents[t, 0], parents[t, 1]
-    return (one >= 0 and box[one] == state) or (other >= 0 and box[other] == state)
+    found = False
+    for side in range(parents.shape[1]):
+        found |= parents[t, side] >= 0 and box[parents[t, side]] == state
+    return found

@@ -7,8 +7,8 @@ A node with doomed columns is not a model: it sorts them last, and its only chil
 
 import numpy as np
 
+from regsel.core.arrays import Mask
 from regsel.engines.lanes import inlined, item, padded, put
-from regsel.engines.problem import Mask
 from regsel.engines.search.node import KEY
 from regsel.engines.search.state import DOOMED, SIZE, TERMS, WIDTH, WORK, Child, Goal, Space
 
@@ -72,7 +72,7 @@ def sort_by_term(goal: Goal, space: Space, child: Child) -> int:
     members = space.members[child.depth]
     _sum_by_term(space, child, KEY * padded(free))
     for t in range(len(space.box) - 1, -1, -1):
-        for side in range(2):
+        for side in range(goal.parents.shape[1]):
             if goal.parents[t, side] >= 0:
                 worth[goal.parents[t, side]] = max(worth[goal.parents[t, side]], worth[t])
     doomed = 0
@@ -97,7 +97,10 @@ def sort_by_term(goal: Goal, space: Space, child: Child) -> int:
 
 @inlined
 def _needs(goal: Goal, term: int, other: int) -> bool:
-    return (term == other) | (goal.parents[term, 0] == other) | (goal.parents[term, 1] == other)
+    needs = term == other
+    for side in range(goal.parents.shape[1]):
+        needs |= goal.parents[term, side] == other
+    return needs
 
 
 @inlined

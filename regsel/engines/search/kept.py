@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from regsel.core.arrays import Floats, Mask
+from regsel.core.tolerances import EXACT_FIT, TIE_TOLERANCE
 from regsel.engines.lanes import inlined, kernel
-from regsel.engines.problem import EXACT_FIT, TIE_TOLERANCE, Floats, Mask
 from regsel.engines.search.state import Goal, Kept, Task
 
 _TINY = 1e-300  # lets a tie pass even when y is constant, and every RSS is zero
@@ -86,10 +87,10 @@ def set_limits(task: Task) -> None:
 
 
 @inlined
-def make_task(goal: Goal, kept: Kept, i: int, factor: Floats, shift: Floats, limit: Floats) -> Task:
+def make_task(goal: Goal, kept: Kept, i: int, triangle: Floats, shift: Floats, limit: Floats) -> Task:
     tss = 0.0
-    for k in range(factor.shape[2]):
-        tss += factor[i, factor.shape[1] - 1, k] ** 2
+    for k in range(triangle.shape[2]):
+        tss += triangle[i, triangle.shape[1] - 1, k] ** 2
     task = Task(goal, kept, i, shift, tss, EXACT_FIT * tss, limit)
     set_limits(task)
     return task

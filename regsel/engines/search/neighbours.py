@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from regsel.engines.problem import RANK_TOLERANCE, Floats, Mask, Terms
+from regsel.core.arrays import Floats, Mask
+from regsel.core.terms import Terms
+from regsel.core.tolerances import RANK_TOLERANCE
 from regsel.engines.search.state import FREE, IN, Boxes
 
 _LEAST_ADDED = 16
 _MOST_MOVED = 96  # columns in either direction
 
 
-def neighbourhood(factor: Floats, terms: Terms, model: Mask, max_columns: int) -> tuple[Boxes, int]:
+def neighbourhood(triangle: Floats, terms: Terms, model: Mask, max_columns: int) -> tuple[Boxes, int]:
     """A box around a model, and the work of finding it.
 
     The box frees the model's weakest terms and the outsiders that would gain most. So it holds the forward
@@ -18,11 +20,11 @@ def neighbourhood(factor: Floats, terms: Terms, model: Mask, max_columns: int) -
     """
     inside = terms.columns(model)
     size = int(inside.sum())
-    basis, triangle = np.linalg.qr(factor[:-1][inside].T)
-    along = factor @ basis
-    outside = factor - along @ basis.T
+    basis, triangle = np.linalg.qr(triangle[:-1][inside].T)
+    along = triangle @ basis
+    outside = triangle - along @ basis.T
     square = np.einsum("ij,ij->i", outside[:-1], outside[:-1])
-    independent = square > RANK_TOLERANCE**2 * np.einsum("ij,ij->i", factor[:-1], factor[:-1])
+    independent = square > RANK_TOLERANCE**2 * np.einsum("ij,ij->i", triangle[:-1], triangle[:-1])
     worth = (outside[:-1] @ outside[-1]) ** 2 / np.where(independent, square, np.inf)
     inverse = np.linalg.inv(triangle)
     worth[inside] = (inverse @ along[-1]) ** 2 / np.einsum("ij,ij->i", inverse, inverse)
@@ -40,4 +42,4 @@ def neighbourhood(factor: Floats, terms: Terms, model: Mask, max_columns: int) -
     for term in np.flatnonzero(terms.parents.max(axis=1) >= 0)[::-1]:
         parents = terms.parents[term][terms.parents[term] >= 0]
         box[parents] = np.maximum(box[parents], box[term])
-    return box, 200_000 + factor.size * (size + 40) // 8 + size**3 // 8
+    return box, 200_000 + triangle.size * (size + 40) // 8 + size**3 // 8

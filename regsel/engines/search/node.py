@@ -6,6 +6,7 @@ them raises the RSS by b_D' W_DD⁻¹ b_D, and dropping one is a rank-one update
 A node with f free columns is stored as rows of padded(f) floats: some vectors, named below, and then W.
 """
 
+from regsel.core.arrays import Floats, Ints
 from regsel.engines.lanes import (
     LANES,
     count_from,
@@ -19,7 +20,6 @@ from regsel.engines.lanes import (
     store,
     tagged,
 )
-from regsel.engines.problem import Floats, Ints
 from regsel.engines.search.state import VECTORS, Root, Space
 
 # b, the diagonal of W, and the cost of dropping each column alone. On the path, the RSS and W follow.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from regsel.core.arrays import Floats
 from regsel.engines.lanes import LANES, kernel, load, spread, store
-from regsel.engines.problem import Floats
 
 
 @kernel

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from regsel.engines.lanes import LANES, inlined
-from regsel.engines.problem import Floats, Ints, Mask
+from regsel.core.arrays import Floats, Ints, Mask
+from regsel.engines.lanes import LANES, aligned, inlined
 
 # A box is a set of models: it gives each term one of these states.
 OUT, FREE, IN = 0, 1, 2
@@ -114,11 +114,11 @@ def scratch(m: int, columns: int, rank: int, boxes: int) -> Space:
     if getattr(_local, "shape", None) == shape and len(_local.space.stack) >= boxes + spare_boxes:
         return _local.space
     space = Space(
-        matrix=_aligned(rank * width),
-        spare=_aligned(free * free),
-        hand=_aligned(free * free + VECTORS * width),
-        copy=_aligned(free * free + VECTORS * width),
-        nodes=_aligned((free + LANES) ** 3 // 3),
+        matrix=_zeros(rank * width),
+        spare=_zeros(free * free),
+        hand=_zeros(free * free + VECTORS * width),
+        copy=_zeros(free * free + VECTORS * width),
+        nodes=_zeros((free + LANES) ** 3 // 3),
         limit=np.zeros(width),
         length=np.zeros(width),
         outside=np.zeros(width),
@@ -137,9 +137,10 @@ def scratch(m: int, columns: int, rank: int, boxes: int) -> Space:
     return space
 
 
-def _aligned(size: int) -> Floats:
-    array = np.zeros(size + 2 * LANES)
-    return array[-array.ctypes.data // 8 % LANES :]
+def _zeros(size: int) -> Floats:
+    array = aligned(size + LANES)
+    array.fill(0)
+    return array
 
 
 @inlined

@@ -9,8 +9,8 @@ rounding prune a better model, and where that error could decide a tie, a model 
 
 import numpy as np
 
+from regsel.core.tolerances import RANK_TOLERANCE
 from regsel.engines.lanes import LANES, inlined, item, kernel, load, padded, pasted, put, store
-from regsel.engines.problem import RANK_TOLERANCE
 from regsel.engines.search import groups, node
 from regsel.engines.search.bound import narrow
 from regsel.engines.search.kept import offer, tie_width

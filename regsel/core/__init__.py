@@ -1,0 +1,1 @@
+"""What every other layer builds on: terms, batches, fits, errors, workers and compiling."""

@@ -1,0 +1,1 @@
+"""Columns to terms: which are candidates, how each is encoded, and which are redundant."""

@@ -1,0 +1,81 @@
+"""A factor's levels: their spelling, their order and their codes."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from regsel.core.arrays import Floats
+from regsel.core.errors import InputError, did_you_mean
+from regsel.data.cells import Column, as_text, number_text, spelling, tidied
+from regsel.data.limits import MAX_LEVELS
+from regsel.data.table import Table
+from regsel.design.recipes import Variable
+
+
+def make_factor(table: Table, name: str, values: Column) -> Variable:
+    distinct = set(values.tolist())
+    if len(distinct) > MAX_LEVELS:
+        raise InputError(
+            f"{name!r} has {len(distinct):,} levels, and the limit for a factor is {MAX_LEVELS}. "
+            f"Merge some, or give --drop {name!r}."
+        )
+    if values.dtype != object:
+        levels = [number_text(number) for number in sorted(distinct)]
+    elif name in table.levels:
+        levels = [level for level in dict.fromkeys(table.levels[name]) if level in distinct]
+    else:
+        levels = sorted(distinct, key=lambda level: (level.casefold(), level))
+    return Variable(name, level_codes(table, name, values, levels), tuple(levels))
+
+
+def level_codes(table: Table, name: str, values: Column, levels: Sequence[str]) -> Floats:
+    """Each value's place among the levels; NaN where it is missing."""
+    codes: dict[str | None, float] = {None: np.nan, **{level: code for code, level in enumerate(levels)}}
+    texts = as_text(values).tolist()
+    for text in (text for text in dict.fromkeys(texts) if text not in codes):
+        alike = [level for level in levels if spelling(level) == spelling(text)]
+        if len(alike) != 1 or not _one_word([text, *alike]):
+            raise InputError(
+                f"{_first_place(table, name, text)}: the model has no level {text!r} of {name!r}. "
+                + did_you_mean(text, levels)
+            )
+        codes[text] = codes[alike[0]]
+    return np.array([codes[text] for text in texts], float)
+
+
+def unify_spellings(table: Table, name: str, declared: bool, remarks: list[str]) -> Column:
+    """The column with each word in its commonest spelling. If `declared` a factor, codes stay apart."""
+    column = table.columns[name]
+    spellings: dict[str, list[str]] = {}
+    for text, _ in Counter(filter(None, column.tolist())).most_common():
+        spellings.setdefault(spelling(text), []).append(text)
+    usual_of: dict[str, str] = {}
+    for usual, *others in (texts for texts in spellings.values() if len(texts) > 1):
+        if _one_word([usual, *others]):
+            usual_of |= dict.fromkeys(others, usual)
+        elif not declared:
+            raise InputError(
+                f"{_first_place(table, name, others[-1])}: column {name!r} has {others[-1]!r}, and elsewhere "
+                f"{usual!r}. Spell them alike, or give --factor {name!r} if they are different levels."
+            )
+    if not usual_of:
+        return column
+    (rare, usual), more = next(iter(usual_of.items())), len(usual_of) - 1
+    remarks.append(f"In {name!r}, {rare!r} is read as {usual!r}{f', and {more} more likewise' * (more > 0)}.")
+    return np.array([usual_of.get(text, text) for text in column.tolist()], object)
+
+
+def _one_word(texts: list[str]) -> bool:
+    """Whether texts of one `spelling` surely mean the same. Case counts in codes, such as Aa and aa."""
+    forms = set(map(tidied, texts))
+    word = spelling(texts[0])
+    is_word = len(set(filter(str.isalpha, word))) > 2 or word == "no"
+    odd = [
+        form for form in forms if form not in (form.lower(), form.upper(), form.title(), form.capitalize())
+    ]
+    return len(forms) == 1 or (is_word and (not odd or (len(odd) == 1 and word[0] != word[1])))
+
+
+def _first_place(table: Table, name: str, text: str) -> str:
+    return table.place(int(np.argmax(as_text(table.columns[name]) == text)))

@@ -1,0 +1,69 @@
+"""Columns that add nothing to others. Each function takes a triangular factor's rows, one a column."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.tolerances import RANK_TOLERANCE
+
+
+def has_full_rank(columns: Floats) -> bool:
+    """`columns` must be the factor's first rows, whose diagonal is what each adds to those before."""
+    if len(columns) >= columns.shape[1]:
+        return False
+    lengths = np.einsum("ij,ij->i", columns, columns)
+    return bool((columns.diagonal() ** 2 > RANK_TOLERANCE**2 * lengths).all())
+
+
+def independent(columns: Floats) -> Mask:
+    """The columns that lie outside the span of those before them."""
+    basis = np.empty((min(columns.shape), columns.shape[1]))
+    kept, rank = np.zeros(len(columns), bool), 0
+    for j, column in enumerate(_unit(columns)):
+        for _ in range(2):  # the second pass restores the orthogonality that rounding takes
+            column = column - (basis[:rank] @ column) @ basis[:rank]
+        if (length := np.linalg.norm(column)) > RANK_TOLERANCE and rank < len(basis):
+            basis[rank], kept[j] = column / length, True
+            rank += 1
+    return kept
+
+
+def twins(columns: Floats) -> dict[int, int]:
+    """For each column that is a multiple of an earlier one, that one."""
+    unit = _unit(columns)
+    # Twins cast equal shadows on any line, so only neighbours in that order need comparing.
+    line = np.random.default_rng(0).standard_normal(unit.shape[1])
+    shadows = np.abs(unit @ line) / np.linalg.norm(line)
+    order = np.argsort(shadows)
+    found = {}
+    for group in np.split(order, np.flatnonzero(np.diff(shadows[order]) > RANK_TOLERANCE) + 1):
+        originals: list[int] = []
+        for j in sorted(group.tolist()) if len(group) > 1 else []:
+            for i in originals:
+                if np.linalg.norm(unit[j] - (unit[j] @ unit[i]) * unit[i]) <= RANK_TOLERANCE:
+                    found[j] = i
+                    break
+            else:
+                originals.append(j)
+    return found
+
+
+def dependencies(columns: Floats, most: int) -> Iterator[tuple[int, Ints]]:
+    """The first few columns that are combinations of earlier ones, each with those."""
+    kept = independent(columns)
+    unit = _unit(columns)
+    for j in np.flatnonzero(~kept)[:most]:
+        earlier = np.flatnonzero(kept[:j])
+        shares = np.abs(np.linalg.lstsq(unit[earlier].T, unit[j])[0])
+        yield int(j), earlier[shares > 1e-7 * shares.max(initial=0)]
+
+
+def own_columns(columns: Floats, own: Sequence[int], inherited: Sequence[int]) -> Mask:
+    """Which of a term's own columns add something to its parents' and to one another."""
+    return independent(columns[[*inherited, *own]])[len(inherited) :]
+
+
+def _unit(columns: Floats) -> Floats:
+    lengths = np.linalg.norm(columns, axis=1, keepdims=True)
+    return columns / np.where(lengths > 0, lengths, 1)

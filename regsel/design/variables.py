@@ -1,0 +1,129 @@
+"""Which of a table's columns are candidates, of what kind, and which rows are complete."""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from regsel.core.arrays import Floats, Ints
+from regsel.core.errors import InputError
+from regsel.core.text import listing
+from regsel.data.cells import Column, is_missing, number_text
+from regsel.data.table import Table
+from regsel.design.levels import unify_spellings
+from regsel.design.wishes import Wishes
+
+_MOMENT = re.compile(
+    r"\d{1,4}([-/.:])\w{1,3}\1\d{2,4}|\d{1,2}:\d\d|(\d\d? )?[A-Za-z]{3,9}\.? (\d\d?, )?\d{4}$"
+)
+_IDENTIFIER = re.compile(r"(?i:(.*[ _.])?id|id[ _.].*)|.*[a-z]I[Dd]")
+_COUNTER = re.compile(r"#|№|(no|nr|row|obs|case|index|observation|rownames)\.?", re.IGNORECASE)
+# A number with something beside it: 1.5kg, <0.25, CHF 3.50; a whole one only with a unit set apart: 12 kg.
+_DECORATED = re.compile(
+    r"(\D{0,4}[^\w.])?[\d,]*\d[.,]\d+(\D{1,8}\d{0,2})?|-?[\d,]*\d (?P<unit>[^\d\s]\S{0,7})"
+)
+_MISSING_CODE = re.compile(r"-99+(\.9+)?")
+
+
+def candidate_columns(
+    table: Table, wishes: Wishes, left_out: dict[str, str], remarks: list[str]
+) -> dict[str, Column]:
+    """The columns that can be regressors. The others go into `left_out`, with the reason."""
+    columns = {}
+    for name in wishes.offered:
+        column = table.columns[name]
+        is_index = name in table.unnamed and name not in wishes.named
+        if not (is_index or name in wishes.factors or name in table.levels) and table.is_numeric(name):
+            column = measurements(
+                table, name, ", --factor if the column holds categories, or --drop to leave it out"
+            )
+        present = column[~gaps] if (gaps := is_missing(column)).any() else column
+        if not len(present):
+            left_out[name] = "it is blank"
+        elif is_index:
+            left_out[name] = "it has no header, so it is taken for row labels"
+        elif (present == present[0]).all():  # so that its gaps cost no rows
+            left_out[name] = "it is constant"
+        elif name not in wishes.named and (reason := _why_labels(table, name, present)):
+            left_out[name] = reason
+        elif column.dtype == object and name not in table.levels:
+            columns[name] = unify_spellings(table, name, name in wishes.factors, remarks)
+        else:
+            columns[name] = column
+    return columns
+
+
+def measurements(table: Table, name: str, advice: str = "") -> Floats:
+    """A column's numbers; or an error, if a file has -999 or the like far below the rest."""
+    values = table.numbers(name, advice)
+    if table.may_hide_codes and _MISSING_CODE.fullmatch(code := number_text(float(np.fmin.reduce(values)))):
+        rest = values[values > float(code)]
+        if len(rest) and (rest.min() >= 0 or rest.min() - float(code) > np.ptp(rest)):
+            raise InputError(
+                f"{table.place(int(np.nanargmin(values)))}: {code} in column {name!r} looks like a code for "
+                f"a missing value. Give --na {code} if it is one, or --na NA if it is a real value."
+            )
+    return values
+
+
+def _why_labels(table: Table, name: str, present: Column) -> str | None:
+    if present.dtype != object:
+        counts = _COUNTER.fullmatch(name) and (np.diff(present) == 1).all()
+        names = (
+            _IDENTIFIER.fullmatch(name)
+            and not (present % 1).any()
+            and len(np.unique(present)) == len(present)
+        )
+        return "it numbers the rows (--x or --keep makes it a candidate)" if counts or names else None
+    distinct = set(present.tolist())
+    if all(map(_MOMENT.match, distinct)):
+        return "it holds dates or times (--factor makes it a candidate)"
+    if 2 * len(distinct) > len(present) and len(distinct) > 3:
+        _check_not_numbers(table, name)
+        return "its text differs in most rows, so it is taken for row labels"
+    return None
+
+
+def _check_not_numbers(table: Table, name: str) -> None:
+    """A measurement that is taken for a label would be missed in every model."""
+    cells = [(row, cell) for row, cell in enumerate(table.columns[name][:1000].tolist()) if cell]
+    found = [(row, match) for row, cell in cells if (match := _DECORATED.fullmatch(cell))]
+    units = Counter(match["unit"] for _, match in found)
+    if 2 * (units.pop(None, 0) + max(units.values(), default=0)) > len(cells):
+        row, match = found[0]
+        raise InputError(
+            f"{table.place(row)}: column {name!r} has numbers with other text, such as {match[0]!r}. "
+            f"Leave only the numbers, or give --drop {name!r}."
+        )
+
+
+def complete_rows(
+    table: Table, required: dict[str, Column], candidates: dict[str, Column], insist: bool, remarks: list[str]
+) -> Ints:
+    """The rows with a value in every column, so that all models are compared on the same ones."""
+    gaps = {
+        name: gap for name, column in (required | candidates).items() if (gap := is_missing(column)).any()
+    }
+    if not gaps:
+        return np.arange(len(table))
+    counts = {name: int(gap.sum()) for name, gap in gaps.items()}
+    for name in (name for name in required if counts.get(name) == len(table)):
+        raise InputError(f"The column {name!r} of {table.name} has no values.")
+    worst = sorted(counts, key=lambda name: -counts[name])
+    lacking = sum(gaps.values(), np.zeros(len(table), np.int32))
+    rows = np.flatnonzero(lacking == 0)
+    # No choice of candidates brings back a row without a response.
+    usable = len(table) - np.count_nonzero(sum(gaps[name] for name in required if name in gaps))
+    if 2 * len(rows) < usable and not (insist and len(rows)):
+        name = next(name for name in worst if name in candidates)
+        without = np.count_nonzero(lacking == gaps[name])
+        raise InputError(
+            f"Only {len(rows):,} of the {len(table):,} rows are complete. {name!r} is missing in "
+            f"{counts[name]:,}; without it {without:,} would stay. Give --drop {name!r} to leave it out"
+            + (", or --complete-cases to go on with the complete rows." if len(rows) else ".")
+        )
+    dropped = len(table) - len(rows)
+    where = f" ({table.place(int(np.argmax(lacking > 0)))})" if dropped == 1 else ""
+    causes = listing([f"{name!r} ({counts[name]:,})" if dropped > 1 else repr(name) for name in worst])
+    remarks.append(f"Dropped {dropped:,} of {len(table):,} rows{where} for missing values in {causes}.")
+    return rows

@@ -1,0 +1,68 @@
+"""The user's choice of columns and terms, matched with the table's."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from regsel.core.errors import InputError, did_you_mean
+from regsel.data.table import Table, as_names
+from regsel.design.recipes import Term
+
+Names = str | Iterable[str] | None
+
+
+@dataclass(frozen=True)
+class Wishes:
+    offered: list[str]  # the columns that may become candidates, in the table's order
+    named: set[str]  # those that the user asked for, which are not taken for labels
+    factors: set[str]
+    kept: set[str]
+    kept_terms: list[str]  # generated ones, such as a:b
+    dropped_terms: list[str]
+
+    def apply(self, terms: list[Term]) -> tuple[list[Term], set[str]]:
+        """The terms that are not dropped, and the names of those in every model."""
+        unwanted = _find_terms(terms, self.dropped_terms)
+        terms = [term for term in terms if unwanted.isdisjoint([term.name, *term.parents])]
+        forced = _find_terms(terms, self.kept_terms)
+        forced |= {parent for term in terms if term.name in forced for parent in term.parents}
+        return terms, forced | {
+            term.name for term in terms if not term.parents and term.variables[0] in self.kept
+        }
+
+
+def read_wishes(
+    table: Table, x: Names, drop: Names, keep: Names, factor: Names, taken: set[str], generating: bool
+) -> Wishes:
+    """`taken` holds the response and the weights. If `generating`, `keep` and `drop` may name terms too."""
+    kept, kept_terms = _find_columns(table, keep, generating)
+    dropped, dropped_terms = _find_columns(table, drop, generating)
+    factors, chosen = _find_columns(table, factor)[0], _find_columns(table, x)[0]
+    named = chosen | kept | factors
+    if clash := named & taken:
+        raise InputError(f"{min(clash)!r} is the response or the weight, so it cannot be a candidate.")
+    if clash := kept & dropped:
+        raise InputError(f"{min(clash)!r} is both kept and dropped. Choose one.")
+    offered = (chosen | kept if chosen else set(table.columns)) - dropped - taken
+    return Wishes(
+        [name for name in table.columns if name in offered], named, factors, kept, kept_terms, dropped_terms
+    )
+
+
+def _find_columns(table: Table, names: Names, terms_too: bool = False) -> tuple[set[str], list[str]]:
+    """The columns among `names`, and the rest, which can only be generated terms."""
+    columns, others = set(), []
+    for name in as_names(names):
+        if terms_too and name not in table.columns and any(sign in name for sign in "=^:"):
+            others.append(name)
+        else:
+            columns.add(table.find(name))
+    return columns, others
+
+
+def _find_terms(terms: list[Term], names: list[str]) -> set[str]:
+    known = {":".join(term.parents[::-1]): term.name for term in terms if len(term.parents) == 2}
+    known |= {term.name: term.name for term in terms}
+    for name in names:
+        if name not in known:
+            raise InputError(f"There is no term {name!r}. {did_you_mean(name, known.values())}")
+    return {known[name] for name in names}

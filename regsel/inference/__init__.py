@@ -1,0 +1,1 @@
+"""Estimates, intervals and tests for fitted models. `select` prints them, and studies measure them."""

@@ -1,0 +1,1 @@
+"""Users' own methods, generators and metrics: loading, naming, calling and fingerprinting them."""

@@ -1,1 +1,0 @@
-"""Several models, and periodic forecasts, on a user's own data."""

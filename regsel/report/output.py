@@ -1,0 +1,36 @@
+"""Prints a document in the format that was asked for."""
+
+import json
+import math
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from regsel.core.text import write_csv
+from regsel.report.document import Document, Format, to_latex, to_markdown
+
+
+def show(document: Document, form: Format) -> None:
+    """Print to standard output."""
+    if form is Format.CSV:
+        header = list(dict.fromkeys(key for record in document.records for key in record))
+        write_csv(sys.stdout, header, ([record.get(key) for key in header] for record in document.records))
+    elif form is Format.JSON:
+        print(json.dumps(_plain(document.payload), indent=2, ensure_ascii=False))
+    elif form is Format.RICH:
+        from regsel.report.terminal import print_blocks
+
+        print_blocks(document.blocks)
+    else:
+        print("\n\n".join(map(to_markdown if form is Format.MARKDOWN else to_latex, document.blocks)))
+
+
+def _plain(value: Any) -> Any:
+    """`value` in JSON's own types, which have no NaN or infinity."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,1 @@
+"""Strijov's Bayesian evidence: `multilevel`, `forecast`, and the mathematics of the method `evidence`."""

@@ -1,0 +1,57 @@
+"""Kinds of period, and the cycle in which they recur, found without a calendar."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from regsel.core.arrays import Floats, Ints
+
+_NEIGHBOURS = 7  # periods, whose median profile is the local norm
+_STARTS = 10
+_LONGEST_CYCLE = 14
+_CYCLE_CHARGE = 5.0
+
+_log_gamma = np.vectorize(math.lgamma)
+
+
+def cluster_periods(periods: Floats, kinds: int, rng: np.random.Generator) -> Iterator[Ints]:
+    """Labels from 1 by how each period differs from its neighbours: first in shape alone, then in any way."""
+    shapes = periods - periods.mean(axis=1, keepdims=True)
+    shapes /= shapes.std(axis=1, keepdims=True) + 1e-12
+    yield _k_means(np.diff(_departures(shapes)), kinds, rng)
+    yield _k_means(_departures(periods), kinds, rng)
+
+
+def _departures(periods: Floats) -> Floats:
+    padded = np.pad(periods, [(_NEIGHBOURS // 2, _NEIGHBOURS // 2), (0, 0)], mode="reflect")
+    return periods - np.sort(sliding_window_view(padded, _NEIGHBOURS, axis=0))[..., _NEIGHBOURS // 2]
+
+
+def _k_means(points: Floats, kinds: int, rng: np.random.Generator) -> Ints:
+    """All starts at once. Importing scikit-learn's would take longer than a year's back-test."""
+    centres = points[[rng.choice(len(points), kinds, replace=False) for _ in range(_STARTS)],]
+    labels = np.zeros((_STARTS, len(points)), np.int64)
+    for _ in range(50):
+        distances = (centres**2).sum(axis=2, keepdims=True) - 2 * centres @ points.T
+        labels, before = distances.argmin(axis=1), labels
+        if (labels == before).all():
+            break
+        members = labels[:, None] == np.arange(kinds)[:, None]
+        centres = members @ points / np.maximum(members.sum(axis=2, keepdims=True), 1)
+    return labels[distances.min(axis=1).sum(axis=1).argmin()] + 1
+
+
+def find_cycle(numbers: Ints, labels: Ints, kinds: int) -> Ints:
+    """The commonest label at each position of the most evident cycle; period i has position i mod L."""
+    best, pattern = -np.inf, np.ones(1, np.int64)
+    for length in range(1, max(min(_LONGEST_CYCLE, len(labels) // 3), 1) + 1):
+        counts = np.bincount(numbers % length * kinds + labels - 1, minlength=length * kinds).reshape(
+            length, -1
+        )
+        evidence = (_log_gamma(counts + 0.5) - _log_gamma(0.5)).sum() - _CYCLE_CHARGE * (length > 1)
+        evidence -= (_log_gamma(counts.sum(axis=1) + kinds / 2) - _log_gamma(kinds / 2)).sum()
+        if evidence > best:
+            best, pattern = evidence, counts.argmax(axis=1) + 1
+    return pattern

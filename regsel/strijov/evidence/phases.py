@@ -1,0 +1,143 @@
+"""A multilevel model for each phase of a period. The phases share the periods' regimes, not their lags."""
+
+from math import lgamma
+from typing import NamedTuple
+
+import numpy as np
+
+from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.terms import Terms
+from regsel.strijov.evidence.cycles import cluster_periods, find_cycle
+from regsel.strijov.evidence.score import Task, describe
+from regsel.strijov.evidence.single import inclusion_probabilities, polished
+from regsel.strijov.evidence.standardised import Fit, by_size, make_task, stray_density
+
+LEAST_PERIODS = 6  # in a regime
+_ROUNDS = 10
+_MOST_LAGS = 48
+_MAX_PRECISION = 1e8
+
+
+class Pairs(NamedTuple):
+    """The autoregression matrix, in standard units: each row is a period beside the one before it."""
+
+    numbers: Ints  # (n,): each period's place in the series
+    before: Floats  # (n, P), with gaps filled
+    after: Floats  # (n, P), with gaps filled
+    seen: Mask  # (n, P): where `after` was observed
+
+
+class PhaseModels(NamedTuple):
+    labels: Ints  # (n,): each period's regime, from 1
+    pattern: Ints  # (L,): the regime at each position of the cycle
+    weights: Floats  # (regimes, P, 1 + P + L): on 1, the lags and the cycle's indicators
+    probabilities: Floats  # (P, P): of each lag's inclusion, by phase
+    selected: Mask  # (P, P)
+    outlying: Mask  # (n, P)
+
+
+class _Phase(NamedTuple):
+    task: Task
+    rows: Ints
+    features: Ints
+    fit: Fit
+
+
+def fit_phases(pairs: Pairs, regimes: int, rng: np.random.Generator) -> PhaseModels:
+    """Find regimes that recur in a cycle, or else fit one. The cycle's positions are candidates too."""
+    n, period = pairs.after.shape
+    labels, pattern, phases = _cyclic_regimes(pairs, regimes, rng)
+    features = np.hstack([pairs.before, np.eye(len(pattern))[pairs.numbers % len(pattern)]])
+    weights = np.zeros((labels.max(), period, 1 + features.shape[1]))
+    probabilities, selected = (
+        np.zeros((period, features.shape[1])),
+        np.zeros((period, features.shape[1]), bool),
+    )
+    outlying = np.zeros((n, period), bool)
+    for j, (task, rows, used, fit) in enumerate(_fit_all(pairs, features, labels, phases)):
+        slopes = describe(task, fit.active, fit.labels, fit.models)[0]
+        chosen = used[fit.active]
+        weights[:, j, 1 + chosen] = slopes[:, 1:] / _scales(features)[chosen]
+        weights[:, j, 0] = slopes[:, 0] - weights[:, j, 1:] @ features.mean(axis=0)
+        probabilities[j, used], selected[j, chosen] = inclusion_probabilities(task, fit), True
+        outlying[rows, j] = fit.labels == 0
+    return PhaseModels(labels, pattern, weights, probabilities[:, :period], selected[:, :period], outlying)
+
+
+def _cyclic_regimes(
+    pairs: Pairs, regimes: int, rng: np.random.Generator
+) -> tuple[Ints, Ints, list[_Phase] | None]:
+    """The labels, their cycle and the phases' fits. Regimes that cannot be foreseen are of no use."""
+    n = len(pairs.numbers)
+    if regimes > 1 and n >= regimes * LEAST_PERIODS:
+        for start in cluster_periods(pairs.after, regimes, rng):
+            labels, phases = _refine(pairs, start, regimes)
+            labels = by_size(labels, regimes)[labels]
+            pattern = find_cycle(pairs.numbers, labels, regimes)
+            if phases is not None and pattern.min() < pattern.max():
+                return labels, pattern, phases
+    return np.ones(n, np.int64), np.ones(1, np.int64), None
+
+
+def _refine(pairs: Pairs, labels: Ints, regimes: int) -> tuple[Ints, list[_Phase] | None]:
+    """Alternately fit the phases and relabel whole periods, while the total score rises."""
+    best, kept, phases = -np.inf, labels, None
+    for _ in range(_ROUNDS):
+        sizes = np.bincount(labels, minlength=regimes + 1)[1:]
+        if sizes.min() < LEAST_PERIODS:
+            break
+        trial = _fit_all(pairs, pairs.before, labels, phases)
+        # Each phase's score holds the prior of the partition, which is owed once.
+        score = sum(phase.fit.score - _partition_prior(phase.fit.labels) for phase in trial)
+        score += _partition_prior(labels)
+        if not score > best:
+            break
+        best, kept, phases = score, labels, trial
+        fitness = np.log(sizes)[:, None] + np.zeros(len(labels))
+        for task, rows, _, fit in phases:
+            joint = describe(task, fit.active, fit.labels, regimes)[3]
+            counts = np.bincount(fit.labels)[1:, None] + 1
+            fitness[:, rows] += np.logaddexp(joint[0], joint[1:] - np.log(counts / counts.sum()))
+        labels = fitness.argmax(axis=0) + 1
+        if (labels == kept).all():
+            break
+    return kept, phases
+
+
+def _fit_all(pairs: Pairs, features: Floats, labels: Ints, starts: list[_Phase] | None) -> list[_Phase]:
+    """Each phase's features and outlying cells, with the regimes held."""
+    period = pairs.after.shape[1]
+    standard = ((features - features.mean(axis=0)) / _scales(features)).T
+    phases = []
+    for j in range(period):
+        used = np.concatenate([_candidate_lags(j, period), np.arange(period, len(standard))])
+        rows = np.flatnonzero(pairs.seen[:, j])
+        if np.bincount(labels[rows], minlength=labels.max() + 1)[1:].min() < 2:
+            rows = np.arange(len(labels))  # too few observed: the filled values must do
+        y = pairs.after[rows, j]
+        data = np.vstack([np.ones(len(rows)), standard[used].take(rows, axis=1), y])
+        task = make_task(data, stray_density(y), Terms.plain(len(used)), _MAX_PRECISION)
+        task = task._replace(home=labels[rows])
+        active = task.forced.copy()
+        if starts is not None:
+            active[: len(starts[j].fit.active)] = starts[j].fit.active
+        phases.append(_Phase(task, rows, used, polished(task, active, task.home, int(labels.max()))))
+    return phases
+
+
+def _candidate_lags(phase: int, period: int) -> Ints:
+    """All of the period before; of a long one, the nearest phases, the latest ones and an even spread."""
+    if period <= _MOST_LAGS:
+        return np.arange(period)
+    near, latest = np.arange(phase - 6, phase + 6) % period, np.arange(period - 12, period)
+    return np.unique(np.concatenate([near, latest, np.arange(24) * period // 24]))
+
+
+def _scales(features: Floats) -> Floats:
+    spread = features.std(axis=0)
+    return np.where(spread > 1e-9, spread, np.inf)
+
+
+def _partition_prior(labels: Ints) -> float:
+    sizes = np.bincount(labels)[1:]
+    return sum(lgamma(size + 1) for size in sizes.tolist()) - lgamma(sizes.sum() + len(sizes))

@@ -1,0 +1,1 @@
+"""A user's series, placed on an even grid of time."""

@@ -1,0 +1,143 @@
+"""Timestamps in their usual spellings, as microseconds since 1970 by the wall clock."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import date, datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from regsel.core.arrays import Ints
+from regsel.core.errors import InputError
+
+SECOND = 10**6
+HOUR = 3600 * SECOND
+DAY = 24 * HOUR
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+
+_CLOCK = re.compile(
+    r"(?:^|(?<=\d)T|[\s,_]+(?:at\s+)?)(?P<hour>\d\d?)"
+    r"(?:[:h.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?|(?=\s*[ap]\.?m))"
+    r"\s*(?:(?P<half>[ap])\.?m\.?)?\s*(?P<zone>Z|UTC|GMT)?(?P<offset>[-+]\d\d?(?::?\d\d)?)?$",
+    re.IGNORECASE,
+)
+_PLAIN_ISO = re.compile(r"(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?\n)++")
+_BARE_DIGITS = re.compile(r"(\d{8}|\d{4}-\d\d-\d\d)[T _]?(\d\d)(\d\d)?(\d\d)?(Z?)")
+_THREE_NUMBERS = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d\d|\d{4})\.?")
+_QUARTER = re.compile(r"(\d{4})[- ]?Q([1-4])|Q([1-4])[-/ ]?(\d{4})", re.IGNORECASE)
+_MONTH_AND_YEAR = re.compile(r"([a-z]{3,9})[- ](\d\d)", re.IGNORECASE)
+_LONGEST = 60  # characters in a timestamp
+_EPOCH = date(1970, 1, 1).toordinal()
+
+
+class Stamps(NamedTuple):
+    clock: Ints
+    offset: int | None  # the latest stamp's lead on UTC, if it gives one
+
+
+def parse_stamps(cells: Sequence[str], order: str | None, place: Callable[[int], str]) -> Stamps:
+    """`order` is one of DATE_ORDERS, or None to take the only one that fits every date."""
+    if _PLAIN_ISO.fullmatch("\n".join(cells) + "\n"):
+        with suppress(ValueError):  # such as 24:00
+            return Stamps(np.array(cells, "M8[us]").astype(np.int64), None)
+    days, times = zip(*map(split_stamp, cells), strict=True)
+    readings = {text: _read_clock(text) for text in set(times)}
+    for row in (row for row, text in enumerate(times) if readings[text] is None):
+        raise InputError(f"{place(row)}: {cells[row]!r} is not a time of day. Correct it.")
+    since_midnight, offsets = np.array([readings[text] for text in times]).T
+    clock = _read_days(days, order, place) * DAY + since_midnight.astype(np.int64)
+    if np.isnan(offsets).all():
+        return Stamps(clock, None)
+    if np.isnan(offsets).any():
+        row = int((np.isnan(offsets) != np.isnan(offsets[0])).argmax())
+        raise InputError(f"{place(row)}: of {cells[row]!r} and {cells[0]!r}, only one has a time zone.")
+    offsets = offsets.astype(np.int64)
+    by_time = offsets[np.argsort(clock - offsets)]
+    # Daylight saving moves a clock by an hour, twice a year. Anything more is a mixture of zones.
+    if np.ptp(offsets) > HOUR or np.count_nonzero(np.diff(by_time)) > 2 + np.ptp(clock) / (150 * DAY):
+        clock += by_time[-1] - offsets
+    return Stamps(clock, int(by_time[-1]))
+
+
+def split_stamp(cell: str) -> tuple[str, str]:
+    """The date and the time of day. Either may be empty."""
+    if found := _BARE_DIGITS.fullmatch(cell):
+        return found[1], f"{found[2]}:{found[3] or '00'}:{found[4] or '00'}{found[5]}"
+    found = _CLOCK.search(cell) if len(cell) <= _LONGEST else None
+    return (cell, "") if found is None else (cell[: found.start()], found[0].lstrip("T ,_"))
+
+
+def is_date(cell: str) -> bool:
+    day = split_stamp(cell)[0] or cell  # 01.02.03 may be either
+    return any(_read_day(day, order) is not None for order in DATE_ORDERS)
+
+
+def _read_clock(text: str) -> tuple[float, float] | None:
+    """The time since midnight, and the lead on UTC or NaN."""
+    found = _CLOCK.match(" " + text)
+    if found is None:
+        return 0, np.nan
+    hour, minute = int(found["hour"]), int(found["minute"] or 0)
+    second = float((found["second"] or "0").replace(",", "."))
+    if hour > (12 if found["half"] else 24) or minute > 59 or second >= 61:
+        return None
+    if found["half"]:
+        hour = hour % 12 + 12 * (found["half"] in "pP")
+    lead = 0 if found["zone"] else np.nan
+    if found["offset"]:
+        digits = found["offset"][1:].replace(":", "")
+        hours, minutes = divmod(int(digits), 100) if len(digits) > 2 else (int(digits), 0)
+        lead = (60 * hours + minutes) * 60 * SECOND * (-1 if found["offset"][0] == "-" else 1)
+    return round((3600 * hour + 60 * minute + second) * SECOND), lead
+
+
+def _read_days(texts: Sequence[str], order: str | None, place: Callable[[int], str]) -> Ints:
+    distinct = list(dict.fromkeys(texts))
+    shared = {text: _read_day(text, "") for text in distinct if not _THREE_NUMBERS.fullmatch(text)}
+    readings = {
+        way: {text: shared[text] if text in shared else _read_day(text, way) for text in distinct}
+        for way in ([order] if order else DATE_ORDERS)
+    }
+    fitting = [way for way, days in readings.items() if None not in days.values()]
+    if not fitting:
+        nearest = min(readings.values(), key=lambda days: list(days.values()).count(None))
+        text = next(text for text in distinct if nearest[text] is None)
+        raise InputError(
+            f"{place(texts.index(text))}: {text[:60]!r} is not a date, or not in the order of the others. "
+            "Write it like 2024-01-31."
+        )
+    if len(fitting) > 1 and np.ptp(list(readings["ymd"].values()) if "ymd" in fitting else [0]) > 0:
+        # A two-digit year reads as a day too. Mistaking it scatters the dates over decades.
+        spans = {way: np.ptp(list(readings[way].values())) for way in fitting}
+        fitting = [way for way in fitting if spans[way] <= 40 * min(spans.values()) + 366]
+    days = readings[fitting[0]]
+    for way in fitting[1:]:
+        for text in (text for text in distinct if readings[way][text] != days[text]):
+            one, other = (date.fromordinal(_EPOCH + (read[text] or 0)) for read in (days, readings[way]))
+            raise InputError(
+                f"{place(texts.index(text))}: the date {text!r} is ambiguous: {one} or {other}. "
+                f"Give --dates {fitting[0]} or --dates {way}."
+            )
+    return np.array([days[text] for text in texts], np.int64)
+
+
+def _read_day(text: str, order: str) -> int | None:
+    """Days since 1970. `order` matters only to three numbers that do not start with a full year."""
+    from dateutil.parser import parse
+
+    with suppress(ValueError, OverflowError):
+        if found := _THREE_NUMBERS.fullmatch(text):
+            part = dict(zip(order, found.groups(), strict=True))
+            year = datetime.strptime(part["y"], "%Y" if len(part["y"]) == 4 else "%y").year
+            return date(year, int(part["m"]), int(part["d"])).toordinal() - _EPOCH
+        if found := _QUARTER.fullmatch(text):
+            text = f"{found[1] or found[4]}-{3 * int(found[2] or found[3]) - 2:02}"
+        elif found := _MONTH_AND_YEAR.fullmatch(text):
+            text = f"1 {found[1]} {datetime.strptime(found[2], '%y').year}"
+        if len(text) > _LONGEST:
+            return None
+        read = parse(re.sub("[年月]", "-", text).rstrip("-日"), default=datetime(1, 1, 1), ignoretz=True)
+        if read.year > 1 and read.time() == datetime.min.time():
+            return read.toordinal() - _EPOCH
+    return None
