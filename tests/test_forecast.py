@@ -124,13 +124,13 @@ def test_a_trend_goes_on_and_counts_stay_above_zero():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"period": 1}, "--period"),
+        ({"period": 1}, "period"),
         ({"period": 2017}, "2,016"),
         ({"period": 60}, "too few periods"),
         ({"period": 600}, "too few periods"),
-        ({"horizon": 241}, "--horizon.*240"),
-        ({"backtest": 6}, "--backtest.*0 to 5"),
-        ({"level": 90}, "--level"),
+        ({"horizon": 241}, "horizon.*240"),
+        ({"backtest": 6}, "backtest.*0 to 5"),
+        ({"level": 90}, "level"),
     ],
 )
 def test_bad_options(options, message):

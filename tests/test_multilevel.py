@@ -132,9 +132,9 @@ def test_the_null_keeps_the_spread_and_loses_the_second_mode():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"models": 0}, "--models"),
+        ({"models": 0}, "models"),
         ({"models": 1.5}, "whole"),
-        ({"alpha": 5}, "--alpha"),
+        ({"alpha": 5}, "alpha"),
         ({"models": 8}, "too few"),
     ],
 )

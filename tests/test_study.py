@@ -94,7 +94,7 @@ def test_directly_drawn_rows_are_independent_normals():
 def test_outliers_are_the_stated_share():
     scenario = Scenario(0, 2, 50, sigma=1.0, outliers=0.1, pattern="paper")
     far = abs(rows_of(scenario, 30)[0][:, :, -1]) > 5.5
-    assert (far == draw(scenario, 1, 0, 30).shifted()).all() and (far.sum(axis=1) == 5).all()
+    assert (far == draw(scenario, 1, 0, 30).shifted).all() and (far.sum(axis=1) == 5).all()
 
 
 @pytest.mark.parametrize(

@@ -20,13 +20,13 @@ def neighbourhood(triangle: Floats, terms: Terms, model: Mask, max_columns: int)
     """
     inside = terms.columns(model)
     size = int(inside.sum())
-    basis, triangle = np.linalg.qr(triangle[:-1][inside].T)
+    basis, upper = np.linalg.qr(triangle[:-1][inside].T)
     along = triangle @ basis
     outside = triangle - along @ basis.T
     square = np.einsum("ij,ij->i", outside[:-1], outside[:-1])
     independent = square > RANK_TOLERANCE**2 * np.einsum("ij,ij->i", triangle[:-1], triangle[:-1])
     worth = (outside[:-1] @ outside[-1]) ** 2 / np.where(independent, square, np.inf)
-    inverse = np.linalg.inv(triangle)
+    inverse = np.linalg.inv(upper)
     worth[inside] = (inverse @ along[-1]) ** 2 / np.einsum("ij,ij->i", inverse, inverse)
     worth = np.add.reduceat(worth, terms.starts[:-1]) / terms.widths
 
