@@ -5,16 +5,15 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from regsel.core.errors import InputError, RegselError
-from regsel.study.plan import Cell, Entry, Plan
+from regsel.study.plan import Plan
+from regsel.study.plan_json import decode_plan, encode_plan
 from regsel.study.records import Chunk
-from regsel.study.scenario import Matrix, Scenario
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"rgsl")
@@ -69,20 +68,10 @@ class Store:
 
     def save_plan(self, plan: Plan) -> None:
         """Record this run's plan, or bring it up to date. Earlier runs' plans stay."""
-        matrices: dict[str, Matrix] = {}
-
-        def encode(value: Any) -> Any:
-            if isinstance(value, Matrix):
-                matrices[value.key] = value
-                return {"key": value.key, "label": value.label, "names": value.names}
-            if isinstance(value, Plan | Cell | Entry | Scenario):
-                return {field.name: getattr(value, field.name) for field in fields(value)}
-            return value.tolist() if hasattr(value, "tolist") else repr(value)  # an option of a user's method
-
-        text = json.dumps(plan, default=encode)
+        text, matrices = encode_plan(plan)
         with self._transaction():
             for key, matrix in matrices.items() if self._plan_id is None else ():
-                row = key, matrix.values.shape[1], matrix.values.astype("<f8").tobytes()
+                row = key, matrix.shape[1], matrix.astype("<f8").tobytes()
                 self._db.execute("INSERT OR IGNORE INTO matrices VALUES (?, ?, ?)", row)
             self._plan_id = self._db.execute(
                 "REPLACE INTO plans VALUES (?, ?)", (self._plan_id, text)
@@ -91,24 +80,11 @@ class Store:
     def plan(self) -> Plan | None:
         """The latest run's."""
         found = self._query("SELECT plan FROM plans ORDER BY id DESC LIMIT 1")
-        if not found:
-            return None
-        matrices: dict[str, Matrix] = {}
+        return decode_plan(found[0][0], self._matrix) if found else None
 
-        def setting(value: Any) -> Any:
-            if not isinstance(value, dict):
-                return tuple(value) if isinstance(value, list) else value
-            if (key := value["key"]) not in matrices:
-                ((columns, data),) = self._query("SELECT columns, data FROM matrices WHERE key = ?", key)
-                values = np.frombuffer(data, "<f8").reshape(-1, columns)
-                matrices[key] = Matrix(values, value["label"], tuple(value["names"]))
-            return matrices[key]
-
-        plan = json.loads(found[0][0])
-        for cell in plan["cells"]:
-            cell["scenario"] = Scenario(**{name: setting(value) for name, value in cell["scenario"].items()})
-            cell["entries"] = [Entry(**entry) for entry in cell["entries"]]
-        return Plan(**plan | {"cells": [Cell(**cell) for cell in plan["cells"]]})
+    def _matrix(self, key: str) -> np.ndarray:
+        ((columns, data),) = self._query("SELECT columns, data FROM matrices WHERE key = ?", key)
+        return np.frombuffer(data, "<f8").reshape(-1, columns)
 
     def add(self, chunks: Iterable[Chunk]) -> None:
         """Keep finished work, and commit it about once a second."""

@@ -1,0 +1,44 @@
+"""A plan as JSON, and back. docs/store.md describes the format."""
+
+import json
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from regsel.study.plan import Cell, Entry, Plan
+from regsel.study.scenario import Matrix, Scenario
+
+
+def encode_plan(plan: Plan) -> tuple[str, dict[str, np.ndarray]]:
+    """The JSON, and the matrices that it refers to by key."""
+    matrices: dict[str, np.ndarray] = {}
+
+    def encode(value: Any) -> Any:
+        if isinstance(value, Matrix):
+            matrices[value.key] = value.values
+            return {"key": value.key, "label": value.label, "names": value.names}
+        if isinstance(value, Plan | Cell | Entry | Scenario):
+            return {field.name: getattr(value, field.name) for field in fields(value)}
+        return value.tolist() if hasattr(value, "tolist") else repr(value)  # an option of a user's method
+
+    return json.dumps(plan, default=encode), matrices
+
+
+def decode_plan(text: str, read_matrix: Callable[[str], np.ndarray]) -> Plan:
+    """The plan that `encode_plan` wrote. `read_matrix` gives the matrix that has a key."""
+    matrices: dict[str, Matrix] = {}
+
+    def setting(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return tuple(value) if isinstance(value, list) else value
+        if (key := value["key"]) not in matrices:
+            matrices[key] = Matrix(read_matrix(key), value["label"], tuple(value["names"]))
+        return matrices[key]
+
+    plan = json.loads(text)
+    for cell in plan["cells"]:
+        cell["scenario"] = Scenario(**{name: setting(value) for name, value in cell["scenario"].items()})
+        cell["entries"] = [Entry(**entry) for entry in cell["entries"]]
+    return Plan(**plan | {"cells": [Cell(**cell) for cell in plan["cells"]]})
