@@ -16,8 +16,9 @@ import numpy as np
 from regsel.core.arrays import Ints
 from regsel.core.errors import InputError
 from regsel.data.cells import CellReader, Column, is_missing, is_number
-from regsel.data.layout import ReadOptions, Row
+from regsel.data.layout import Row
 from regsel.data.limits import MAX_LINE
+from regsel.data.options import ReadOptions
 from regsel.data.regular import read_regular
 from regsel.data.text_rows import LONGEST_FOOTER, Grid, has_text, read_grid
 

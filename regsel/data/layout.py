@@ -10,6 +10,7 @@ from typing import NamedTuple
 from regsel.core.errors import InputError
 from regsel.data.cells import clean, is_number, read_number, to_number
 from regsel.data.limits import check_size
+from regsel.data.options import ReadOptions
 
 _TOP_ROWS = 100  # the header is looked for among these
 
@@ -17,17 +18,6 @@ _TOP_ROWS = 100  # the header is looked for among these
 class Row(NamedTuple):
     line: int  # from 1
     cells: list[str]
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """What the user has said about a file."""
-
-    na: tuple[str, ...] = ()
-    decimal: str | None = None
-    header: int | None = None  # its line; 0 for none
-    encoding: str | None = None
-    sheet: str | None = None
 
 
 @dataclass
@@ -138,8 +128,17 @@ def _is_data(cells: list[str], numeric: list[int]) -> bool:
     return not (is_run and (len(present) < len(cells) or present[0] == "0"))
 
 
-def decimal_marks(name: str, rows: Sequence[Row], width: int, separator: str) -> list[str]:
-    """Each column's decimal mark: by its own numbers, else by the other columns', else by the separator."""
+def decimal_marks(
+    name: str, rows: Sequence[Row], titles: Sequence[str], reading: ReadOptions, separator: str
+) -> list[str | None]:
+    """Each column's decimal mark, or None where nothing shows it.
+
+    It is told by the column's own numbers, else by the other columns', else by an earlier file, else by the
+    separator.
+    """
+    width = len(titles)
+    if reading.decimal:
+        return [reading.decimal] * width
     votes = [Counter[str]() for _ in range(width)]
     unclear: dict[int, tuple[int, str]] = {}  # a cell such as 1,234, which can be read both ways
     for line, cells in rows:
@@ -156,13 +155,20 @@ def decimal_marks(name: str, rows: Sequence[Row], width: int, separator: str) ->
     settled = sum(vote.total() for vote in votes) > 2
     if len(seen) == 1 and (settled or not unclear):
         return [seen.pop()] * width
-    usual = "," if separator == ";" else "."
+    marks = [mark or reading.earlier_decimals.get(title) for mark, title in zip(own, titles, strict=True)]
     for j, (line, cell) in unclear.items():
+        if marks[j] and marks[j] == reading.earlier_decimals.get(titles[j]):
+            continue
+        marks[j] = mark = marks[j] or usual_decimal(separator)
         # Beside 980, with no sure decimals in the file, 1.250 is more likely a thousand and a quarter.
         grouped = not seen and any(re.fullmatch(r"-?\d{3}", "".join(row.cells[j : j + 1])) for row in rows)
-        if grouped or (votes[j].total() < 3 and (own[j] or usual) not in cell):
+        if grouped or (votes[j].total() < 3 and mark not in cell):
             raise InputError(
                 f"{name}, line {line}: the mark in {cell.strip()!r} may set off decimals or thousands. "
                 "Say which mark is the decimal one: --decimal point or --decimal comma."
             )
-    return [mark or usual for mark in own]
+    return marks
+
+
+def usual_decimal(separator: str) -> str:
+    return "," if separator == ";" else "."

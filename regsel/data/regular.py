@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from regsel.data.cells import CellReader, Column
-from regsel.data.layout import ReadOptions
 from regsel.data.limits import check_size
+from regsel.data.options import ReadOptions
 from regsel.data.text_rows import LONGEST_FOOTER
 
 _BLANKS = ["", " ", "NA", "N/A", "n/a", "#N/A", "#DIV/0!", "NULL", "null", "None", "?", ".", "-", "***"]

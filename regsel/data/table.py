@@ -7,7 +7,7 @@ import sys
 import tempfile
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any, BinaryIO
@@ -19,15 +19,16 @@ from regsel.core.errors import InputError, did_you_mean
 from regsel.data.cells import Column, is_missing, is_number, read_number, spelling
 from regsel.data.delimited import read_delimited
 from regsel.data.frames import frame_columns
-from regsel.data.layout import ReadOptions
 from regsel.data.limits import check_size
+from regsel.data.options import Names, ReadOptions, checked_options
+from regsel.data.options import as_names as as_names
 
-_DECIMAL_MARKS = {None: None, ".": ".", ",": ",", "point": ".", "comma": ","}
+Source = Any  # a path, a data frame of any library, a dict of columns, an array or a `Table`
 
 
 def read_table(
-    source: Any,
-    na: str | Iterable[str] = (),
+    source: Source,
+    na: Names = (),
     *,
     decimal: str | None = None,
     header: int | None = None,
@@ -39,15 +40,13 @@ def read_table(
     `na` adds spellings of a missing value. The rest overrule what a file itself suggests: its decimal mark,
     its header's line (0 for none), its encoding, and the worksheet.
     """
+    return read_source(source, checked_options(na, decimal, header, encoding, sheet))
+
+
+def read_source(source: Source, reading: ReadOptions) -> "Table":
+    """`read_table`, with its options in one object."""
     if isinstance(source, Table):
         return source
-    if decimal not in _DECIMAL_MARKS:
-        raise InputError(f"The decimal mark is point or comma, not {decimal!r}.")
-    try:
-        "a".encode(encoding or "utf-8")
-    except (LookupError, UnicodeError):
-        raise InputError(f"{encoding!r} is not the name of an encoding. Try utf-8 or cp1252.") from None
-    reading = ReadOptions(as_names(na), _DECIMAL_MARKS[decimal], header, encoding, sheet)
     if not isinstance(source, str | os.PathLike):
         return _from_frame("the data", source, reading)
     name = "standard input" if source == "-" else os.fspath(source)
@@ -75,6 +74,7 @@ class Table:
     unnamed: frozenset[str] = frozenset()  # the columns without a header, called "column 1" and so on
     levels: dict[str, list[str]] = field(default_factory=dict)  # a DataFrame's categories, in their order
     may_hide_codes: bool = False  # a file, about whose missing values the user has said nothing
+    reading: ReadOptions = field(default_factory=ReadOptions)  # how to read more rows of this kind
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -135,13 +135,6 @@ class Table:
         )
 
 
-def as_names(value: Any) -> tuple[str, ...]:
-    """An option that takes one name or several."""
-    if value is None:
-        return ()
-    return (str(value),) if isinstance(value, str | int | float) else tuple(map(str, value))
-
-
 def _first_stray(column: Column, present: Ints) -> int:
     """The first cell that is not a number as most of the column writes them."""
     sample = column[present[:1000]]
@@ -157,8 +150,8 @@ def _from_file(name: str, file: BinaryIO, reading: ReadOptions) -> Table:
     if signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         from regsel.data.workbook import read_workbook
 
-        return _assemble(name, *read_workbook(name, file, reading))
-    return _assemble(name, *read_delimited(name, file, reading))
+        return _assemble(name, reading, *read_workbook(name, file, reading))
+    return _assemble(name, reading, *read_delimited(name, file, reading))
 
 
 def _read_parquet(name: str, file: BinaryIO) -> Any:
@@ -182,15 +175,17 @@ def _read_parquet(name: str, file: BinaryIO) -> Any:
 
 def _from_frame(name: str, frame: Any, reading: ReadOptions) -> Table:
     names, columns, levels = frame_columns(frame, reading.na)
-    return _assemble(name, names, columns, None, [], levels)
+    return _assemble(name, reading, names, columns, None, [], {}, levels)
 
 
 def _assemble(
     name: str,
+    reading: ReadOptions,
     names: list[str],
     columns: list[Column],
     lines: Ints | None,
     remarks: list[str],
+    decimals: dict[str, str],
     levels: dict[str, list[str]] | None = None,
 ) -> Table:
     named, unnamed = [], set()
@@ -206,4 +201,7 @@ def _assemble(
     if not named or not len(named[0][1]):
         raise InputError(f"There are no rows of data in {name}.")
     check_size(name, len(named[0][1]), len(named))
-    return Table(name, dict(named), lines, remarks, frozenset(unnamed), levels or {})
+    # The header's line and the worksheet are particular to one file.
+    header = 0 if reading.header == 0 else None
+    again = replace(reading, header=header, sheet=None, earlier_decimals=decimals)
+    return Table(name, dict(named), lines, remarks, frozenset(unnamed), levels or {}, reading=again)

@@ -11,8 +11,9 @@ import numpy as np
 from regsel.core.arrays import Ints, Mask
 from regsel.core.errors import InputError
 from regsel.data.cells import CellReader, Column, is_number
-from regsel.data.layout import ReadOptions, Row, decimal_marks, filled, find_layout, is_comment
+from regsel.data.layout import Row, decimal_marks, filled, find_layout, is_comment, usual_decimal
 from regsel.data.limits import check_size
+from regsel.data.options import ReadOptions
 from regsel.data.summaries import summary_rows
 
 BLOCK_CELLS = 200_000
@@ -25,6 +26,7 @@ class Grid(NamedTuple):
     columns: list[Column]
     lines: Ints
     remarks: list[str]
+    decimals: dict[str, str]
 
 
 # Given the table's first line, its readers and its first block, this feeds the readers as many rows as it
@@ -40,8 +42,8 @@ def read_grid(
     layout = find_layout(name, head, reading, separator)
     width, remarks = len(layout.names), layout.remarks
     head = head[layout.start :]
-    marks = [reading.decimal] * width if reading.decimal else decimal_marks(name, head, width, separator)
-    readers = [CellReader(reading.na, mark) for mark in marks]
+    marks = decimal_marks(name, head, layout.names, reading, separator)
+    readers = [CellReader(reading.na, mark or usual_decimal(separator)) for mark in marks]
     following = _block(rows)
     read = None
     if following and shortcut and all(len(row.cells) == width for row in head):
@@ -59,7 +61,8 @@ def read_grid(
         lines = lines[~summaries]
     for title, reader in zip(layout.names, readers, strict=True):
         _check_units(name, title, reader, remarks)
-    return Grid(layout.names, columns, lines, remarks)
+    decimals = {title: mark for title, mark in zip(layout.names, marks, strict=True) if mark}
+    return Grid(layout.names, columns, lines, remarks, decimals)
 
 
 def has_text(row: Row) -> bool:

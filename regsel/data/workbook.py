@@ -6,8 +6,9 @@ from typing import Any, BinaryIO
 
 from regsel.core.errors import InputError, did_you_mean
 from regsel.data.cells import number_text
-from regsel.data.layout import ReadOptions, Row
+from regsel.data.layout import Row
 from regsel.data.limits import check_size
+from regsel.data.options import ReadOptions
 from regsel.data.text_rows import Grid, read_grid
 
 
@@ -30,7 +31,7 @@ def read_workbook(name: str, file: BinaryIO, reading: ReadOptions) -> Grid:
     grid = read_grid(name, rows, replace(reading, decimal=decimal), ",")
     if reading.sheet is None and len(titles) > 1:
         grid.remarks.insert(0, f"{name} has {len(titles)} sheets; {title!r} is read. --sheet names another.")
-    return grid
+    return grid._replace(decimals={})
 
 
 def _load_sheet(name: str, book: Any, title: str) -> tuple[int, list[list[Any]]]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.batch import DataBatch
 from regsel.core.errors import InputError
 from regsel.core.terms import Terms
 from regsel.core.text import listing
@@ -17,12 +18,15 @@ from regsel.core.triangle import make_triangle
 from regsel.data.cells import Column
 from regsel.data.frames import to_column
 from regsel.data.limits import check_size
-from regsel.data.table import Table, as_names, read_table
-from regsel.design.levels import level_codes, make_factor
+from regsel.data.options import Names as Names
+from regsel.data.options import as_names
+from regsel.data.table import Table, read_table
+from regsel.design.encoder import Encoder
+from regsel.design.levels import make_factor
 from regsel.design.pruning import arrange, prune
 from regsel.design.recipes import Term, Variable, make_terms
 from regsel.design.variables import candidate_columns, complete_rows, measurements
-from regsel.design.wishes import Names, read_wishes
+from regsel.design.wishes import read_wishes
 
 INTERCEPT = "const"
 LEAST_ROWS = 3
@@ -39,6 +43,11 @@ def make_design(
     factor: Names = (),
     weights: Any = None,
     na: Names = (),
+    decimal: str | None = None,
+    header: int | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    intercept: bool = True,
     split_factors: bool = False,
     squares: bool = False,
     interactions: bool = False,
@@ -50,7 +59,7 @@ def make_design(
     The candidates are the columns `x`, or all others, without `drop`. `keep` forces terms into every model,
     and `factor` makes columns categorical. Remarks are logged, and kept on the design.
     """
-    table = read_table(data, as_names(na))
+    table = read_table(data, na, decimal=decimal, header=header, encoding=encoding, sheet=sheet)
     remarks, left_out, width = list(table.remarks), dict[str, str](), len(table.columns)
     table, response = _with_column(table, data, y, "y", na, left_out)
     table, weighting = _with_column(table, data, weights, "weights", na, left_out)
@@ -58,7 +67,7 @@ def make_design(
     wishes = read_wishes(
         table, x, drop, keep, factor, set(required), split_factors or squares or interactions
     )
-    columns = candidate_columns(table, wishes, left_out, remarks)
+    columns = candidate_columns(table, wishes, intercept, left_out, remarks)
     rows = complete_rows(table, required, columns, complete_cases, remarks)
     if weighting is not None:
         rows = _weighted_rows(table, weighting, rows, remarks)
@@ -67,7 +76,7 @@ def make_design(
             f"A model needs at least {LEAST_ROWS} complete rows, and there are {len(rows)} in {table.name}."
         )
     target = np.zeros(len(rows)) if response is None else required[response][rows]
-    if response is not None and not _varies(response, target):
+    if response is not None and not _varies(response, target, intercept):
         raise InputError(
             f"The response {response!r} is constant in the rows used: there is nothing to explain."
         )
@@ -76,19 +85,19 @@ def make_design(
         _variable(table, name, column, rows, name in wishes.factors) for name, column in columns.items()
     ]
     left_out |= {
-        v.name: "it is constant in the rows used" for v in variables if not _varies(v.name, v.values)
+        v.name: "it is constant in the rows used"
+        for v in variables
+        if not _varies(v.name, v.values, intercept or bool(v.levels))
     }
     variables = [variable for variable in variables if variable.name not in left_out]
-    terms, forced = wishes.apply(make_terms(variables, split_factors, squares, interactions))
-    _check_names(terms)
+    terms, forced = wishes.apply(make_terms(variables, split_factors, squares, interactions, intercept))
+    _check_names(terms, intercept)
     matrix, row_weights = (
-        _matrix(terms, variables, target),
+        _matrix(terms, variables, target, intercept),
         None if weighting is None else required[weighting][rows],
     )
     dependencies: list[str] = []
-    terms, matrix, triangle = prune(
-        terms, matrix, make_triangle(matrix, row_weights), forced, left_out, dependencies
-    )
+    terms, matrix, triangle = prune(terms, matrix, row_weights, intercept, forced, left_out, dependencies)
 
     remarks += [*_omissions(left_out), *dependencies]
     for remark in remarks:
@@ -98,24 +107,34 @@ def make_design(
             f"No column of {table.name} is left as a candidate. Check --x, --drop and the file's separator."
         )
     levels = {variable.name: variable.levels for variable in variables if variable.levels}
-    layout = arrange(terms, forced, max_size)
-    origin = rows, len(table), width, table.lines
-    return Design(matrix, row_weights, triangle, layout, terms, response, *origin, levels, left_out, remarks)
+    encoder = Encoder(terms, levels, table.reading, width)
+    layout = arrange(terms, forced, max_size, intercept)
+    return Design(
+        matrix,
+        row_weights,
+        triangle,
+        layout,
+        encoder,
+        response,
+        rows,
+        len(table),
+        table.lines,
+        left_out,
+        remarks,
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
     data: Floats  # (n, columns + 1): X, then y, or zeros if there is no response
     weights: Floats | None
-    triangle: Floats  # of `data`, as in `Batch`
+    known_triangle: Floats | None  # None for wide data, whose methods may never need it
     terms: Terms
-    definitions: Sequence[Term]
+    encoder: Encoder
     response: str | None
     rows: Ints  # (n,): the table's rows that are used, from 0
     n_read: int  # the table's rows in all
-    width: int  # and its columns
     lines: Ints | None = None  # (n_read,): each row's line in the file
-    levels: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of the factors, baseline first
     left_out: dict[str, str] = field(default_factory=dict)  # column: why
     remarks: Sequence[str] = ()
 
@@ -133,38 +152,39 @@ class Design:
 
     @cached_property
     def term_names(self) -> list[str]:
-        return [term.name for term in self.definitions]
+        return [term.name for term in self.encoder.terms]
 
     @cached_property
     def column_names(self) -> list[str]:
-        return [recipe.name for term in self.definitions for recipe in term.recipes]
+        return [recipe.name for term in self.encoder.terms for recipe in term.recipes]
+
+    @property
+    def levels(self) -> Mapping[str, tuple[str, ...]]:
+        """Each factor's levels."""
+        return self.encoder.levels
+
+    @property
+    def baselines(self) -> dict[str, str]:
+        """The level of each factor that has no column. Without an intercept, the first factor has none."""
+        return {
+            name: levels[0] for name, levels in list(self.levels.items())[0 if self.terms.intercept else 1 :]
+        }
+
+    @cached_property
+    def triangle(self) -> Floats:
+        """The triangle of `data`, as `core.triangle` describes it."""
+        if self.known_triangle is not None:
+            return self.known_triangle
+        return make_triangle(self.data, self.weights, self.terms.intercept)
+
+    def batch(self, seed: int = 0) -> DataBatch:
+        """The design as a batch of one problem, whose random numbers come from `seed`."""
+        weights = None if self.weights is None else self.weights[None]
+        triangle = None if self.known_triangle is None else self.known_triangle[None]
+        return DataBatch(self.data[None], self.terms, weights, [seed], triangle)
 
     def encode(self, new: Any, selected: Mask | None = None) -> Floats:
-        """New rows as the selected terms' columns, with NaN where missing. Other columns may be absent."""
-        if isinstance(new, np.ndarray | list):  # columns known only by their place
-            new = np.atleast_2d(new) if self.width > 1 else new
-            if (width := len(read_table(new).columns)) != self.width:
-                raise InputError(f"The new rows have {width} columns, but the data had {self.width}.")
-        elif _is_one_row(new):
-            new = {key: [value] for key, value in new.items()}
-        table = read_table(new)
-        terms = [term for t, term in enumerate(self.definitions) if selected is None or selected[t]]
-        values = {}
-        for name in dict.fromkeys(name for term in terms for name in term.variables):
-            found = table.find(name)
-            if name in self.levels:
-                values[name] = level_codes(table, found, table.columns[found], self.levels[name])
-            else:
-                values[name] = table.numbers(found)
-        columns = [recipe.compute(values) for term in terms for recipe in term.recipes]
-        return np.array(columns).reshape(len(columns), len(table)).T
-
-
-def _is_one_row(new: Any) -> bool:
-    """A dict of single values, or a Series that is indexed by the columns' names."""
-    if isinstance(new, dict):
-        return all(np.ndim(value) == 0 for value in new.values())
-    return hasattr(new, "to_frame") and all(isinstance(key, str) for key in getattr(new, "index", [0]))
+        return self.encoder.encode(new, selected)
 
 
 def _variable(table: Table, name: str, column: Column, rows: Ints, is_factor: bool) -> Variable:
@@ -172,14 +192,14 @@ def _variable(table: Table, name: str, column: Column, rows: Ints, is_factor: bo
     return make_factor(table, name, values) if is_factor or column.dtype == object else Variable(name, values)
 
 
-def _matrix(terms: list[Term], variables: list[Variable], target: Floats) -> Floats:
+def _matrix(terms: list[Term], variables: list[Variable], target: Floats, intercept: bool) -> Floats:
     recipes = [recipe for term in terms for recipe in term.recipes]
     check_size("The design", len(target), len(recipes))
     values = {variable.name: variable.values for variable in variables}
     matrix = np.empty((len(target), len(recipes) + 1), order="F")
     for j, recipe in enumerate(recipes):
         matrix[:, j] = recipe.compute(values)
-        if len(recipe.parts) > 1 and not _varies(recipe.name, matrix[:, j]):
+        if len(recipe.parts) > 1 and not _varies(recipe.name, matrix[:, j], intercept):
             matrix[:, j] = 0
     matrix[:, -1] = target
     return matrix
@@ -230,10 +250,11 @@ def _same(a: Column, b: Column) -> bool:
     )
 
 
-def _check_names(terms: list[Term]) -> None:
+def _check_names(terms: list[Term], intercept: bool) -> None:
+    reserved = [INTERCEPT] if intercept else []
     for names in (
         [term.name for term in terms],
-        [INTERCEPT, *(r.name for term in terms for r in term.recipes)],
+        [*reserved, *(r.name for term in terms for r in term.recipes)],
     ):
         name, count = Counter(names).most_common(1)[0] if names else ("", 0)
         if count > 1:
@@ -253,12 +274,15 @@ def _weighted_rows(table: Table, name: str, rows: Ints, remarks: list[str]) -> I
     return rows[weights > 0]
 
 
-def _varies(name: str, values: Floats) -> bool:
-    """Differences in the last binary digits, as between 0.3 and 0.1 + 0.2, do not count."""
+def _varies(name: str, values: Floats, intercept: bool = True) -> bool:
+    """Whether the values differ from a constant, or without an intercept from zero.
+
+    Differences in the last binary digits, as between 0.3 and 0.1 + 0.2, do not count.
+    """
     low, high = float(values.min()), float(values.max())
     size = max(-low, high)
     if size > _WIDEST_RANGE or 0 < size < 1 / _WIDEST_RANGE:
         raise InputError(
             f"The values of {name!r} reach {size:.3g}; the limits are 1e-100 and 1e100. Rescale them."
         )
-    return high - low > 1e-15 * size
+    return high - low > 1e-15 * size if intercept else size > 0

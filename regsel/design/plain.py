@@ -15,15 +15,19 @@ from regsel.core.terms import Terms
 from regsel.core.tolerances import LEAST_EIGENVALUE, RANK_TOLERANCE
 from regsel.core.triangle import make_triangle
 from regsel.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
+from regsel.data.options import ReadOptions
 from regsel.design.design import Design
-from regsel.design.recipes import Term, Variable, make_terms
+from regsel.design.encoder import Encoder
+from regsel.design.recipes import Variable, make_terms
 
 _WIDEST = 100  # beyond it LAPACK is the faster
 
 
-def plain_design(X: Any, y: Any) -> Design | None:
+def plain_design(X: Any, y: Any, intercept: bool = True) -> Design | None:
     """What `make_design` would give; or None, if that might have anything to say or do."""
     if type(X) is not np.ndarray or type(y) is not np.ndarray or X.ndim != 2 or y.shape != X.shape[:1]:
+        return None
+    if not intercept:
         return None
     n, m = X.shape
     if not (0 < m < n - 1 and m <= MAX_COLUMNS and n <= MAX_ROWS and n * m <= MAX_CELLS):
@@ -40,13 +44,13 @@ def plain_design(X: Any, y: Any) -> Design | None:
         triangle = make_triangle(data)
         if not (abs(triangle.diagonal()) > RANK_TOLERANCE * np.linalg.norm(triangle, axis=1)).all():
             return None
-    return Design(data, None, triangle, *_plain_terms(m), "y", np.arange(n), n, m)
+    return Design(data, None, triangle, *_plain_terms(m), "y", np.arange(n), n)
 
 
 @lru_cache(maxsize=64)
-def _plain_terms(m: int) -> tuple[Terms, list[Term]]:
+def _plain_terms(m: int) -> tuple[Terms, Encoder]:
     variables = [Variable(f"x{j}", np.empty(0)) for j in range(1, m + 1)]
-    return Terms.plain(m), make_terms(variables, split_factors=False, squares=False, interactions=False)
+    return Terms.plain(m), Encoder(make_terms(variables, False, False, False, True), {}, ReadOptions(), m)
 
 
 @cached_kernel()

@@ -43,16 +43,26 @@ class Term(NamedTuple):
 
 
 def make_terms(
-    variables: Sequence[Variable], split_factors: bool, squares: bool, interactions: bool
+    variables: Sequence[Variable], split_factors: bool, squares: bool, interactions: bool, intercept: bool
 ) -> list[Term]:
     main = [term for variable in variables for term in _main_terms(variable, split_factors)]
-    terms = list(main)
+    # Without an intercept the first factor has no baseline, as in R. In products it still has one.
+    whole = None if intercept else next((variable for variable in variables if variable.levels), None)
+    terms = [term for v in variables for term in _main_terms(v, split_factors, baseline=v is not whole)]
     if squares:
         # The square of a column with two values says nothing new.
-        curved = [v.name for v in variables if not v.levels and len(np.unique(v.values)) > 2]
+        curved = [
+            v.name
+            for v in variables
+            if not v.levels and len(np.unique(v.values if intercept else np.append(v.values, 0))) > 2
+        ]
         terms += [Term(f"{name}^2", (Recipe(f"{name}^2", ((name, None),) * 2),), (name,)) for name in curved]
     columns = sum(len(term.recipes) for term in terms)
     if interactions:
+        if whole and split_factors and len(whole.levels) == 2:  # its one column is named after its level
+            main = [
+                term._replace(name=term.recipes[0].name) if term.name == whole.name else term for term in main
+            ]
         for a, b in combinations(main, 2):
             if a.variables != b.variables:
                 columns += len(a.recipes) * len(b.recipes)
@@ -64,12 +74,14 @@ def make_terms(
     return terms
 
 
-def _main_terms(variable: Variable, split: bool) -> list[Term]:
+def _main_terms(variable: Variable, split: bool, baseline: bool = True) -> list[Term]:
     name = variable.name
     if not variable.levels:
         return [Term(name, (Recipe(name, ((name, None),)),))]
     recipes = [
-        Recipe(f"{name}={level}", ((name, code),)) for code, level in enumerate(variable.levels) if code
+        Recipe(f"{name}={level}", ((name, code),))
+        for code, level in enumerate(variable.levels)
+        if code or not baseline
     ]
     if split and len(recipes) > 1:
         return [Term(recipe.name, (recipe,)) for recipe in recipes]

@@ -26,7 +26,7 @@ _MISSING_CODE = re.compile(r"-99+(\.9+)?")
 
 
 def candidate_columns(
-    table: Table, wishes: Wishes, left_out: dict[str, str], remarks: list[str]
+    table: Table, wishes: Wishes, intercept: bool, left_out: dict[str, str], remarks: list[str]
 ) -> dict[str, Column]:
     """The columns that can be regressors. The others go into `left_out`, with the reason."""
     columns = {}
@@ -42,7 +42,7 @@ def candidate_columns(
             left_out[name] = "it is blank"
         elif is_index:
             left_out[name] = "it has no header, so it is taken for row labels"
-        elif (present == present[0]).all():  # so that its gaps cost no rows
+        elif _says_nothing(present, intercept):  # found now, so that its gaps cost no rows
             left_out[name] = "it is constant"
         elif name not in wishes.named and (reason := _why_labels(table, name, present)):
             left_out[name] = reason
@@ -51,6 +51,11 @@ def candidate_columns(
         else:
             columns[name] = column
     return columns
+
+
+def _says_nothing(present: Column, intercept: bool) -> bool:
+    """Without an intercept, a constant other than zero may stand in for one."""
+    return bool((present == present[0]).all()) and (intercept or present.dtype == object or present[0] == 0)
 
 
 def measurements(table: Table, name: str, advice: str = "") -> Floats:

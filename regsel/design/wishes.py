@@ -1,13 +1,12 @@
 """The user's choice of columns and terms, matched with the table's."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from regsel.core.errors import InputError, did_you_mean
-from regsel.data.table import Table, as_names
+from regsel.data.options import Names as Names
+from regsel.data.options import as_names
+from regsel.data.table import Table
 from regsel.design.recipes import Term
-
-Names = str | Iterable[str] | None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,43 @@
+"""How data are to be read."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from regsel.core.errors import InputError
+
+Names = str | Iterable[str] | None  # an option that takes one name or several
+
+_DECIMAL_MARKS = {None: None, ".": ".", ",": ",", "point": ".", "comma": ","}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What is known of a file before it is read. `read_table` describes the first five fields."""
+
+    na: tuple[str, ...] = ()
+    decimal: str | None = None  # "." or ","
+    header: int | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    # The decimal mark that each column had in an earlier file. It settles what this one leaves unclear.
+    earlier_decimals: Mapping[str, str] = field(default_factory=dict)
+
+
+def checked_options(
+    na: Names, decimal: str | None, header: int | None, encoding: str | None, sheet: str | None
+) -> ReadOptions:
+    """The options as a user gives them, checked and in their one spelling."""
+    if decimal not in _DECIMAL_MARKS:
+        raise InputError(f"The decimal mark is point or comma, not {decimal!r}.")
+    try:
+        "a".encode(encoding or "utf-8")
+    except (LookupError, UnicodeError):
+        raise InputError(f"{encoding!r} is not the name of an encoding. Try utf-8 or cp1252.") from None
+    return ReadOptions(as_names(na), _DECIMAL_MARKS[decimal], header, encoding, sheet)
+
+
+def as_names(value: Names | float) -> tuple[str, ...]:
+    """One name or several, as a tuple. A number stands for its text."""
+    if value is None:
+        return ()
+    return (str(value),) if isinstance(value, str | int | float) else tuple(map(str, value))
