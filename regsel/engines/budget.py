@@ -1,0 +1,29 @@
+"""How much work an exact search is allowed when the user has not said."""
+
+import math
+from typing import NamedTuple
+
+from regsel.core.terms import Terms
+
+SECOND = 1e9  # the units of work that one core does in about a second
+MANY_COLUMNS = 100
+
+
+class Allowance(NamedTuple):
+    """A default budget in units of work, and its caps where a proof is out of reach.
+
+    Such a search finds its best model early, and more work seldom finds a better one.
+    """
+
+    usual: float
+    many_columns: float = math.inf  # past MANY_COLUMNS, a proof comes at once or never
+    no_full_model: float = math.inf  # with too few rows for the full model, nothing bounds the RSS
+
+    def units(self, n: int, terms: Terms) -> float:
+        """The budget for n rows of these terms."""
+        units = self.usual
+        if terms.n_columns > MANY_COLUMNS:
+            units = min(units, self.many_columns)
+        if terms.n_columns > terms.most_columns(n):
+            units = min(units, self.no_full_model)
+        return units
