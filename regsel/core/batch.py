@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from regsel.core.arrays import Floats, Ints
+from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.errors import InputError
 from regsel.core.terms import Terms
 from regsel.core.triangle import centred, column_means, make_triangle
@@ -98,6 +98,10 @@ class Batch(ABC):
         other.terms = terms
         return other
 
+    def part(self, problems: Ints, rows: Mask | None = None, columns: Mask | None = None) -> "Batch":
+        """These problems, with only some of their rows or X's columns. Each keeps its random numbers."""
+        return _Part(self, problems, rows, columns)
+
     def folds(self, count: int) -> Ints:
         """(problems, n): each row's fold, at random. A fold has the same size in every problem."""
         return np.array([self.rng(problem).permutation(self.n) % count for problem in range(len(self))])
@@ -136,6 +140,36 @@ class DataBatch(Batch):
 
     def rng(self, problem: int) -> np.random.Generator:
         return np.random.default_rng(self._seeds[problem])
+
+
+class _Part(Batch):
+    def __init__(self, source: Batch, problems: Ints, rows: Mask | None, columns: Mask | None) -> None:
+        n = source.n if rows is None else int(rows.sum())
+        super().__init__(
+            len(problems), n, source.terms if columns is None else source.terms.narrowed(columns)
+        )
+        self._source, self._problems, self._rows, self._columns = source, problems, rows, columns
+
+    @cached_property
+    def data(self) -> Floats:
+        data = self._taken(self._source.data)
+        return data if self._columns is None else data[..., np.append(self._columns, True)]
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        return None if self._source.weights is None else self._taken(self._source.weights)
+
+    @cached_property
+    def triangle(self) -> Floats:
+        if self._rows is None and self._columns is None:
+            return self._source.triangle[self._problems]
+        return super().triangle
+
+    def rng(self, problem: int) -> np.random.Generator:
+        return self._source.rng(int(self._problems[problem]))
+
+    def _taken(self, values: Floats) -> Floats:
+        return values[self._problems if self._rows is None else np.ix_(self._problems, self._rows)]
 
 
 class _Resamples(Batch):

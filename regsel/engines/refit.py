@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from regsel.core.arrays import Floats, Mask
 from regsel.core.batch import Batch
 
@@ -24,3 +26,11 @@ def refit(batch: Batch, selected: Mask) -> LeastSquares:
     models = FastModels(batch, selected)
     slopes, variances = models.coefficients()
     return LeastSquares(slopes, models.rss, variances)
+
+
+def covariance_root(batch: Batch, problem: int, columns: Mask) -> Floats:
+    """A square S, where σ² S Sᵀ is the covariance of these columns' slopes. `refit` must find them estimable.
+
+    Variances that are computed from S keep the digits that the covariance itself would lose.
+    """
+    return np.linalg.inv(np.linalg.qr(batch.triangle[problem, :-1][columns].T, mode="r"))

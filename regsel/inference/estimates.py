@@ -1,39 +1,113 @@
 """A method's fits, completed: least squares supplies whatever the method did not give."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.batch import Batch, DataBatch
 from regsel.core.fit import Fits
-from regsel.engines.refit import LeastSquares, refit
+from regsel.core.tolerances import EXACT_FIT
+from regsel.engines.refit import LeastSquares, covariance_root, refit
 
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """The coefficients of each problem's selected model, on the rows that the method kept."""
+    """The coefficients of each problem's selected model, on the rows that the method kept.
+
+    The attributes describe the whole batch. The methods describe one problem, and only its model's columns.
+    """
 
     batch: Batch  # rows that were set aside have a weight of 0
+    fits: Fits  # what the method gave
     slopes: Floats  # (problems, columns): the method's own or else least squares; NaN if there are neither
     intercepts: Floats  # (problems,): likewise, and 0 where models have none
     least_squares: LeastSquares  # on the selected terms, whatever the method's own slopes
-    df: Ints  # (problems,): the residual degrees of freedom of that fit
+    kept: Ints  # (problems,): the number of rows that were not set aside
+    df: Ints  # (problems,): the residual degrees of freedom of least squares
     oversized: Mask  # (problems,): the model has too many columns for least squares
+
+    @cached_property
+    def columns(self) -> Mask:
+        """(problems, columns): those of the selected terms."""
+        return self.batch.terms.columns(self.fits.selected)
+
+    @cached_property
+    def rss(self) -> Floats:
+        """(problems,): the weighted RSS of `slopes` and `intercepts`."""
+        if self.fits.slopes is None:
+            return self.least_squares.rss
+        triangle = self.batch.triangle
+        residuals = triangle[:, -1] - np.einsum("ij,ijk->ik", self.slopes, triangle[:, :-1])
+        return (residuals**2).sum(axis=1) + self.batch.total_weight * self._intercept_shifts**2
+
+    @property
+    def exact(self) -> Mask:
+        """(problems,): the residuals are only rounding error."""
+        return self.rss <= EXACT_FIT * self.batch.tss
+
+    @property
+    def sigma(self) -> Floats:
+        """(problems,): least squares' estimate of the noise's standard deviation, at a weight of 1."""
+        return np.sqrt(self.least_squares.rss / np.maximum(self.df, 1))
+
+    def coefficients(self, problem: int) -> Floats:
+        """The intercept, if models have one, and then the slopes."""
+        slopes = self.slopes[problem, self.columns[problem]]
+        return np.append(self.intercepts[problem], slopes) if self.batch.terms.intercept else slopes
+
+    def predict(self, problem: int, X: Floats) -> Floats:
+        """The model's value at each row of X."""
+        centre = self._centre(problem)
+        at_centre = centre[-1] + self._intercept_shifts[problem]
+        return at_centre + (X - centre[:-1]) @ self.slopes[problem, self.columns[problem]]
+
+    def prediction_variances(self, problem: int, X: Floats) -> Floats:
+        """The variance of least squares' value at each row of X, over σ²."""
+        root = covariance_root(self.batch, problem, self.columns[problem])
+        at_centre = 1 / self.batch.total_weight[problem] if self.batch.terms.intercept else 0.0
+        return at_centre + (((X - self._centre(problem)[:-1]) @ root) ** 2).sum(axis=1)
+
+    def covariance(self, problem: int) -> Floats:
+        """The covariance of least squares' `coefficients`, over σ²."""
+        root = covariance_root(self.batch, problem, self.columns[problem])
+        if not self.batch.terms.intercept:
+            return root @ root.T
+        root = np.vstack([-self._centre(problem)[:-1] @ root, root])
+        covariance = root @ root.T
+        covariance[0, 0] += 1 / self.batch.total_weight[problem]
+        return covariance
+
+    @cached_property
+    def _intercept_shifts(self) -> Floats:
+        """How far each intercept lies above the best one for its slopes."""
+        return self.intercepts - self.batch.intercepts(self.slopes)
+
+    def _centre(self, problem: int) -> Floats:
+        """The columns and y at a point that least squares passes through: their means, or else the origin."""
+        wanted = np.append(self.columns[problem], True)
+        return self.batch.means[problem, wanted] if self.batch.terms.intercept else np.zeros(wanted.sum())
 
 
 def estimate(batch: Batch, fits: Fits) -> Estimates:
     """Complete `fits`, which a method made on `batch` or on other rows of the same columns."""
     terms, kept = batch.terms, np.full(len(batch), batch.n)
     if fits.outliers is not None and fits.outliers.any():
-        weights = ~fits.outliers * (1.0 if batch.weights is None else batch.weights)
-        batch, kept = DataBatch(batch.data, terms, weights), kept - fits.outliers.sum(axis=1)
+        batch, kept = _without(batch, fits.outliers), kept - fits.outliers.sum(axis=1)
     fitted = refit(batch, fits.selected)
     oversized = fits.selected @ terms.widths >= kept - terms.intercept
     slopes = _given(fits.slopes, otherwise=np.where(oversized[:, None], np.nan, fitted.slopes))
     intercepts = _given(fits.intercepts, otherwise=batch.intercepts(slopes))
     df = kept - terms.intercept - fitted.estimable.sum(axis=1)
-    return Estimates(batch, slopes, intercepts, fitted, df, oversized)
+    return Estimates(batch, fits, slopes, intercepts, fitted, kept, df, oversized)
+
+
+def _without(batch: Batch, outliers: Mask) -> Batch:
+    """Each outlier becomes a weightless copy of a kept row, since a wild value would still cost digits."""
+    kept_row = batch.data[np.arange(len(batch)), outliers.argmin(axis=1), None]
+    weights = np.where(outliers, 0.0, 1.0 if batch.weights is None else batch.weights)
+    return DataBatch(np.where(outliers[..., None], kept_row, batch.data), batch.terms, weights)
 
 
 def _given(values: Floats | None, otherwise: Floats) -> Floats:

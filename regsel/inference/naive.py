@@ -1,17 +1,34 @@
-"""Least squares' usual t intervals and tests, which take the model as fixed before the data were seen."""
+"""Least squares' usual intervals and tests, which take the model as fixed before the data were seen.
+
+That is so of held-out rows. On the rows that chose the model, they are optimistic.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints
+from regsel.core.tolerances import EXACT_FIT
+from regsel.engines.choice import make_engine
 from regsel.inference.estimates import Estimates
 
 CONFIDENCE = 0.95
 
 
+class Intervals(NamedTuple):
+    """What any kind of inference says of one model. Each has a value for each of its coefficients."""
+
+    se: Floats
+    t: Floats
+    p: Floats
+    low: Floats
+    high: Floats
+
+
 def standard_errors(estimates: Estimates) -> Floats:
     """(problems, columns): of the least-squares slopes; 0 for a column outside the model."""
-    fitted = estimates.least_squares
-    return np.sqrt(fitted.variances * (fitted.rss / np.maximum(estimates.df, 1))[:, None])
+    return np.sqrt(estimates.least_squares.variances) * estimates.sigma[:, None]
 
 
 def half_widths(errors: Floats, df: Ints) -> Floats:
@@ -27,3 +44,44 @@ def p_values(t: Floats, df: Ints) -> Floats:
     from scipy.special import stdtr
 
     return 2 * stdtr(df[:, None], -abs(t))
+
+
+def intervals(estimates: Estimates, problem: int) -> Intervals:
+    """For the coefficients of one problem, which must be those of least squares."""
+    values, df = estimates.coefficients(problem), estimates.df[[problem]]
+    se = standard_errors(estimates)[problem, estimates.columns[problem]]
+    if estimates.batch.terms.intercept:  # the model's value at the origin
+        variance = estimates.prediction_variances(problem, np.zeros((1, len(se))))
+        se = np.append(estimates.sigma[problem] * np.sqrt(variance), se)
+    t, reach = values / se, half_widths(se[None], df)[0]
+    return Intervals(se, t, p_values(t[None], df)[0], values - reach, values + reach)
+
+
+def prediction_half_widths(estimates: Estimates, problem: int, X: Floats) -> Floats:
+    """Of the intervals for new rows of average weight. X holds the columns of that problem's model."""
+    noise = estimates.kept[problem] / estimates.batch.total_weight[problem]
+    errors = estimates.sigma[problem] * np.sqrt(noise + estimates.prediction_variances(problem, X))
+    return half_widths(errors[None], estimates.df[[problem]])[0]
+
+
+def partial_f(estimates: Estimates) -> tuple[Floats, Ints]:
+    """(problems, m): each selected term's F to remove and each other's F to enter, and their residual df.
+
+    F is NaN for a term that cannot move alone. Forced terms and the size cap are no bar.
+    """
+    batch, inside = estimates.batch, estimates.fits.selected
+    terms, models = batch.terms, make_engine("fast", batch).models(inside)
+    loose = replace(terms, forced=np.zeros_like(terms.forced), max_size=len(terms))
+    change = np.where(inside, models.drop_costs(), models.add_gains())
+    df = estimates.df[:, None] - np.where(inside, 0, terms.widths)
+    movable = np.isfinite(change) & (df > 0) & (loose.may_enter(inside) | loose.may_leave(inside))
+    change = np.where(movable, change, np.nan)
+    rss_with_term = models.rss[:, None] - np.where(inside, 0, change)
+    return change / terms.widths * df / np.maximum(rss_with_term, EXACT_FIT * batch.tss[:, None]), df
+
+
+def f_p_value(f: float, columns: int, df: int) -> float:
+    """For the partial F of a term with this many columns, on `df` residual degrees of freedom."""
+    from scipy.special import fdtrc
+
+    return float(fdtrc(columns, df, max(f, 0)))

@@ -27,6 +27,9 @@ class Traits:
     needs_validation: bool = False  # fresh rows, which only a study can draw
     uses_engine: bool = True  # it asks the engine, so the other engine can audit it
     exhaustive: bool = False  # it ranks all subsets
+    has_criterion: bool = False  # it has `SubsetMethod`'s `criterion`, `scoring` and `largest`
+    caps_its_size: bool = False  # among many candidates, it keeps its models far from saturated
+    chooses_terms: bool = True  # its terms depend on the response, which biases the usual intervals
     takes_steps: bool = False  # it can trace its moves
     takes_weights: bool = True
     users_code: bool = False  # so nothing is known of its cost, and it may fail

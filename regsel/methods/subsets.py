@@ -26,7 +26,7 @@ class SubsetMethod(Method):
 
     @property
     def traits(self) -> Traits:
-        return Traits(exhaustive=True)
+        return Traits(exhaustive=True, has_criterion=True)
 
     def select(self, context: Context) -> Fits:
         found = context.engine.best_subsets(self.scoring(context.engine))
@@ -85,7 +85,7 @@ class MR2t(MR2):
 
     @property
     def traits(self) -> Traits:
-        return Traits(exhaustive=True, takes_steps=True)
+        return Traits(exhaustive=True, has_criterion=True, takes_steps=True)
 
     def select(self, context: Context) -> Fits:
         engine, best = context.engine, super().select(context)
@@ -146,6 +146,10 @@ class EBIC(SubsetMethod):
     name = "EBIC"
 
     gamma: float = Field(default=1.0, ge=0, le=10)
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(exhaustive=True, has_criterion=True, caps_its_size=True)
 
     @property
     def criterion(self) -> Criterion:

@@ -10,6 +10,10 @@ class Full(Method):
 
     name = "full"
 
+    @property
+    def traits(self) -> Traits:
+        return Traits(chooses_terms=False)
+
     def select(self, context: Context) -> Fits:
         return Fits(context.engine.full_models().active)
 
@@ -29,7 +33,7 @@ class Oracle(Method):
 
     @property
     def traits(self) -> Traits:
-        return Traits(needs_truth=True)
+        return Traits(needs_truth=True, chooses_terms=False)
 
     def select(self, context: Context) -> Fits:
         assert context.truth is not None

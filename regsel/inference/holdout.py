@@ -1,0 +1,69 @@
+"""Valid inference by splitting the rows: one part chooses the model, and the other estimates it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from regsel.core.arrays import Mask
+from regsel.core.batch import Batch
+from regsel.core.errors import InputError, option
+from regsel.core.fit import Fits
+from regsel.design.design import LEAST_ROWS
+from regsel.inference.estimates import Estimates, estimate
+
+
+@dataclass(frozen=True, eq=False)
+class Holdout:
+    """One problem's rows, in two parts."""
+
+    held: Mask  # (n,): the rows that are held out
+    selecting: Batch  # the other rows
+    held_out: Batch
+
+    def estimates(self, fits: Fits) -> Estimates:
+        """Least squares on the held-out rows, for terms that were selected on the others."""
+        return estimate(self.held_out, Fits(fits.selected))
+
+    def rmse(self, trained: Estimates) -> float:
+        """The error on the held-out rows of a model that was fitted to the others."""
+        X, y, weights = self.held_out.rows(0)
+        errors = y - trained.predict(0, X[:, trained.columns[0]])
+        return float(np.sqrt(np.average(errors**2, weights=weights)))
+
+
+def hold_out(batch: Batch, share: float, seed: int) -> Holdout:
+    """Split a batch of one problem: at random, but with every level of a factor in both parts if it can."""
+    count = round(share * batch.n)
+    if min(count, batch.n - count) < LEAST_ROWS:
+        raise InputError(
+            f"{option('holdout', share)} leaves under {LEAST_ROWS} of the {batch.n} rows in one part."
+        )
+    held, problem = _held_rows(batch, count, np.random.default_rng([seed, 0])), np.zeros(1, np.int64)
+    selecting, held_out = batch.part(problem, ~held), batch.part(problem, held)
+    if not (selecting.tss[0] and held_out.tss[0]):
+        advice = f"Change {option('holdout')} or {option('seed')}"
+        raise InputError(f"The response is constant in one part of the rows. {advice}.")
+    if batch.terms.forced.any():
+        forced = estimate(selecting, Fits(batch.terms.forced[None]))
+        if forced.least_squares.estimable.sum() < batch.terms.forced_columns:
+            raise InputError(
+                f"The rows that are not held out cannot estimate the kept terms. Lower {option('holdout')}."
+            )
+    return Holdout(held, selecting, held_out)
+
+
+def _held_rows(batch: Batch, count: int, rng: np.random.Generator) -> Mask:
+    terms, X, order = batch.terms, batch.rows(0).X, rng.permutation(batch.n)
+    priority = np.zeros(batch.n, int)  # of being held out, by place in that order
+    for term in np.flatnonzero((terms.parents < 0).all(axis=1)):
+        block = X[:, terms.starts[term] : terms.starts[term + 1]]
+        if np.isin(block[:100], (0, 1)).all() and np.isin(block, (0, 1)).all():
+            levels = (block @ np.arange(1, block.shape[1] + 1))[order]
+            for level in np.unique(levels):
+                places = np.flatnonzero(levels == level)
+                for side in -1, 1:
+                    if side not in priority[places]:
+                        priority[places[priority[places] == 0][:1]] = side
+    held = np.zeros(batch.n, bool)
+    held[order[np.argsort(-priority, kind="stable")[:count]]] = True
+    return held
