@@ -10,7 +10,8 @@ from naive_methods import Naive
 from scipy import stats
 
 import regsel
-from regsel.study.checks import audit, check
+from regsel.study.audit import audit
+from regsel.study.checks import check
 from regsel.study.draws import draw
 from regsel.study.measures import wilson
 from regsel.study.run import prepare

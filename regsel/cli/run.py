@@ -45,6 +45,7 @@ def command(
     -N, --seed, --cores and --engine override the config. The same command resumes a run that was stopped.
     """
     from regsel.report.study_tables import check_views, study_document
+    from regsel.study import audit as auditing
     from regsel.study import checks
     from regsel.study.run import execute, prepare, refuse_if_slow
 
@@ -56,7 +57,7 @@ def command(
     if not allow_slow:
         refuse_if_slow(runner)
         if audit:
-            refuse_if_slow(checks.auditor(runner, audit))
+            refuse_if_slow(auditing.auditor(runner, audit))
     out = out or Path("results", config.stem)
     try:
         with progress("Trials") as update:
@@ -76,7 +77,7 @@ def command(
     verdicts = [checks.check(results, runner)] if check else []
     if audit:
         with progress("Audit") as update:
-            verdicts.append(checks.audit(results, runner, audit, update))
+            verdicts.append(auditing.audit(results, runner, audit, update))
     for verdict in verdicts:
         remark("\n".join(verdict.lines))
     _tell_failures(results, out, plugin or [])

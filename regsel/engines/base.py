@@ -44,14 +44,17 @@ class Found(NamedTuple):
     proven: Mask  # (problems,): false where the budget ran out
 
 
-class BackwardPath(NamedTuple):
-    """From the full model to the forced terms, dropping the least significant term each time."""
+class Drops(NamedTuple):
+    """Steps of backward elimination, each dropping the least significant term. All are (problems, steps)."""
 
-    start: Mask  # (problems, m): the full model, less the terms that earlier ones make redundant
-    dropped: Ints  # (problems, m): -1 once none may leave
-    costs: Floats  # (problems, m): each drop's rise in RSS
-    rss: Floats  # (problems, m): before each drop
-    columns: Ints  # (problems, m): likewise
+    term: Ints  # -1 once a problem has stopped
+    cost: Floats  # the rise in RSS
+    rss: Floats  # before the drop
+    columns: Ints  # likewise
+    size: Ints  # likewise, in terms
+
+
+DropRule = Callable[[Drops], Mask]  # says of each drop, taken by itself, whether to make it
 
 
 class WorkingModels(ABC):
@@ -122,18 +125,26 @@ class Engine(ABC):
         full = self.full_models()
         return full.rss, full.columns
 
-    def backward_path(self) -> BackwardPath:
+    def eliminate(self, rule: DropRule) -> tuple[Mask, Drops]:
+        """From the full models, drop the least significant term until `rule` refuses or none may leave.
+
+        Returns the models that remain, and the drops.
+        """
         terms = self.batch.terms
         models = self.full_models()
-        start = models.active.copy()
-        every = np.arange(len(start))
+        every = np.arange(len(self.batch))
+        going = np.ones(len(self.batch), bool)
         steps = []
-        for _ in range(len(terms)):
+        while going.any():
             costs = np.where(terms.may_leave(models.active), models.drop_costs(), np.inf)
             term = last_weakest(strength(costs, models.rss[:, None], self.df(models)[:, None], terms))
-            steps.append((term, costs[every, term], models.rss.copy(), models.columns.copy()))
-            models.drop(only(term, len(terms)))
-        return BackwardPath(start, *(np.stack(values, axis=1) for values in zip(*steps, strict=True)))
+            proposed = term, costs[every, term], models.rss, models.columns, models.active.sum(axis=1)
+            step = Drops._make(values[:, None].copy() for values in proposed)
+            going &= (term >= 0) & rule(step)[:, 0]
+            step.term[~going] = -1
+            steps.append(step)
+            models.drop(only(step.term[:, 0], len(terms)))
+        return models.active, Drops._make(np.hstack(values) for values in zip(*steps, strict=True))
 
     def df(self, models: WorkingModels) -> Ints:
         """The models' residual degrees of freedom."""

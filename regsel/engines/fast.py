@@ -6,7 +6,7 @@ from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.batch import Batch
 from regsel.core.tolerances import EXACT_FIT
 from regsel.engines import updates
-from regsel.engines.base import BackwardPath, Engine, Found, Scoring, WorkingModels
+from regsel.engines.base import DropRule, Drops, Engine, Found, Scoring, WorkingModels
 from regsel.engines.lanes import LANES, aligned, padded
 
 _padded = padded.py_func
@@ -23,10 +23,11 @@ class FastEngine(Engine):
         rss = np.maximum(batch.triangle[:, -1, -1] ** 2, EXACT_FIT * batch.tss)
         return rss, np.full(len(batch), batch.terms.n_columns)
 
-    def backward_path(self) -> BackwardPath:
+    def eliminate(self, rule: DropRule) -> tuple[Mask, Drops]:
         terms = self.batch.terms
         if terms.grouped or terms.nested or terms.forced.any() or not self._has_full_rank():
-            return super().backward_path()
+            return super().eliminate(rule)
+        # One call gives the whole path for less than a few steps from Python would cost.
         shape = len(self.batch), len(terms)
         dropped, costs, rss = np.empty(shape, np.int64), np.empty(shape), np.empty(shape)
         stride = _padded(len(terms)) + LANES
@@ -34,7 +35,12 @@ class FastEngine(Engine):
         order = np.empty(len(terms), np.int64)
         updates.backward_path(self.batch.triangle, inverse, scratch, order, dropped, costs, rss)
         columns = np.broadcast_to(np.arange(len(terms), 0, -1), shape)
-        return BackwardPath(np.ones(shape, bool), dropped, costs, rss, columns)
+        drops = Drops(dropped, costs, rss, columns, columns)
+        made = np.logical_and.accumulate(rule(drops), axis=1)
+        selected = np.empty(shape, bool)
+        selected[np.arange(len(dropped))[:, None], dropped] = ~made
+        dropped[~made] = -1
+        return selected, drops
 
     def best_subsets(self, scoring: Scoring, count: int = 1) -> Found:
         from regsel.engines import search

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from statsmodels.regression.linear_model import OLS
@@ -13,6 +14,12 @@ from regsel.core.batch import Rows
 from regsel.core.tolerances import EXACT_FIT, RANK_TOLERANCE, TIE_TOLERANCE
 from regsel.core.triangle import centred
 from regsel.engines.base import Engine, Found, Scoring, WorkingModels
+
+
+class OlsFit(NamedTuple):
+    rss: float  # never below that of an exact fit
+    residuals: Floats
+    solver: Floats  # (slope columns, n): the rows of the pseudo-inverse, which turn y into the slopes
 
 
 class OlsEngine(Engine):
@@ -48,25 +55,44 @@ class OlsEngine(Engine):
                 found.selected[problem, size], found.rss[problem, size] = subsets[best], rss[best]
         return found
 
-    def fit(self, problem: int, subset: Mask) -> float:
-        """The model's RSS, or infinity if it is singular or saturated."""
+    def fit(self, problem: int, subset: Mask) -> OlsFit | None:
+        """The model's fit, or None if it is singular or saturated."""
         X, y = self._data[problem]
-        columns = np.append(self.batch.terms.intercept, self.batch.terms.columns(subset))
+        intercept = self.batch.terms.intercept
+        columns = np.append(intercept, self.batch.terms.columns(subset))
         if columns.sum() >= len(y):
-            return np.inf
+            return None
         if not columns.any():
-            return float(y @ y)
+            return OlsFit(float(y @ y), y, np.empty((0, len(y))))
         (self._origin or self).fits += 1
-        model = OLS(y, X[:, columns], hasconst=self.batch.terms.intercept)
+        model = OLS(y, X[:, columns], hasconst=intercept)
         with warnings.catch_warnings(action="ignore"):  # of a singular model, which is refused below
-            result = model.fit()
+            residuals = model.fit().resid
         # The pseudo-inverse cuts off only models that fail this test, since the columns have unit length.
         # R's diagonal is never below the least singular value, so it seldom needs computing.
         if model.wexog_singular_values.min() <= RANK_TOLERANCE and (
             abs(np.diagonal(np.linalg.qr(model.exog, mode="r"))).min() <= RANK_TOLERANCE
         ):
-            return np.inf
-        return max(float(result.ssr), EXACT_FIT * float(y @ y))
+            return None
+        # On ill-conditioned columns the pseudo-inverse leaves a little of y unfitted, hiding an exact fit.
+        residuals = residuals - model.exog @ (model.pinv_wexog @ residuals)
+        rss = max(float(residuals @ residuals), EXACT_FIT * float(y @ y))
+        return OlsFit(rss, residuals, model.pinv_wexog[1:] if intercept else model.pinv_wexog)
+
+    def drop_costs(self, problem: int, subset: Mask, fit: OlsFit) -> Floats:
+        """For each of a model's terms, the numerator of Wald's test: b' W⁻¹ b, over the term's columns.
+
+        With P for their rows of the solver, b = P y and W = P P'. So it is the squared length of y in the
+        span of those rows, which needs no inverse of W.
+        """
+        y, widths = self._data[problem][1], self.batch.terms.widths[subset]
+        starts = np.cumsum(widths) - widths
+        costs = ((fit.solver @ y) ** 2 / (fit.solver**2).sum(axis=1))[starts]
+        for term in np.flatnonzero(widths > 1):
+            span = np.linalg.qr(fit.solver[starts[term] : starts[term] + widths[term]].T).Q
+            costs[term] = np.sum((y @ span) ** 2)
+        below_floor = fit.rss - fit.residuals @ fit.residuals
+        return np.maximum(costs - below_floor, 0)
 
     @cached_property
     def _data(self) -> list[tuple[Floats, Floats]]:
@@ -86,7 +112,8 @@ class OlsEngine(Engine):
 
     def _all_subsets(self, problem: int, eligible: Mask) -> tuple[Mask, Floats]:
         subsets = np.fromiter(self._allowed(eligible), np.dtype((bool, (len(self.batch.terms),))))
-        rss = np.fromiter((self.fit(problem, subset) for subset in subsets), float, len(subsets))
+        fits = (self.fit(problem, subset) for subset in subsets)
+        rss = np.fromiter((fit.rss if fit else np.inf for fit in fits), float, len(subsets))
         return subsets[np.isfinite(rss)], rss[np.isfinite(rss)]
 
     def _allowed(self, eligible: Mask) -> Iterator[Mask]:
@@ -102,51 +129,57 @@ class OlsEngine(Engine):
 
 
 class OlsModels(WorkingModels):
+    """Each change of a model is one fit, as is each candidate for entry. Drop tests need no further fit."""
+
     def __init__(self, engine: OlsEngine, start: Mask) -> None:
         self._engine = engine
-        self._widths = engine.batch.terms.widths
-        self.active = np.broadcast_to(start, (len(engine.batch), len(self._widths))).copy()
-        self.rss = np.array([engine.fit(problem, subset) for problem, subset in enumerate(self.active)])
-        for problem in np.flatnonzero(np.isinf(self.rss)).tolist():
-            wanted = np.flatnonzero(self.active[problem]).tolist()
-            self.active[problem] = False
-            self.rss[problem] = engine.fit(problem, self.active[problem])
-            for term in wanted:
-                self._add(problem, term)
-        self.columns = self.active @ self._widths
+        count, m = len(engine.batch), len(engine.batch.terms)
+        self.active = np.zeros((count, m), bool)
+        self.rss, self.columns = np.zeros(count), np.zeros(count, np.int64)
+        self._fits: dict[int, OlsFit] = {}
+        for problem, wanted in enumerate(np.broadcast_to(start, (count, m))):
+            if not self._move(problem, wanted):
+                self._move(problem, np.zeros(m, bool))
+                for term in np.flatnonzero(wanted).tolist():
+                    self._move(problem, self._with(problem, term))
 
     def add(self, term: Ints) -> None:
         for problem in np.flatnonzero(term >= 0).tolist():
-            self._add(problem, term[problem])
-        self.columns = self.active @ self._widths
+            if not self.active[problem, term[problem]]:
+                self._move(problem, self._with(problem, term[problem]))
 
     def drop(self, terms: Mask) -> None:
         for problem in np.flatnonzero((terms & self.active).any(axis=1)).tolist():
-            self.active[problem] &= ~terms[problem]
-            self.rss[problem] = self._engine.fit(problem, self.active[problem])
-        self.columns = self.active @ self._widths
+            self._move(problem, self.active[problem] & ~terms[problem])
 
     def drop_costs(self) -> Floats:
-        return np.maximum(self._neighbours(self.active) - self.rss[:, None], 0)
+        costs = np.full(self.active.shape, np.inf)
+        for problem, subset in enumerate(self.active):
+            costs[problem, subset] = self._engine.drop_costs(problem, subset, self._fits[problem])
+        return costs
 
     def add_gains(self) -> Floats:
-        gains = self.rss[:, None] - self._neighbours(~self.active)
-        return np.where(np.isfinite(gains), np.maximum(gains, 0), -np.inf)
+        gains = np.full(self.active.shape, -np.inf)
+        for problem, term in np.argwhere(~self.active).tolist():
+            if larger := self._engine.fit(problem, self._with(problem, term)):
+                # The difference of the two RSS would lose a small gain's digits.
+                explained = self._fits[problem].residuals - larger.residuals
+                gains[problem, term] = explained @ explained
+        above_floor = np.maximum(self.rss - EXACT_FIT * self._engine.batch.tss, 0)
+        return np.minimum(gains, above_floor[:, None])
 
-    def _add(self, problem: int, term: int) -> None:
-        if not self.active[problem, term] and np.isfinite(rss := self._toggled(problem, term)):
-            self.active[problem, term], self.rss[problem] = True, rss
-
-    def _neighbours(self, toggled: Mask) -> Floats:
-        rss = np.full(toggled.shape, np.inf)
-        for problem, term in np.argwhere(toggled):
-            rss[problem, term] = self._toggled(problem, term)
-        return rss
-
-    def _toggled(self, problem: int, term: int) -> float:
+    def _with(self, problem: int, term: int) -> Mask:
         subset = self.active[problem].copy()
-        subset[term] ^= True
-        return self._engine.fit(problem, subset)
+        subset[term] = True
+        return subset
+
+    def _move(self, problem: int, subset: Mask) -> bool:
+        """Make this the problem's model, unless it is singular or saturated."""
+        fit = self._engine.fit(problem, subset)
+        if fit:
+            self._fits[problem], self.active[problem], self.rss[problem] = fit, subset, fit.rss
+            self.columns[problem] = subset @ self._engine.batch.terms.widths
+        return fit is not None
 
 
 def _standardise(rows: Rows, intercept: bool) -> tuple[Floats, Floats]:

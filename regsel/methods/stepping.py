@@ -5,10 +5,11 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
+from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.fit import Fits, Step
 from regsel.core.terms import Terms
 from regsel.core.tolerances import STEP_TOLERANCE
-from regsel.engines.base import Engine
+from regsel.engines.base import Drops, Engine
 from regsel.engines.ranking import first_strongest, last_weakest, only
 from regsel.methods import ftest
 from regsel.methods.base import AnyCase, Context, Level, Method, Traits, full_model_obstacle
@@ -33,25 +34,30 @@ class BWE(SteppingMethod):
     variance: ftest.Variance = "unbiased"
 
     def select(self, context: Context) -> Fits:
-        engine, trace = context.engine, context.trace
-        n, terms = engine.batch.n, engine.batch.terms
-        path = engine.backward_path()
-        widths = terms.widths[path.dropped] if terms.grouped else 1
-        variance = ftest.noise_variance(self.variance, engine.batch, path.rss, path.columns)
-        goes = path.costs < ftest.least_significant(self.alpha, engine, path.columns, widths) * variance
-        if terms.max_size < len(terms):
-            goes |= path.start.sum(axis=1, keepdims=True) - np.arange(len(terms)) > terms.max_size
-        gone = np.logical_and.accumulate(goes & (path.dropped >= 0), axis=1)
-        selected = path.start.copy()
-        selected[np.nonzero(gone)[0], path.dropped[gone]] = False
-        if not trace:
+        engine, batch, terms = context.engine, context.batch, context.batch.terms
+
+        def widths(drops: Drops) -> Ints | int:
+            return terms.widths[drops.term] if terms.grouped else 1
+
+        def variance(drops: Drops) -> Floats:
+            return ftest.noise_variance(self.variance, batch, drops.rss, drops.columns)
+
+        def should_drop(drops: Drops) -> Mask:
+            needed = ftest.least_significant(self.alpha, engine, drops.columns, widths(drops))
+            return (drops.cost < needed * variance(drops)) | (drops.size > terms.max_size)
+
+        selected, drops = engine.eliminate(should_drop)
+        if not context.trace:
             return Fits(selected)
-        f, df = path.costs / widths / variance, terms.df(n, path.columns)
-        moved, rss = np.where(gone, path.dropped, -1), path.rss + path.costs
-        steps = [
-            Step(False, moved[:, i], f[:, i], df[:, i], rss[:, i]) for i in range(gone.sum(axis=1).max())
-        ]
-        return Fits(selected, steps=steps)
+        f = drops.cost / widths(drops) / variance(drops)
+        df, rss = terms.df(batch.n, drops.columns), drops.rss + drops.cost
+        taken = np.flatnonzero((drops.term >= 0).any(axis=0))
+        return Fits(
+            selected, steps=[Step(False, drops.term[:, i], f[:, i], df[:, i], rss[:, i]) for i in taken]
+        )
+
+    def models_tried(self, m: int) -> float:
+        return m + 1
 
     def obstacle(self, n: int, terms: Terms) -> str | None:
         return full_model_obstacle(n, terms)
@@ -82,7 +88,7 @@ class SWP(SteppingMethod):
         return Fits(models.active, steps=walk.steps)
 
     def models_tried(self, m: int) -> float:
-        return 10.0 * m
+        return 3.0 * m
 
 
 class Forward(SteppingMethod):

@@ -1,25 +1,23 @@
-"""Checks of a finished study: against published values, and against the other engine."""
+"""The check of a finished study against the published values in its reference."""
 
 import math
 from collections import defaultdict
 from dataclasses import replace
-from itertools import pairwise
-from pathlib import Path
+from itertools import pairwise, permutations
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from regsel.engines.base import EngineName, Progress
-from regsel.study.records import OK, selected_terms, term_list
 from regsel.study.reference import published
 from regsel.study.results import Results
-from regsel.study.run import execute
-from regsel.study.summary import Record, windows
+from regsel.study.summary import Record
 from regsel.study.trials import Runner
 
 LEVEL = 0.01  # for all cells together, by Bonferroni's correction
 DOUBLING = 1.7, 2.5  # of an all-subsets method's fits, for each extra regressor
 HIGHEST_DEGREE = 3  # of the polynomial growth of the other methods' fits
+# A method that was published as this many times faster than another must take under half of its fits,
+# from ORDER_FROM regressors on. With fewer, the published seconds are mostly overhead.
+CLEARLY_FASTER = 3
+ORDER_FROM = 12
 
 
 class Verdict(NamedTuple):
@@ -28,17 +26,23 @@ class Verdict(NamedTuple):
 
 
 def check(results: Results, runner: Runner) -> Verdict:
-    """Accuracy by Fisher's exact test; seconds, which belong to another machine, by their shape."""
+    """Accuracy by Fisher's exact test; seconds, which belong to another machine, by shape and order."""
     records = [record for record in results.records if record["N"]]
     accuracies = _check_accuracy(results, [r for r in records if r["cores"] == results.plan.cores[0]])
     shapes = _check_shape(results, runner, records)
-    count, faults = len(accuracies) + len(shapes), [fault for fault in accuracies + shapes if fault]
+    orders = _check_order(results, records)
+    outcomes = accuracies + shapes + orders
+    count, faults = len(outcomes), [fault for fault in outcomes if fault]
     if not count:
         hint = "Settings and labels must match, and seconds are checked only on the statsmodels engine."
         return Verdict(False, [f"Check failed: no cell matches the reference. {hint}"])
     what = " and ".join(
         f"{len(found)} {name}"
-        for found, name in [(accuracies, "cells"), (shapes, "growth rates of OLS fits")]
+        for found, name in [
+            (accuracies, "cells"),
+            (shapes, "growth rates of OLS fits"),
+            (orders, "orders of cost"),
+        ]
         if found
     )
     reference = results.plan.reference
@@ -102,49 +106,22 @@ def _check_shape(results: Results, runner: Runner, records: list[Record]) -> lis
     return faults
 
 
+def _check_order(results: Results, records: list[Record]) -> list[str]:
+    """For each pair of methods of which one was published as clearly faster, its fault or an empty string."""
+    timed: dict[tuple[int, int], list[tuple[Record, float]]] = defaultdict(list)
+    for record in records:
+        theirs = published(results.plan.reference, record, "seconds")
+        if theirs and record["fits"] > 0 and record["m"] >= ORDER_FROM:
+            timed[record["cell"], record["cores"]].append((record, theirs["seconds"] / theirs["N"]))
+    faults = []
+    for rivals in timed.values():
+        for (fast, fast_seconds), (slow, slow_seconds) in permutations(rivals, 2):
+            if slow_seconds > CLEARLY_FASTER * fast_seconds:
+                share = fast["fits"] / slow["fits"]
+                fault = f"{_name(fast)}: {share:.2f} times {slow['method']}'s fits, where under half are due"
+                faults.append("" if share < 0.5 else fault)
+    return faults
+
+
 def _name(record: Record) -> str:
     return f"  cell {record['cell']} (k={record['k']}, m={record['m']}, n={record['n']}), {record['method']}"
-
-
-def auditor(runner: Runner, trials: int) -> Runner:
-    """The study's first trials on the other engine, for the methods that use one."""
-    plan = runner.plan
-    cells = [
-        replace(
-            cell,
-            N=min(cell.N, trials),
-            width=None,
-            max_N=None,
-            entries=[entry for entry in cell.runnable if runner.methods[entry.series].traits.uses_engine],
-        )
-        for cell in plan.cells
-    ]
-    other: EngineName = "statsmodels" if plan.engine == "fast" else "fast"
-    return Runner(
-        replace(plan, cells=cells, engine=other, timed=False, cores=[max(plan.cores)]), runner.methods
-    )
-
-
-def audit(results: Results, runner: Runner, trials: int, progress: Progress | None = None) -> Verdict:
-    """Redo `trials` trials a cell on the other engine, and compare the selections."""
-    second = auditor(runner, trials)
-    redone = [execute(second, None, Path(), False, None, progress)]
-    if any(record["engine"] not in ("", runner.plan.engine) for record in results.records):
-        # Some stored trials came from the other engine, so for them this one is the other.
-        redone.append(execute(auditor(second, trials), None, Path(), False, None, progress))
-    count, faults = 0, []
-    for other in redone:
-        for cell, entry in other.plan.entries():
-            for window in windows(cell):
-                numbers, ours = results.store.read(entry.series, *window)
-                _, theirs = other.store.read(entry.series, *window)
-                compared = (ours["status"] == OK) & (theirs["status"] == OK)
-                count += int(compared.sum()) * (other is redone[0])
-                for i in np.flatnonzero(compared & (ours["selected"] != theirs["selected"]).any(axis=1)):
-                    stored, again = (term_list(selected_terms(r[i], cell.scenario.m)) for r in (ours, theirs))
-                    where = f"  cell {cell.number}, trial {numbers[i]}, {entry.label}"
-                    faults.append(f"{where}: stored [{stored}], {other.plan.engine} [{again}]")
-    if faults or not count:
-        cause = f"{len(faults)} of {count} selections differ" if count else "no selection could be compared"
-        return Verdict(False, [f"Audit failed: {cause}.", *faults[:50]])
-    return Verdict(True, [f"Audit passed: both engines make the same {count} selections."])

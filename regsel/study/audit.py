@@ -1,0 +1,58 @@
+"""The audit of a finished study: its first trials again, on the other engine."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from regsel.engines.base import EngineName, Progress
+from regsel.study.checks import Verdict
+from regsel.study.records import OK, selected_terms, term_list
+from regsel.study.results import Results
+from regsel.study.run import execute
+from regsel.study.summary import windows
+from regsel.study.trials import Runner
+
+
+def auditor(runner: Runner, trials: int) -> Runner:
+    """The study's first trials on the other engine, for the methods that use one."""
+    plan = runner.plan
+    cells = [
+        replace(
+            cell,
+            N=min(cell.N, trials),
+            width=None,
+            max_N=None,
+            entries=[entry for entry in cell.runnable if runner.methods[entry.series].traits.uses_engine],
+        )
+        for cell in plan.cells
+    ]
+    other: EngineName = "statsmodels" if plan.engine == "fast" else "fast"
+    return Runner(
+        replace(plan, cells=cells, engine=other, timed=False, cores=[max(plan.cores)]), runner.methods
+    )
+
+
+def audit(results: Results, runner: Runner, trials: int, progress: Progress | None = None) -> Verdict:
+    """Redo `trials` trials a cell on the other engine, and compare the selections."""
+    second = auditor(runner, trials)
+    redone = [execute(second, None, Path(), False, None, progress)]
+    if any(record["engine"] not in ("", runner.plan.engine) for record in results.records):
+        # Some stored trials came from the other engine, so for them this one is the other.
+        redone.append(execute(auditor(second, trials), None, Path(), False, None, progress))
+    count, faults = 0, []
+    for other in redone:
+        for cell, entry in other.plan.entries():
+            for window in windows(cell):
+                numbers, ours = results.store.read(entry.series, *window)
+                _, theirs = other.store.read(entry.series, *window)
+                compared = (ours["status"] == OK) & (theirs["status"] == OK)
+                count += int(compared.sum()) * (other is redone[0])
+                for i in np.flatnonzero(compared & (ours["selected"] != theirs["selected"]).any(axis=1)):
+                    stored, again = (term_list(selected_terms(r[i], cell.scenario.m)) for r in (ours, theirs))
+                    where = f"  cell {cell.number}, trial {numbers[i]}, {entry.label}"
+                    faults.append(f"{where}: stored [{stored}], {other.plan.engine} [{again}]")
+    if faults or not count:
+        cause = f"{len(faults)} of {count} selections differ" if count else "no selection could be compared"
+        return Verdict(False, [f"Audit failed: {cause}.", *faults[:50]])
+    return Verdict(True, [f"Audit passed: both engines make the same {count} selections."])
