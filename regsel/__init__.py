@@ -8,6 +8,17 @@ from regsel.core.errors import InputError, RegselError
 if TYPE_CHECKING:
     from regsel.core.fit import Fit
     from regsel.methods.users import method
+    from regsel.selection.model import SelectedModel
+    from regsel.selection.records import (
+        Bootstrap,
+        Coefficient,
+        ModelFrequency,
+        Move,
+        Predictions,
+        Subset,
+        TermTest,
+    )
+    from regsel.selection.result import SelectResult
     from regsel.selection.select import select
     from regsel.strijov.forecast import forecast
     from regsel.strijov.multilevel import multilevel
@@ -15,7 +26,26 @@ if TYPE_CHECKING:
     from regsel.study.run import run
 
 __version__ = "0.1.0"
-__all__ = ["Fit", "InputError", "RegselError", "forecast", "load", "method", "multilevel", "run", "select"]
+__all__ = [
+    "Bootstrap",
+    "Coefficient",
+    "Fit",
+    "InputError",
+    "ModelFrequency",
+    "Move",
+    "Predictions",
+    "RegselError",
+    "SelectResult",
+    "SelectedModel",
+    "Subset",
+    "TermTest",
+    "forecast",
+    "load",
+    "method",
+    "multilevel",
+    "run",
+    "select",
+]
 
 # Imported on first use, so that `regsel --help` pays for none of them.
 _HOMES = {
@@ -26,6 +56,15 @@ _HOMES = {
     "multilevel": "regsel.strijov.multilevel",
     "run": "regsel.study.run",
     "select": "regsel.selection.select",
+    "SelectResult": "regsel.selection.result",
+    "SelectedModel": "regsel.selection.model",
+    "Bootstrap": "regsel.selection.records",
+    "Coefficient": "regsel.selection.records",
+    "ModelFrequency": "regsel.selection.records",
+    "Move": "regsel.selection.records",
+    "Predictions": "regsel.selection.records",
+    "Subset": "regsel.selection.records",
+    "TermTest": "regsel.selection.records",
 }
 
 

@@ -43,7 +43,7 @@ def test_best_subset_by_each_criterion(shared, name):
         assert result.proven
         assert result.selected == expected["selected"]
         if name == "nist_wampler1":
-            assert result.model.estimates.exact
+            assert result.model.estimates.exact[0]
             continue
         assert result.rss == pytest.approx(expected["rss"], rel=1e-6)
         if "runner_up" in expected:

@@ -36,6 +36,9 @@ def command(
     weights: Annotated[
         str | None, Option(metavar="COLUMN", help="Row weights, as inverse variances.")
     ] = None,
+    no_intercept: Annotated[
+        bool, Option("--no-intercept", help="Fit every model through the origin.")
+    ] = False,
     max_size: Annotated[int | None, Option(min=0, metavar="K", help="The most terms in a model.")] = None,
     holdout: Annotated[
         float | None,
@@ -76,38 +79,45 @@ def command(
     form: FormatOption = Format.RICH,
 ) -> None:
     """Choose a linear model for your own data."""
-    from regsel.data.table import read_table
+    from regsel.design.design import make_design
+    from regsel.methods.registry import label_methods
     from regsel.plugins.registry import load_plugin
     from regsel.report.selection import selection_document
     from regsel.report.selection_records import Extras
-    from regsel.selection.select import select
+    from regsel.selection.analysis import make_analysis
+    from regsel.selection.result import run_analysis
 
     for path in plugin or []:
         load_plugin(path)
-    # Before the search, so that a bad file costs no waiting.
-    new = None if predict is None else read_table(predict, na or (), decimal=decimal, encoding=encoding)
-    for text in new.remarks if new else []:
-        remark(text)
-    result = select(
-        read_table(data, na or (), decimal=decimal, header=header, encoding=encoding, sheet=sheet),
+    methods = label_methods(method or [])
+    design = make_design(
+        data,
         y,
-        method,
         x=x,
         drop=drop,
         keep=keep,
         factor=factor,
         weights=weights,
+        intercept=not no_intercept,
         split_factors=split_factors,
         squares=squares,
         interactions=interactions,
-        complete_cases=complete_cases,
         max_size=max_size,
-        holdout=holdout,
-        budget=budget,
-        seed=seed,
-        cores=cores,
-        progress=progress,
+        na=na,
+        complete_cases=complete_cases,
+        decimal=decimal,
+        header=header,
+        encoding=encoding,
+        sheet=sheet,
     )
+    # Before the search, so that a bad file costs no waiting.
+    new = None if predict is None else design.encoder.read(predict)
+    for text in new.remarks if new else []:
+        remark(text)
+    analysis = make_analysis(
+        design, holdout=holdout, budget=budget, seed=seed, cores=cores, progress=progress
+    )
+    result = run_analysis(analysis, methods)
     extras = Extras(
         sizes=sizes,
         steps=steps,

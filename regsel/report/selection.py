@@ -2,13 +2,12 @@
 
 import math
 
-from regsel.core.arrays import Floats
+from regsel.core.errors import option
 from regsel.core.text import listing
 from regsel.report.document import Block, Document, TextTable
 from regsel.report.selection_records import Extras, selection_payload, selection_records
-from regsel.selection.best_subsets import criterion_key
-from regsel.selection.bootstrap import Bootstrap
-from regsel.selection.model import Model, Record
+from regsel.selection.model import SelectedModel
+from regsel.selection.records import Bootstrap, Move, Predictions, Subset, TermTest
 from regsel.selection.result import SelectResult
 
 _UNPROVEN = "NOT PROVEN: the search ran out of budget, so a better subset may exist."
@@ -29,6 +28,7 @@ def model_blocks(result: SelectResult) -> list[Block]:
     """What was read, the first model, and which terms each method selects."""
     models = list(result.methods.values())
     blocks: list[Block] = [_what_was_read(result), *result.cautions]
+    blocks += [caution for model in models[1:] for caution in model.cautions]
     blocks += map(_coefficient_table, models[:1] if result.by_default else models)
     if len(models) > 1 or result.skipped:
         blocks.append(_grid(result))
@@ -50,20 +50,24 @@ def extra_blocks(result: SelectResult, extras: Extras) -> list[Block]:
 
 
 def _what_was_read(result: SelectResult) -> str:
-    design, model = result.design, result.model
-    rows = f"{design.n:,} rows" if design.n == design.n_read else f"{design.n:,} of {design.n_read:,} rows"
-    text = f"Response {design.response}; {rows} used{', weighted' * (design.weights is not None)}; "
-    text += f"{len(design.terms):,} candidate{'s' * (len(design.terms) > 1)}."
+    design, holdout = result.design, result.model.analysis.holdout
+    text = f"Response {design.response}; {design.n:,}"
+    text += " rows used" if design.n == design.n_read else f" of {design.n_read:,} rows used"
+    if design.weights is not None:
+        text += ", weighted"
+    text += f"; {len(design.terms):,} {_plural('candidate', len(design.terms))}."
+    if not design.terms.intercept:
+        text += " No intercept, so R² is taken about zero."
     if forced := [name for name, kept in zip(result.candidates, design.terms.forced, strict=True) if kept]:
         text += f" Kept in every model: {listing(forced)}."
     if design.left_out:
         text += f" Left out: {listing(list(design.left_out))}."
-    if model.held_out:
-        text += f" Selected on {model.sample.n:,} rows, with {model.held_out.n:,} held out."
+    if holdout:
+        text += f" Selected on {holdout.selecting.n:,} rows, with {holdout.held_out.n:,} held out."
     return text
 
 
-def _coefficient_table(model: Model) -> TextTable:
+def _coefficient_table(model: SelectedModel) -> TextTable:
     titles = {
         "coefficient": "Estimate",
         "se": "Std. error",
@@ -72,46 +76,49 @@ def _coefficient_table(model: Model) -> TextTable:
         "low": "2.5%",
         "high": "97.5%",
     }
-    keys = [key for key in titles if key in model.table[0]]
+    keys = [key for key in titles if any(key in row for row in model.table)]
     styles = {"t": lambda t: _fixed(t, 2), "p": _p}
-    rows = [[row["term"], *(styles.get(key, _number)(row[key]) for key in keys)] for row in model.table]
+    rows = [[row.term, *(styles.get(key, _number)(row[key]) for key in keys)] for row in model.table]
     header = ["Term", *(titles[key] for key in keys)]
     count = f"{len(model.selected)} of {len(model.mask)} terms"
     title = f"{model.label} selects {count}" + ("" if model.proven else " (not proven)")
     return TextTable(title, header, rows, _coefficient_notes(model))
 
 
-def _coefficient_notes(model: Model) -> list[str]:
-    fit, design = model.estimates, model.design
-    notes = [f"RSS {_number(fit.rss, 7)}; R² {1 - fit.rss / fit.tss:.4f}"]
-    if fit.exact:
-        notes = ["RSS 0, to rounding error; R² 1."]
-    elif model.shrinks:
-        notes = [notes[0] + ". The coefficients are the method's own, not least squares."]
-    else:
-        adjusted = 1 - fit.rss / fit.df / (fit.tss / (model.fitted_on.n - 1))
-        notes[0] += f"; adjusted R² {adjusted:.4f}; σ {_number(fit.sigma)} on {fit.df:,} df."
-    factors = [f"{name}={levels[0]}" for name, levels in design.levels.items() if name in model.selected]
-    if factors:
-        notes.append(f"Baseline{'s' * (len(factors) > 1)}: {listing(factors)}.")
+def _coefficient_notes(model: SelectedModel) -> list[str]:
+    design, notes = model.design, [_goodness_of_fit(model)]
+    if baselines := [f"{name}={level}" for name, level in design.baselines.items() if name in model.selected]:
+        notes.append(f"{_plural('Baseline', len(baselines))}: {listing(baselines)}.")
     if model.outliers:
         places = [str(row + 1 if design.lines is None else design.lines[row]) for row in model.outliers]
-        where = ("row" if design.lines is None else "line") + "s" * (len(places) > 1)
+        where = _plural("row" if design.lines is None else "line", len(places))
         notes.append(f"Fitted without {len(places):,} outlying: {where} {listing(places, _ROWS_SHOWN)}.")
     if model.probabilities:
         likely = sorted(model.probabilities.items(), key=lambda item: -item[1])
         notes.append(f"Inclusion probabilities: {listing([f'{name} {p:.2f}' for name, p in likely], 20)}.")
-    if model.held_out:
+    if model.holdout_rmse is not None:
         notes.append(
             "These figures come from the held-out rows alone, so selection does not bias them. Fitted to the "
-            f"other rows, the model predicts them with an RMSE of {_number(model.holdout_rmse or 0)}."
+            f"other rows, the model predicts them with an RMSE of {_number(model.holdout_rmse)}."
         )
-    elif not (fit.exact or model.shrinks or model.method.name == "full"):
+    elif model.method.traits.chooses_terms and any(row.p is not None for row in model.table):
         notes.append(
             "The p-values and intervals are optimistic, because the same rows chose the terms. "
-            "--holdout gives valid ones."
+            f"{option('holdout')} gives valid ones."
         )
     return notes if model.proven else [_UNPROVEN, *notes]
+
+
+def _goodness_of_fit(model: SelectedModel) -> str:
+    fit = model.estimates
+    if fit.exact[0]:
+        return "RSS 0, to rounding error; R² 1."
+    rss, tss, df = fit.rss[0], fit.batch.tss[0], fit.df[0]
+    text = f"RSS {_number(rss, 7)}; R² {1 - rss / tss:.4f}"
+    if model.has_own_coefficients:
+        return f"{text}. The coefficients are the method's own, not least squares."
+    adjusted = 1 - rss / df / (tss / fit.batch.terms.df(fit.kept[0], 0))
+    return f"{text}; adjusted R² {adjusted:.4f}; σ {_number(fit.sigma[0])} on {df:,} df."
 
 
 def _grid(result: SelectResult) -> TextTable:
@@ -128,75 +135,71 @@ def _grid(result: SelectResult) -> TextTable:
         shown = chosen
     rows = [[result.candidates[t], *("●" if model.mask[t] else "·" for model in models)] for t in shown]
     rows.append(["Terms", *(str(len(model.selected)) for model in models)])
-    rows.append(["R²", *(f"{1 - model.rss / model.inliers.tss:.3f}" for model in models)])
+    rows.append(["R²", *(f"{model.r2:.3f}" for model in models)])
     if never := [name for t, name in enumerate(result.candidates) if not any(m.mask[t] for m in models)]:
         notes.append(f"Selected by none: {listing(never, 12)}.")
     if not all(model.proven for model in models):
         notes.append(f"* {_UNPROVEN}")
     for why in dict.fromkeys(result.skipped.values()):
         labels = [label for label, reason in result.skipped.items() if reason == why]
-        shared = (
-            why.replace("it needs", "each needs", 1).replace("it cannot", "they cannot", 1)
-            if len(labels) > 1
-            else why
-        )
-        notes.append(f"{listing(labels)} cannot run: {shared}.")
-    header = ["Term", *(model.label + "*" * (not model.proven) for model in models)]
+        verdict = "cannot run" if len(labels) == 1 else "cannot run, each for this reason"
+        notes.append(f"{listing(labels)} {verdict}: {why}.")
+    header = ["Term", *(model.label if model.proven else f"{model.label}*" for model in models)]
     return TextTable("The terms that each method selects", header, rows, notes)
 
 
-def _steps_table(model: Model) -> TextTable:
+def _steps_table(model: SelectedModel) -> TextTable:
     rows = [
-        [str(number), step["action"], *_test_cells(step), _number(step["rss"], 7)]
+        [str(number), step.action, *_test_cells(step), _number(step.rss, 7)]
         for number, step in enumerate(model.steps, 1)
     ]
     return TextTable(f"Steps of {model.label}", ["Step", "Move", "Term", "df", "F", "p", "RSS"], rows, keys=3)
 
 
 def _excluded_table(result: SelectResult) -> Block:
-    tests = sorted(result.excluded, key=lambda test: (math.isnan(test["F"]), test["p"], -test["F"]))
+    tests = sorted(result.excluded, key=lambda test: (math.isnan(test.F), test.p, -test.F))
     if not tests:
         return f"{result.model.label} excludes no term."
-    notes = [
-        "A dash marks a term that cannot enter: it lacks a parent, is redundant, or would saturate the fit."
-    ]
+    notes = []
+    if math.isnan(tests[-1].F):
+        notes.append(
+            "A dash marks a term that cannot enter: it lacks a parent, is redundant, "
+            "or would saturate the fit."
+        )
     title = f"F to enter {result.model.label}'s model"
-    blocked = math.isnan(tests[-1]["F"])
-    return TextTable(title, ["Term", "df", "F", "p"], list(map(_test_cells, tests)), notes * blocked)
+    return TextTable(title, ["Term", "df", "F", "p"], list(map(_test_cells, tests)), notes)
 
 
-def _test_cells(test: Record) -> list[str]:
-    return [test["term"], str(test["df"]), _fixed(test["F"], 4), _p(test["p"])]
+def _test_cells(test: TermTest | Move) -> list[str]:
+    return [test.term, str(test.df), _fixed(test.F, 4), _p(test.p)]
 
 
 def sizes_table(result: SelectResult) -> TextTable:
-    records = result.sizes
-    keys = [key for key in records[0] if key not in ("size", "selected", "rss", "r2", "proven")]
+    subsets = result.sizes
+    keys = [key for key in subsets[0] if key not in ("size", "selected", "rss", "r2", "proven")]
     rows, before = [], list[str]()
-    for record in records:
-        terms = record["selected"]
-        change = [f"+{name}" for name in terms if name not in before]
-        change += [f"−{name}" for name in before if name not in terms]
-        figures = [_number(record["rss"], 7), *(_criterion(key, record[key]) for key in keys)]
-        rows.append([str(record["size"]), " ".join(change) or "none", *figures])
-        before = terms
+    for subset in subsets:
+        change = [f"+{name}" for name in subset.selected if name not in before]
+        change += [f"−{name}" for name in before if name not in subset.selected]
+        figures = [_number(subset.rss, 7), *(_criterion(key, subset[key]) for key in keys)]
+        rows.append([str(subset.size), " ".join(change) or "none", *figures])
+        before = subset.selected
     header = ["Size", "Change in terms", "RSS", *(_TITLES.get(key, key) for key in keys)]
-    notes = ["Each subset is the one above it with the change shown."] + [_UNPROVEN] * (
-        not records[0]["proven"]
-    )
+    notes = ["Each subset is the one above it with the change shown."]
+    if not subsets[0].proven:
+        notes.append(_UNPROVEN)
     return TextTable("The best subset of each size", header, rows, notes, keys=2)
 
 
-def _best_table(result: SelectResult, records: list[Record]) -> TextTable:
-    key = criterion_key(result.criterion)
+def _best_table(result: SelectResult, subsets: list[Subset]) -> TextTable:
+    key = result.ranking.criterion.name
     rows = [
-        [str(rank), _terms(r), str(r["size"]), _number(r["rss"], 7), _criterion(key, r[key])]
-        for rank, r in enumerate(records, 1)
+        [str(rank), _terms(each.selected), str(each.size), _number(each.rss, 7), _criterion(key, each[key])]
+        for rank, each in enumerate(subsets, 1)
     ]
     header = ["Rank", "Terms", "Size", "RSS", _TITLES.get(key, key)]
-    return TextTable(
-        f"The best subsets by {header[-1]}", header, rows, [_UNPROVEN] * (not records[0]["proven"]), keys=2
-    )
+    notes = [] if subsets[0].proven else [_UNPROVEN]
+    return TextTable(f"The best subsets by {header[-1]}", header, rows, notes, keys=2)
 
 
 def bootstrap_tables(result: SelectResult, bootstrap: Bootstrap) -> list[Block]:
@@ -215,9 +218,10 @@ def bootstrap_tables(result: SelectResult, bootstrap: Bootstrap) -> list[Block]:
         notes.append(f"{bootstrap.unproven:,} of the searches are not proven.")
     if bootstrap.failed:
         notes.append(f"{bootstrap.failed:,} resamples failed, and are not counted.")
+    notes += [f"In {count:,} resamples: {sentence}" for sentence, count in bootstrap.cautions.items()]
     kind = f"subsamples of {bootstrap.subsample:,} rows" if bootstrap.subsample else "bootstrap resamples"
     title = f"Inclusion by {label} in {bootstrap.resamples:,} {kind}"
-    models = [[_terms(model), _percent(model["frequency"])] for model in bootstrap.models]
+    models = [[_terms(model.selected), _percent(model.frequency)] for model in bootstrap.models]
     return [
         TextTable(title, ["Term", "Frequency", f"In {label}'s model"], rows, notes),
         TextTable("The commonest models", ["Terms", "Frequency"], models),
@@ -228,21 +232,27 @@ def ranked_frequencies(bootstrap: Bootstrap) -> list[tuple[str, float]]:
     return sorted(bootstrap.frequencies.items(), key=lambda item: 1 if math.isnan(item[1]) else -item[1])
 
 
-def _predictions_table(model: Model, predictions: dict[str, Floats]) -> TextTable:
-    count = len(predictions["prediction"])
+def _predictions_table(model: SelectedModel, predictions: Predictions) -> TextTable:
+    count = len(predictions.prediction)
     shown = range(min(count, _ROWS_SHOWN))
     rows = [[str(i + 1), *(_number(values[i], 6) for values in predictions.values())] for i in shown]
-    notes = [f"The first {len(rows)} of {count:,} rows; --format csv has all."] * (count > len(rows))
-    if any(math.isnan(predictions["prediction"][i]) for i in shown):
+    notes = []
+    if count > len(rows):
+        notes.append(f"The first {len(rows)} of {count:,} rows; --format csv has all.")
+    if any(math.isnan(predictions.prediction[i]) for i in shown):
         notes.append("A dash marks a row that lacks a value of a selected term.")
-    if "low" in predictions and not model.held_out:
+    if predictions.low is not None and not model.analysis.holdout:
         notes.append("The intervals take the selected terms as given, so they are optimistic.")
     header = ["Row", "Prediction", "2.5%", "97.5%"][: len(predictions) + 1]
     return TextTable(f"Predictions of {model.label}'s model", header, rows, notes)
 
 
-def _terms(record: Record) -> str:
-    return ", ".join(record["selected"]) or "none"
+def _terms(names: list[str]) -> str:
+    return ", ".join(names) or "none"
+
+
+def _plural(noun: str, count: int) -> str:
+    return noun if count == 1 else f"{noun}s"
 
 
 def _number(value: float, digits: int = 5) -> str:

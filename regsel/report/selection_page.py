@@ -1,9 +1,9 @@
 """The HTML report of `select`, and its figures."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -21,9 +21,8 @@ from regsel.report.selection import (
     sizes_table,
 )
 from regsel.report.selection_records import Extras
-from regsel.selection.best_subsets import criterion_key
-from regsel.selection.bootstrap import Bootstrap
-from regsel.selection.model import Model
+from regsel.selection.model import SelectedModel
+from regsel.selection.records import Bootstrap
 from regsel.selection.result import SelectResult
 
 _RESAMPLES = 200  # unless a bootstrap was asked for
@@ -53,12 +52,15 @@ def _stability(result: SelectResult, extras: Extras, subsample: bool | None) -> 
 
 
 def _criterion_by_size(result: SelectResult) -> Picture:
-    key = criterion_key(result.criterion)
+    criterion = result.ranking.criterion
+    key = criterion.name
     sizes, values = (np.array([record[field] for record in result.sizes]) for field in ("size", key))
-    best = int(values.argmax() if key == "adjr2" else values.argmin())
+    best = int(values.argmax() if criterion.larger_is_better else values.argmin())
     figure = Figure((8, 3.4), layout="constrained")
     # The first terms gain so much that, among many sizes, the optimum needs a closer look.
-    views = [slice(None), slice(max(best - 3, 0), best + 6)][: 1 + (len(sizes) > 10)]
+    views = [slice(None)]
+    if len(sizes) > 10:
+        views.append(slice(max(best - 3, 0), best + 6))
     for axes, shown in zip(figure.subplots(1, len(views), squeeze=False)[0], views, strict=True):
         axes.plot(sizes[shown], values[shown], "o-", color=COLOURS[0], markersize=4)
         axes.plot(sizes[best], values[best], "o", color=COLOURS[1], markersize=11, fillstyle="none")
@@ -70,19 +72,17 @@ def _criterion_by_size(result: SelectResult) -> Picture:
 
 
 def _subset_map(result: SelectResult) -> Picture:
-    records = [record for record in result.sizes if record["size"]][:_MOST_TERMS] or result.sizes
-    names = list(dict.fromkeys(name for record in records for name in record["selected"]))[:_MOST_TERMS]
+    subsets = [subset for subset in result.sizes if subset.size][:_MOST_TERMS] or result.sizes
+    names = list(dict.fromkeys(name for subset in subsets for name in subset.selected))[:_MOST_TERMS]
     names = names or result.candidates[:1]
-    cells = [
-        [(name in r["selected"]) * (1 + (r["selected"] == result.selected)) for r in records]
-        for name in names
-    ]
+    shades = [2 if subset.selected == result.selected else 1 for subset in subsets]
+    cells = np.where([[name in subset.selected for subset in subsets] for name in names], shades, 0)
     figure, axes = _by_term(names)
-    edges = np.arange(len(records) + 1) - 0.5, np.arange(len(names) + 1) - 0.5
+    edges = np.arange(len(subsets) + 1) - 0.5, np.arange(len(names) + 1) - 0.5
     colours = ListedColormap(["#eeeeee", *COLOURS[:2]])
     axes.pcolormesh(*edges, cells, cmap=colours, vmin=0, vmax=2, edgecolors="white", linewidth=1)
-    ticks = range(0, len(records), 1 + len(records) // 25)
-    axes.set_xticks(ticks, [records[i]["size"] for i in ticks])
+    ticks = range(0, len(subsets), 1 + len(subsets) // 25)
+    axes.set_xticks(ticks, [str(subsets[i].size) for i in ticks])
     axes.set_xlabel("Terms in the subset")
     caption = (
         f"The terms of the best subset of each size. Orange marks {result.model.label}'s model, if it is one."
@@ -100,7 +100,7 @@ def _inclusion(result: SelectResult, bootstrap: Bootstrap) -> Picture:
     return Picture("inclusion", caption, figure)
 
 
-def _by_term(names: list[str]) -> tuple[Figure, Any]:
+def _by_term(names: list[str]) -> tuple[Figure, Axes]:
     figure = Figure((8, 0.9 + 0.22 * len(names)), layout="constrained")
     axes = figure.subplots()
     labels = [printable(name if len(name) <= 36 else name[:35] + "…") for name in names]
@@ -109,26 +109,24 @@ def _by_term(names: list[str]) -> tuple[Figure, Any]:
     return figure, axes
 
 
-def _residuals(model: Model) -> Picture:
-    sample = model.fitted_on
-    fitted = model.estimates.predict(sample.data[:, :-1][:, model.columns])
-    residuals = sample.data[:, -1] - fitted
-    if sample.weights is not None:
-        residuals *= np.sqrt(sample.weights / sample.weights.mean())
+def _residuals(model: SelectedModel) -> Picture:
+    X, y, weights = model.fitted_rows()
+    fitted = model.estimates.predict(0, X)
+    residuals, n = y - fitted, len(y)
+    if weights is not None:
+        residuals *= np.sqrt(weights / weights.mean())
     # Of many rows, evenly spaced ranks and both tails are enough.
-    tails = np.arange(min(sample.n, 100))
-    ranks = np.unique(
-        [*np.linspace(0, sample.n - 1, _MOST_POINTS).astype(int), *tails, *(sample.n - 1 - tails)]
-    )
+    tails = np.arange(min(n, 100))
+    ranks = np.unique([*np.linspace(0, n - 1, _MOST_POINTS).astype(int), *tails, *(n - 1 - tails)])
     shown = np.argsort(residuals)[ranks]
-    quantiles = ndtri((ranks + 0.5) / sample.n)
+    quantiles = ndtri((ranks + 0.5) / n)
     figure = Figure((8, 3.4), layout="constrained")
     spread, normal = figure.subplots(1, 2)
     spread.axhline(0, color="grey", linewidth=1)
     normal.plot(quantiles, quantiles * residuals.std(), color="grey", linewidth=1)
     for axes, x, label in (spread, fitted[shown], "Fitted value"), (normal, quantiles, "Normal quantile"):
         axes.plot(x, residuals[shown], ".", color=COLOURS[0], alpha=0.6)
-        axes.set(xlabel=label, ylabel="Residual" if sample.weights is None else "Weighted residual")
+        axes.set(xlabel=label, ylabel="Residual" if weights is None else "Weighted residual")
     caption = (
         f"The residuals of {model.label}'s model. A curve or a funnel on the left, or a bend on the right, "
     )

@@ -1,13 +1,13 @@
 """The result of `select` for scripts: JSON, and the records of CSV."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-from regsel.core.arrays import Floats
-from regsel.selection.bootstrap import Bootstrap
-from regsel.selection.model import Model, Record
+from regsel.selection.model import SelectedModel
+from regsel.selection.records import Bootstrap, Predictions, Subset
 from regsel.selection.result import SelectResult
+
+CsvRows = Sequence[Mapping[str, object]]
 
 
 @dataclass(frozen=True)
@@ -15,19 +15,21 @@ class Extras:
     """What was asked for besides the models."""
 
     sizes: bool = False
-    best: list[Record] | None = None
+    best: list[Subset] | None = None
     steps: bool = False
     excluded: bool = False
     bootstrap: Bootstrap | None = None
-    predictions: dict[str, Floats] | None = None
+    predictions: Predictions | None = None
 
 
-def selection_payload(result: SelectResult, extras: Extras) -> dict[str, Any]:
-    design = result.design
-    payload = {
+def selection_payload(result: SelectResult, extras: Extras) -> dict[str, object]:
+    """The JSON: the data, each method's model, and what was asked for."""
+    design, holdout = result.design, result.model.analysis.holdout
+    payload: dict[str, object] = {
         "response": design.response,
         "n": result.n,
         "rows_read": design.n_read,
+        "intercept": design.terms.intercept,
         "candidates": result.candidates,
         "left_out": result.left_out,
         "remarks": result.remarks,
@@ -35,36 +37,43 @@ def selection_payload(result: SelectResult, extras: Extras) -> dict[str, Any]:
         "skipped": result.skipped,
     }
     asked = {
-        "held_out": result.model.held_out and result.model.held_out.n,
-        "sizes": extras.sizes and result.sizes,
+        "held_out": holdout.held_out.n if holdout else None,
+        "sizes": result.sizes if extras.sizes else None,
         "best": extras.best,
-        "excluded": extras.excluded and result.excluded,
-        "bootstrap": extras.bootstrap and asdict(extras.bootstrap),
+        "excluded": result.excluded if extras.excluded else None,
+        "bootstrap": extras.bootstrap,
         "predictions": extras.predictions,
     }
-    return payload | {key: value for key, value in asked.items() if value or value == []}
+    return payload | {key: value for key, value in asked.items() if value is not None}
 
 
-def _model_payload(model: Model, extras: Extras) -> dict[str, Any]:
+def _model_payload(model: SelectedModel, extras: Extras) -> dict[str, object]:
+    optional = {
+        "steps": extras.steps,
+        "holdout_rmse": model.analysis.holdout is not None,
+        "outliers": model.fits.outliers is not None,
+        "probabilities": model.fits.probabilities is not None,
+        "cautions": bool(model.cautions),
+    }
     fields = ["selected", "rss", "coefficients", "proven", "table"]
-    fields += ["steps"] * extras.steps + ["holdout_rmse"] * bool(model.held_out)
-    fields += ["outliers", "probabilities"] * (model.selection.outliers is not None)
+    fields += [field for field, wanted in optional.items() if wanted]
     return {field: model[field] for field in fields}
 
 
-def selection_records(result: SelectResult, extras: Extras) -> Sequence[Record]:
+def selection_records(result: SelectResult, extras: Extras) -> CsvRows:
     """The tables that were asked for, or else the coefficients."""
     models = result.methods.values()
-    tables: dict[str, Sequence[Record]] = {}
+    tables: dict[str, CsvRows] = {}
     if extras.steps:
         tables["steps"] = [{"method": model.label, **step} for model in models for step in model.steps]
     if extras.excluded:
         tables["excluded"] = [
             {key: test[key] for key in ("term", "df", "F", "p")} for test in result.excluded
         ]
-    for name, records in ("sizes", extras.sizes and result.sizes), ("best", extras.best):
-        if records:
-            tables[name] = [record | {"selected": " ".join(record["selected"])} for record in records]
+    if extras.sizes:
+        tables["sizes"] = _subset_rows(result.sizes)
+    if extras.best:
+        tables["best"] = _subset_rows(extras.best)
     if bootstrap := extras.bootstrap:
         tables["bootstrap"] = [
             {"term": name, "frequency": share, "resamples": bootstrap.eligible[name]}
@@ -78,3 +87,7 @@ def selection_records(result: SelectResult, extras: Extras) -> Sequence[Record]:
         return [{"table": name, **record} for name, records in tables.items() for record in records]
     coefficients = [{"method": m.label, **row, "proven": m.proven} for m in models for row in m.table]
     return next(iter(tables.values()), coefficients)
+
+
+def _subset_rows(subsets: list[Subset]) -> CsvRows:
+    return [subset | {"selected": " ".join(subset.selected)} for subset in subsets]

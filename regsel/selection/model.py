@@ -1,200 +1,259 @@
 """The model that one method selected. Whatever goes beyond its terms is computed when first asked for."""
 
-from dataclasses import dataclass, replace
+import logging
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from regsel.core.arrays import Floats, Mask
-from regsel.core.errors import InputError
+from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.batch import Rows
+from regsel.core.errors import InputError, option
 from regsel.core.fit import Fits
-from regsel.core.tolerances import EXACT_FIT
+from regsel.data.table import Source
 from regsel.design.design import INTERCEPT, Design
-from regsel.design.redundancy import independent
-from regsel.engines.base import Engine
-from regsel.engines.choice import make_engine
+from regsel.engines.budget import Allowance
+from regsel.inference import naive
+from regsel.inference.estimates import Estimates, estimate
 from regsel.methods.base import Method, run_method
-from regsel.selection.estimates import Estimates, estimate, statsmodels_fit
-from regsel.selection.sample import Sample
+from regsel.selection.analysis import Analysis
+from regsel.selection.records import Coefficient, Move, Predictions, TermTest
 
-Record = dict[str, Any]
+if TYPE_CHECKING:
+    from statsmodels.regression.linear_model import RegressionResultsWrapper
 
 
-@dataclass(eq=False, repr=False)
-class Model:
+def select_model(analysis: Analysis, label: str, method: Method, allowance: Allowance) -> "SelectedModel":
+    """Run one method, and log what its user must know."""
+    fits = analysis.search(label, allowance, lambda engine: run_method(method, engine))
+    if fits.failures:
+        raise InputError(f"The method {label} failed:\n{fits.failures[0].rstrip()}")
+    model = SelectedModel(label, method, analysis, allowance, fits)
+    if not model.proven:
+        analysis.warn_unproven(label, allowance)
+    for caution in model.cautions:
+        logging.getLogger("regsel").warning(caution)
+    return model
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SelectedModel:
+    """The terms that one method selected, and their fit. `SelectResult.methods` holds one for each method.
+
+    The coefficients are the method's own if it has any, as the lasso does, and otherwise least squares on the
+    rows that it kept. With a holdout they are always least squares on the held-out rows.
+
+    Attributes:
+        label: The method's name in tables, such as "BIC".
+        method: The method, with its options.
+
+    Example:
+        >>> model = regsel.select(frame, "price").methods["BWE"]
+        >>> [(row.term, row.p) for row in model.table]
+    """
+
     label: str
     method: Method
-    design: Design
-    sample: Sample  # the rows that it was selected on
-    held_out: Sample | None
-    engine: Engine
-    selection: Fits
+    analysis: Analysis
+    allowance: Allowance  # that its search had
+    fits: Fits  # the method's answer, for a batch of one problem
 
     def __repr__(self) -> str:
         doubt = "" if self.proven else " (not proven)"
         return f"<{self.label}: {', '.join(self.selected) or 'no terms'}{doubt}>"
 
     def __getitem__(self, field: str) -> Any:
-        """So that a result reads like its JSON."""
+        """So that a model reads like its JSON."""
         return getattr(self, field)
 
     @property
+    def design(self) -> Design:
+        """The data, as columns of numbers with named terms."""
+        return self.analysis.design
+
+    @property
     def mask(self) -> Mask:
-        return self.selection.selected[0]
+        """Whether each candidate is selected."""
+        return self.fits.selected[0]
 
     @property
     def selected(self) -> list[str]:
+        """The names of the selected terms, in the candidates' order."""
         return list(compress(self.design.term_names, self.mask.tolist()))
 
     @property
     def proven(self) -> bool:
-        """False where an exact search ran out of its budget."""
-        return self.selection.proven is None or bool(self.selection.proven[0])
+        """False if an exact search ran out of its budget, so that a better subset may exist."""
+        return self.fits.proven is None or bool(self.fits.proven[0])
 
     @property
-    def shrinks(self) -> bool:
-        """Whether the coefficients are the method's own. Held-out rows are always fitted by least squares."""
-        return self.selection.slopes is not None and self.held_out is None
+    def cautions(self) -> list[str]:
+        """What the method says against its own answer."""
+        return [f"{self.label}: {sentence}" for sentence, holds in self.fits.cautions.items() if holds[0]]
 
     @property
     def outliers(self) -> list[int]:
-        """The rows set aside, counted from 0 among those read."""
-        return (
-            [] if self.selection.outliers is None else self.sample.rows[self.selection.outliers[0]].tolist()
-        )
+        """The rows that the method set aside, counted from 0 among those read."""
+        if self.fits.outliers is None:
+            return []
+        return self.design.rows[self._selecting_rows[self.fits.outliers[0]]].tolist()
 
     @property
     def probabilities(self) -> dict[str, float] | None:
-        values = self.selection.probabilities
+        """Each candidate's probability of belonging in the model, if the method gives them."""
+        values = self.fits.probabilities
         return None if values is None else dict(zip(self.design.term_names, values[0].tolist(), strict=True))
 
-    @cached_property
-    def columns(self) -> Mask:
-        return self.design.terms.columns(self.mask)
-
-    @cached_property
-    def inliers(self) -> Sample:
-        return self.sample.part(~self.selection.outliers[0]) if self.outliers else self.sample  # type: ignore[index]
-
     @property
-    def fitted_on(self) -> Sample:
-        return self.held_out or self.inliers
+    def has_own_coefficients(self) -> bool:
+        """Whether `coefficients` are the method's own, and so not least squares."""
+        return self.fits.slopes is not None and self.analysis.holdout is None
 
     @cached_property
-    def rss(self) -> float:
-        """On the rows that the model was selected on, less its outliers."""
-        return (self.estimates if self.held_out is None else self._estimate(self.inliers)).rss
+    def training_estimates(self) -> Estimates:
+        """The fit to the rows that the model was selected on."""
+        return self._checked(estimate(self.analysis.batch, self.fits), "rows", "Try another method")
 
     @cached_property
     def estimates(self) -> Estimates:
-        if not self.shrinks:
-            return self._estimate(self.fitted_on)
-        triangle, slopes = self.inliers.triangle, self.selection.slopes[0]  # type: ignore[index]
-        residuals = triangle[-1] - slopes @ triangle[:-1]
-        # The means and the total are those of any model; the root serves only least squares.
-        empty = estimate(self.inliers, np.zeros_like(self.columns))
-        means = np.average(self.inliers.data, axis=0, weights=self.inliers.weights)[
-            np.append(self.columns, True)
-        ]
-        return replace(empty, slopes=slopes[self.columns], means=means, rss=float(residuals @ residuals))
+        """The fit that `coefficients`, `table` and the predictions describe."""
+        if self.analysis.holdout is None:
+            return self.training_estimates
+        advice = f"Change {option('holdout')} or {option('seed')}, or merge rare levels"
+        return self._checked(self.analysis.holdout.estimates(self.fits), "held-out rows", advice)
+
+    @property
+    def rss(self) -> float:
+        """The weighted residual sum of squares on the rows selected on, less the outliers."""
+        return float(self.training_estimates.rss[0])
+
+    @property
+    def r2(self) -> float:
+        """R² on the same rows. Without an intercept it is taken about zero, as in R."""
+        return 1 - self.rss / float(self.training_estimates.batch.tss[0])
+
+    @property
+    def holdout_rmse(self) -> float | None:
+        """The error on the held-out rows of the model as fitted to the others. None without a holdout."""
+        holdout = self.analysis.holdout
+        return None if holdout is None else holdout.rmse(self.training_estimates)
 
     @cached_property
     def coefficients(self) -> dict[str, float]:
-        names = [INTERCEPT, *compress(self.design.column_names, self.columns)]
-        return dict(zip(names, self.estimates.coefficients.tolist(), strict=True))
+        """Each selected column's coefficient by its name, after the intercept's under "const"."""
+        names = list(compress(self.design.column_names, self.estimates.columns[0]))
+        if self.design.terms.intercept:
+            names.insert(0, INTERCEPT)
+        return dict(zip(names, self.estimates.coefficients(0).tolist(), strict=True))
 
     @cached_property
-    def table(self) -> list[Record]:
+    def table(self) -> list[Coefficient]:
         """Each coefficient, with its standard error, t, p and 95% interval where those have a meaning."""
-        more = {} if self.shrinks or self.estimates.exact else self.estimates.inference()
+        inferred = {}
+        if not (self.has_own_coefficients or self.estimates.exact[0]):
+            inferred = naive.intervals(self.estimates, 0)._asdict()
         return [
-            {"term": name, "coefficient": value, **{key: float(values[j]) for key, values in more.items()}}
+            Coefficient(term=name, coefficient=value, **{key: float(inferred[key][j]) for key in inferred})
             for j, (name, value) in enumerate(self.coefficients.items())
         ]
 
     @cached_property
-    def fit(self) -> Any:
-        """statsmodels' least-squares results for the selected terms."""
-        sample, response = self.fitted_on, str(self.design.response)
-        return statsmodels_fit(
-            sample, self.columns, list(self.coefficients), response, self._estimate(sample)
-        )
+    def fit(self) -> "RegressionResultsWrapper":
+        """statsmodels' results for least squares on the selected terms, whatever the method's own slopes."""
+        from regsel.selection.statsmodels_fit import statsmodels_fit
+
+        if not self.coefficients:
+            raise InputError(f"{self.label} selects no term, and there is no intercept, so there is no fit.")
+        estimates = self.estimates
+        if self.has_own_coefficients:
+            refitted = estimate(self.analysis.batch, Fits(self.fits.selected, outliers=self.fits.outliers))
+            estimates = self._checked(refitted, "rows", "Use its own coefficients")
+        index, response = self.design.rows[self._fitted_positions], str(self.design.response)
+        return statsmodels_fit(estimates, self.fitted_rows(), index, list(self.coefficients), response)
 
     @cached_property
-    def holdout_rmse(self) -> float | None:
-        """The error on the held-out rows of the model as fitted to the others."""
-        if self.held_out is None:
-            return None
-        data = self.held_out.data
-        errors = data[:, -1] - self._estimate(self.inliers).predict(data[:, :-1][:, self.columns])
-        return float(np.sqrt(np.average(errors**2, weights=self.held_out.weights)))
-
-    @cached_property
-    def steps(self) -> list[Record]:
-        """The moves of a stepping method."""
-        steps = []
-        stepping = self.method.traits.takes_steps
-        for step in run_method(self.method, self.engine, trace=True).steps if stepping else []:
-            if (t := int(step.term[0])) >= 0:
-                test = self._test(t, float(step.f[0]), int(step.df[0]))
-                steps.append({"action": "add" if step.added else "drop", **test, "rss": float(step.rss[0])})
-        return steps
-
-    @cached_property
-    def tests(self) -> list[Record]:
-        """Each selected term's F to remove, and each other's F to enter; NaN where it cannot move alone."""
-        terms = self.design.terms
-        models = make_engine("fast", self.inliers.problems(terms)).models(self.mask)
-        rss, df = float(models.rss[0]), self.inliers.n - int(models.columns[0]) - 1
-        change = np.where(self.mask, models.drop_costs()[0], models.add_gains()[0])
-        loose = replace(terms, forced=np.zeros_like(self.mask), max_size=len(terms))
-        free = np.isfinite(change) & (loose.may_enter(self.mask[None]) | loose.may_leave(self.mask[None]))[0]
-        tests = []
-        for t, (inside, width) in enumerate(zip(self.mask.tolist(), terms.widths.tolist(), strict=True)):
-            left = df if inside else df - width
-            f = np.nan
-            if free[t]:
-                larger = max(rss if inside else rss - change[t], EXACT_FIT * self.estimates.tss)
-                f = float(change[t] / width / (larger / left))
-            tests.append({**self._test(t, f, left), "selected": inside})
-        return tests
-
-    def predict(self, new: Any) -> Floats:
-        """The predictions for new rows, given as the data were; NaN where a selected column has no value."""
-        return self.estimates.predict(self.design.encode(new, self.mask))
-
-    def predictions(self, new: Any) -> dict[str, Floats]:
-        """The same, with each one's 95% interval, for a row of average weight."""
-        X = self.design.encode(new, self.mask)
-        centre = self.estimates.predict(X)
-        if self.shrinks:
-            return {"prediction": centre}
-        reach = self.estimates.prediction_reach(X, self.estimates.total_weight / self.fitted_on.n)
-        return {"prediction": centre, "low": centre - reach, "high": centre + reach}
-
-    def _test(self, t: int, f: float, df: int) -> Record:
-        from scipy.special import fdtrc
-
-        width = int(self.design.terms.widths[t])
-        return {
-            "term": self.design.term_names[t],
-            "df": width,
-            "F": f,
-            "p": float(fdtrc(width, df, max(f, 0))),
-        }
-
-    def _estimate(self, sample: Sample) -> Estimates:
-        where = "held-out rows" if sample is self.held_out else "rows"
-        advice = "Change --holdout or --seed, or merge rare levels" if self.held_out else "Try another method"
-        if (count := int(self.columns.sum())) > sample.n - 2:
-            raise InputError(
-                f"{self.label} selects {count} columns, too many for {sample.n} {where}. {advice}."
+    def steps(self) -> list[Move]:
+        """The moves of a stepping method, in order. Other methods have none."""
+        if not self.method.traits.takes_steps:
+            return []
+        steps = run_method(self.method, self.analysis.make_engine(self.allowance), trace=True).steps
+        return [
+            Move(
+                action="add" if step.added else "drop",
+                **self._test(step.term[0], step.f[0], step.df[0]),
+                rss=float(step.rss[0]),
             )
-        if not (free := independent(sample.triangle[:-1][self.columns])).all():
-            name = list(compress(self.design.column_names, self.columns))[free.argmin()]
-            raise InputError(f"{self.label} selects {name!r}, which the {where} cannot estimate. {advice}.")
-        if not sample.triangle[-1].any():
-            raise InputError(f"The response is constant in the {where} that {self.label} fits. {advice}.")
-        return estimate(sample, self.columns)
+            for step in steps
+            if step.term[0] >= 0
+        ]
+
+    @cached_property
+    def tests(self) -> list[TermTest]:
+        """Each selected term's F to remove, and each other's F to enter, on the rows selected on."""
+        f, df = naive.partial_f(self.training_estimates)
+        return [
+            TermTest(**self._test(term, f[0, term], df[0, term]), selected=selected)
+            for term, selected in enumerate(self.mask.tolist())
+        ]
+
+    def predict(self, new: Source) -> Floats:
+        """Predict the response.
+
+        Args:
+            new: Rows, given as the data were, or one row as a dict. Only the selected columns are needed.
+
+        Returns:
+            A prediction for each row; NaN where a selected column has no value.
+        """
+        return self.estimates.predict(0, self.design.encoder.encode(new, self.mask))
+
+    def predictions(self, new: Source) -> Predictions:
+        """As `predict`, with each row's 95% interval unless the coefficients are the method's own."""
+        X = self.design.encoder.encode(new, self.mask)
+        centre = self.estimates.predict(0, X)
+        if self.has_own_coefficients:
+            return Predictions(prediction=centre)
+        reach = naive.prediction_half_widths(self.estimates, 0, X)
+        return Predictions(prediction=centre, low=centre - reach, high=centre + reach)
+
+    def fitted_rows(self) -> Rows:
+        """The rows that `coefficients` come from. X has only the model's columns, and no constant."""
+        design, rows = self.design, self._fitted_positions
+        weights = None if design.weights is None else design.weights[rows]
+        return Rows(design.X[np.ix_(rows, self.estimates.columns[0])], design.data[rows, -1], weights)
+
+    @property
+    def _selecting_rows(self) -> Ints:
+        holdout = self.analysis.holdout
+        return np.arange(self.design.n) if holdout is None else np.flatnonzero(~holdout.held)
+
+    @property
+    def _fitted_positions(self) -> Ints:
+        if self.analysis.holdout:
+            return np.flatnonzero(self.analysis.holdout.held)
+        return self._selecting_rows if self.fits.outliers is None else np.flatnonzero(~self.fits.outliers[0])
+
+    def _test(self, term: int, f: float, df: int) -> dict[str, Any]:
+        """The fields that a move and a test share."""
+        width = int(self.design.terms.widths[term])
+        p = naive.f_p_value(f, width, df)
+        return {"term": self.design.term_names[term], "df": width, "F": float(f), "p": p}
+
+    def _checked(self, estimates: Estimates, rows: str, advice: str) -> Estimates:
+        """Refuse a fit that these `rows` do not determine. A method's own slopes need no such check."""
+        if estimates.fits.slopes is None:
+            columns = estimates.columns[0]
+            if estimates.oversized[0]:
+                excess = f"{columns.sum()} columns, too many for {estimates.kept[0]} {rows}"
+                raise InputError(f"{self.label} selects {excess}. {advice}.")
+            redundant = self.design.terms.holding(columns & ~estimates.least_squares.estimable[0])
+            if redundant.any():
+                name = self.design.term_names[redundant.argmax()]
+                raise InputError(
+                    f"{self.label} selects {name!r}, which the {rows} cannot estimate. {advice}."
+                )
+        if not estimates.batch.tss[0]:
+            raise InputError(f"The response is constant in the {rows} that {self.label} fits. {advice}.")
+        return estimates

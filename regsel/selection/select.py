@@ -1,35 +1,45 @@
 """`regsel.select`: from the user's data and options to a result."""
 
-from numbers import Real
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
-from regsel.core.errors import InputError
+from numpy.typing import ArrayLike
+
+from regsel.core.errors import InputError, option
 from regsel.core.numbers import check_whole
+from regsel.data.options import Names
+from regsel.data.table import Source
 from regsel.design.design import make_design
 from regsel.design.plain import plain_design
-from regsel.design.wishes import Names
 from regsel.engines.base import EngineName
+from regsel.methods.base import Method
 from regsel.methods.registry import label_methods
-from regsel.selection.result import SelectResult
-from regsel.selection.searcher import Searcher, Watcher
+from regsel.selection.analysis import Watcher, make_analysis
+from regsel.selection.result import SelectResult, run_analysis
+
+MethodSpec = str | Mapping[str, object] | Callable[..., object] | Method
 
 
 def select(
-    X: Any,
-    y: Any,
-    method: Any = None,
+    X: Source,
+    y: str | ArrayLike,
+    method: MethodSpec | Sequence[MethodSpec] | None = None,
     *,
     x: Names = None,
     drop: Names = None,
     keep: Names = None,
     factor: Names = None,
-    weights: Any = None,
-    na: Names = None,
+    weights: str | ArrayLike | None = None,
+    intercept: bool = True,
     split_factors: bool = False,
     squares: bool = False,
     interactions: bool = False,
-    complete_cases: bool = False,
     max_size: int | None = None,
+    na: Names = None,
+    complete_cases: bool = False,
+    decimal: str | None = None,
+    header: int | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
     holdout: float | None = None,
     budget: float | None = None,
     seed: int = 1,
@@ -39,20 +49,60 @@ def select(
 ) -> SelectResult:
     """Choose the terms of a linear model for y.
 
-    `X` is a DataFrame, an array, a dict of columns or a file's path; `y` is a column's name, or its values.
-    `method` is one method or a list, each a name such as "BWE:alpha=0.01", a dict or a function. By default
-    BIC leads (EBIC, once the columns outnumber half the rows), and the paper's five run when asked for.
-    The other arguments are the options of `regsel select`.
+    Args:
+        X: A data frame, an array, a dict of columns or a file's path. An array's columns are x1, x2, ...
+        y: The response: a column's name, or its values.
+        method: One method or a list. Each is a name such as "BWE:alpha=0.01", a dict such as
+            {"name": "BWE", "alpha": 0.01}, or a function as `regsel.method` describes. By default BIC leads
+            (EBIC, once the columns outnumber half the rows), and MR2, MR2t, Mlz, BWE and SWP follow.
+        x: The candidate columns. By default, all the others.
+        drop: Columns or terms that are in no model.
+        keep: Terms that are in every model.
+        factor: Numeric columns to treat as categories. Text always is.
+        weights: Row weights, inverse to the variances: a column's name, or its values.
+        intercept: False fits every model through the origin. As in R, R² is then taken about zero, and the
+            first factor has a column for every level.
+        split_factors: Let each level of a factor enter on its own.
+        squares: Add the candidate `a^2` for each numeric `a`. It enters only with `a`.
+        interactions: Add the candidate `a:b` for each pair. It enters only with `a` and `b`.
+        max_size: The most terms in a model, the kept ones included.
+        na: More spellings of a missing value, such as "-999".
+        complete_cases: Go on even if most rows are dropped for missing values.
+        decimal: A file's decimal mark, "point" or "comma", where the file leaves it unclear.
+        header: The line of a file's header, if it is not found; 0 for none.
+        encoding: A file's encoding, such as "cp1252", if it is not Unicode.
+        sheet: A workbook's worksheet.
+        holdout: The share of the rows, such as 0.5, to keep out of the selection. The coefficients come from
+            those rows alone, so their p-values and intervals are valid.
+        budget: The work that each exact search may do. 1 is about a second of one core.
+        seed: For the holdout, the bootstrap and any method that draws random numbers.
+        cores: By default, all that are available. The result does not depend on it.
+        engine: "statsmodels" makes each fit of the search with `OLS`, as a slow audit of "fast".
+        progress: Called with the name of each long job. It returns a context manager, whose value is called
+            with the work done and the work in all.
+
+    Returns:
+        The first method's model. The other methods run, and all else is computed, when you ask for them.
+
+    Raises:
+        InputError: The data or an option cannot be used. The message says why, and what to do.
+
+    Example:
+        >>> result = regsel.select("houses.csv", "price", keep="area")
+        >>> result.selected, result.coefficients
+        >>> result.predict({"area": 120, "town": "west"})
     """
     if y is None:
         raise InputError("Give the response: a column's name, or its values.")
-    _check_numbers(max_size, holdout, budget, seed, cores, engine)
+    if intercept not in (True, False):
+        raise InputError(f"{option('intercept')} is True or False, not {intercept!r}.")
+    check_whole("max_size", max_size, 0)
+    methods = None
     if method is not None:
-        method = label_methods(method if isinstance(method, (list, tuple)) else [method])
+        methods = label_methods(method if isinstance(method, list | tuple) else [method])
     design = None
-    as_given = x is drop is keep is factor is weights is na is max_size is None
-    if as_given and not (squares or interactions):
-        design = plain_design(X, y)
+    if not (squares or interactions) and _none_given(x, drop, keep, factor, weights, na, max_size):
+        design = plain_design(X, y, intercept)
     if design is None:
         design = make_design(
             X,
@@ -62,23 +112,23 @@ def select(
             keep=keep,
             factor=factor,
             weights=weights,
-            na=na,
+            intercept=bool(intercept),
             split_factors=split_factors,
             squares=squares,
             interactions=interactions,
-            complete_cases=complete_cases,
             max_size=max_size,
+            na=na,
+            complete_cases=complete_cases,
+            decimal=decimal,
+            header=header,
+            encoding=encoding,
+            sheet=sheet,
         )
-    return SelectResult(Searcher(design, holdout, budget, seed, cores, engine, progress), method or None)
+    analysis = make_analysis(
+        design, holdout=holdout, budget=budget, seed=seed, cores=cores, engine=engine, progress=progress
+    )
+    return run_analysis(analysis, methods)
 
 
-def _check_numbers(max_size: Any, holdout: Any, budget: Any, seed: Any, cores: Any, engine: Any) -> None:
-    check_whole("seed", seed, 0)
-    check_whole("max_size", max_size, 0)
-    check_whole("cores", cores, 1)
-    if holdout is not None and not (isinstance(holdout, Real) and 0 < float(holdout) < 1):
-        raise InputError(f"--holdout is the share of the rows to hold out, between 0 and 1, not {holdout!r}.")
-    if budget is not None and not (isinstance(budget, Real) and float(budget) > 0):
-        raise InputError(f"--budget must be a positive number, not {budget!r}.")
-    if engine not in ("fast", "statsmodels"):
-        raise InputError(f"The engine is fast or statsmodels, not {engine!r}.")
+def _none_given(*options: object) -> bool:
+    return all(value is None for value in options)

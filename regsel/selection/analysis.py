@@ -1,0 +1,96 @@
+"""What all the searches of one `select` share: the rows to select on, and the work that the user allows."""
+
+import logging
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import cache
+from numbers import Real
+from typing import TypeVar
+
+from regsel.core.batch import Batch
+from regsel.core.errors import InputError, option
+from regsel.core.numbers import check_whole
+from regsel.core.pool import available_cores
+from regsel.design.design import Design
+from regsel.engines.base import Effort, Engine, EngineName, Progress
+from regsel.engines.budget import SECOND, Allowance
+from regsel.engines.choice import make_engine
+from regsel.inference.holdout import Holdout, hold_out
+
+# Given the name of a job, it gives the function to call with that job's progress.
+Watcher = Callable[[str], AbstractContextManager[Progress]]
+Answer = TypeVar("Answer")
+
+NAMED_SEARCH = Allowance(20 * SECOND, many_columns=2 * SECOND)
+DEFAULT_LEAD = Allowance(5 * SECOND, many_columns=2 * SECOND)  # the first method, when none was named
+DEFAULT_GRID = Allowance(0.5 * SECOND)  # each of the others
+EVERY_SIZE = Allowance(5 * SECOND, many_columns=2 * SECOND)  # the middle sizes are the hardest to prove
+RESAMPLE = Allowance(0.1 * SECOND, many_columns=0.01 * SECOND)
+
+_all_cores = cache(available_cores)  # it reads files, which takes longer than a small search
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    """A design, and how to search it. `make_analysis` builds one from the user's options."""
+
+    design: Design
+    batch: Batch  # of one problem: the rows to select on
+    holdout: Holdout | None
+    budget: float | None  # the user's, in billions of units; it replaces every allowance
+    seed: int
+    cores: int
+    engine: EngineName
+    watcher: Watcher | None
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"watcher": None}  # a progress display belongs to its process
+
+    def work(self, allowance: Allowance) -> float:
+        """The units that a search may spend."""
+        return SECOND * self.budget if self.budget else allowance.units(self.batch.n, self.batch.terms)
+
+    def make_engine(self, allowance: Allowance, progress: Progress | None = None) -> Engine:
+        return make_engine(self.engine, self.batch, Effort(self.work(allowance), self.cores, progress))
+
+    def watch(self, job: str) -> AbstractContextManager[Progress | None]:
+        return self.watcher(job) if self.watcher else nullcontext()
+
+    def search(self, job: str, allowance: Allowance, question: Callable[[Engine], Answer]) -> Answer:
+        """Put a question to an engine, and show its progress under the name `job`."""
+        with self.watch(job) as progress:
+            return question(self.make_engine(allowance, progress))
+
+    def warn_unproven(self, job: str, allowance: Allowance) -> None:
+        logging.getLogger("regsel").warning(
+            f"{job}: not proven. The search used up its budget of {self.work(allowance) / SECOND:g}; "
+            f"raise {option('budget')}, or lower {option('max_size')}."
+        )
+
+
+def make_analysis(
+    design: Design,
+    *,
+    holdout: float | None,
+    budget: float | None,
+    seed: int,
+    cores: int | None,
+    engine: EngineName = "fast",
+    progress: Watcher | None = None,
+) -> Analysis:
+    """Check these options of `regsel.select`, and hold out rows if asked to."""
+    check_whole("seed", seed, 0)
+    check_whole("cores", cores, 1)
+    if holdout is not None and not (isinstance(holdout, Real) and 0 < holdout < 1):
+        raise InputError(
+            f"{option('holdout')} is the share of the rows to hold out, between 0 and 1, not {holdout!r}."
+        )
+    if budget is not None and not (isinstance(budget, Real) and budget > 0):
+        raise InputError(f"{option('budget')} must be a positive number, not {budget!r}.")
+    if engine not in ("fast", "statsmodels"):
+        raise InputError(f"The engine is fast or statsmodels, not {engine!r}.")
+    whole = design.batch(seed)
+    split = None if holdout is None else hold_out(whole, holdout, seed)
+    batch = split.selecting if split else whole
+    return Analysis(design, batch, split, budget, seed, cores or _all_cores(), engine, progress)

@@ -1,0 +1,148 @@
+"""The rows of `select`'s tables. Each reads as an object and as a dict: `row.p` is `row["p"]`."""
+
+from typing import Literal
+
+from regsel.core.arrays import Floats
+from regsel.core.record import Record
+
+
+class Coefficient(Record):
+    """A row of a model's table.
+
+    Attributes:
+        term: The column's name, such as `age` or `town=west`. The intercept's is `const`.
+        coefficient: Its estimate.
+        se: Its standard error. This and the rest are None, and have no key, where the fit is exact or the
+            coefficients are a method's own.
+        t: The estimate over its standard error.
+        p: The two-sided p-value.
+        low: The lower end of the 95% interval.
+        high: The upper end.
+    """
+
+    term: str
+    coefficient: float
+    se: float | None = None
+    t: float | None = None
+    p: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+class TermTest(Record):
+    """The partial F test of one term, against a selected model.
+
+    Attributes:
+        term: The term's name.
+        df: Its number of columns.
+        F: The F to remove it if it is selected, or else to enter it. NaN if it cannot move alone.
+        p: That test's p-value, which takes no account of selection.
+        selected: Whether it is in the model.
+    """
+
+    term: str
+    df: int
+    F: float
+    p: float
+    selected: bool
+
+
+class Move(Record):
+    """One step of a stepping method.
+
+    Attributes:
+        action: "add" or "drop".
+        term: The term that moved.
+        df: Its number of columns.
+        F: Its partial F.
+        p: That test's p-value.
+        rss: The RSS after the step.
+    """
+
+    action: Literal["add", "drop"]
+    term: str
+    df: int
+    F: float
+    p: float
+    rss: float
+
+
+class Subset(Record):
+    """A subset of the terms, with its criteria. The criterion that ranks subsets is always among them.
+
+    Attributes:
+        size: The number of terms.
+        selected: Their names.
+        rss: The weighted residual sum of squares.
+        r2: R². Without an intercept it is taken about zero, as in R.
+        adjr2: Adjusted R².
+        Cp: Mallows' Cp, if the rows allow the full model.
+        AIC: As statsmodels gives it.
+        BIC: Likewise.
+        AICc: Only where it ranks the subsets.
+        EBIC: Likewise.
+        proven: False if the search ran out of its budget.
+    """
+
+    size: int
+    selected: list[str]
+    rss: float
+    r2: float
+    adjr2: float
+    Cp: float | None = None
+    AIC: float
+    BIC: float
+    AICc: float | None = None
+    EBIC: float | None = None
+    proven: bool
+
+
+class Predictions(Record):
+    """Predictions for new rows. Each array has a value for each row, and NaN where none can be made.
+
+    Attributes:
+        prediction: The model's value.
+        low: The lower end of the 95% interval for a new row of average weight. None, and no key, where the
+            coefficients are a method's own.
+        high: The upper end.
+    """
+
+    prediction: Floats
+    low: Floats | None = None
+    high: Floats | None = None
+
+
+class ModelFrequency(Record):
+    """A model that was selected in resamples.
+
+    Attributes:
+        selected: The names of its terms.
+        frequency: Its share of the resamples that did not fail.
+    """
+
+    selected: list[str]
+    frequency: float
+
+
+class Bootstrap(Record):
+    """What a method selects when the rows are resampled.
+
+    Attributes:
+        resamples: The number drawn.
+        subsample: The rows in each, if they were drawn without replacement; otherwise None.
+        frequencies: Each term's share of the resamples in which it could be selected.
+        eligible: The number of those resamples. A term that is constant in one cannot be selected there.
+        models: The ten commonest models, commonest first.
+        unproven: The number of searches that ran out of their budget.
+        failed: The number in which the method raised, or the response was constant. They count nowhere.
+        cautions: Each caution that the method gave, and in how many resamples.
+    """
+
+    resamples: int
+    subsample: int | None
+    frequencies: dict[str, float]
+    eligible: dict[str, int]
+    models: list[ModelFrequency]
+    unproven: int
+    failed: int
+    cautions: dict[str, int]
