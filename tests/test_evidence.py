@@ -12,8 +12,9 @@ import regsel
 from regsel.core.batch import Rows
 from regsel.core.terms import Terms
 from regsel.methods.evidence import Evidence
+from regsel.strijov.evidence.posterior import describe
 from regsel.strijov.evidence.precisions import student_precisions
-from regsel.strijov.evidence.score import describe, polish
+from regsel.strijov.evidence.search import polish
 from regsel.strijov.evidence.single import fit_single, inclusion_probabilities
 from regsel.strijov.evidence.standardised import standardise
 
@@ -28,7 +29,7 @@ def planted(seed, n=120, m=8, outliers=0):
 
 def fit(X, y, terms=None, weights=None):
     sample = standardise(Rows(X, y, weights), terms or Terms.plain(X.shape[1]))
-    return sample.task, fit_single(sample, np.random.default_rng(0))
+    return sample.problem, fit_single(sample, np.random.default_rng(0))
 
 
 def naive_evidence(X, y):
@@ -57,18 +58,18 @@ def naive_score(data, active, labels, models):
 
 @pytest.mark.parametrize(("seed", "models"), list(product(range(3), [1, 2])))
 def test_polish_raises_the_score_that_dense_formulas_give(seed, models):
-    task = fit(*planted(seed, 50, 5, 3))[0]
+    problem = fit(*planted(seed, 50, 5, 3))[0]
     active, labels = np.array([0, 1, 0, 0, 1], bool), np.arange(50) % models + 1
-    start = naive_score(task.data, active, labels, models)
-    score = polish(task, active, labels, models)
+    start = naive_score(problem.data, active, labels, models)
+    score = polish(problem, active, labels, models)
     assert score > start
-    assert score == pytest.approx(naive_score(task.data, active, labels, models), abs=1e-3)
+    assert score == pytest.approx(naive_score(problem.data, active, labels, models), abs=1e-3)
 
 
 def test_a_row_is_predicted_without_itself():
-    task, found = fit(*planted(1, 40, 4, 2))
-    weights, roots, (beta,), joint = describe(task, found.active, found.labels, 1)
-    X, y, kept = task.data[np.r_[True, found.active, False]].T, task.data[-1], found.labels == 1
+    problem, found = fit(*planted(1, 40, 4, 2))
+    weights, roots, (beta,), joint = describe(problem, found.active, found.labels, 1)
+    X, y, kept = problem.data[np.r_[True, found.active, False]].T, problem.data[-1], found.labels == 1
     assert list(np.flatnonzero(~kept)) == [0, 1]
     for row in range(6):
         others = kept & (np.arange(40) != row)
@@ -82,8 +83,8 @@ def test_a_row_is_predicted_without_itself():
 
 
 def test_the_precisions_single_out_the_features_and_the_outliers():
-    task = fit(*planted(2, outliers=6))[0]
-    strength, errors = student_precisions(task.data, task.max_precision)
+    problem = fit(*planted(2, outliers=6))[0]
+    strength, errors = student_precisions(problem.data, problem.max_precision)
     assert set(np.argsort(-strength)[:2]) - {0} <= {1, 3} and min(strength[[1, 3]]) > 100
     assert set(np.argsort(-errors)[:6]) == set(range(6))
 
@@ -91,12 +92,12 @@ def test_the_precisions_single_out_the_features_and_the_outliers():
 def test_inclusion_probabilities_are_near_those_of_every_subset():
     X, y = planted(3, 40, 4)
     X[:, 1] = X[:, 0] + 0.1 * X[:, 1]  # a near twin shares the credit
-    task, found = fit(X, y)
+    problem, found = fit(X, y)
     subsets = np.array(list(product([False, True], repeat=4)))
-    odds = np.exp([naive_score(task.data, subset, found.labels, 1) for subset in subsets])
+    odds = np.exp([naive_score(problem.data, subset, found.labels, 1) for subset in subsets])
     exact = odds @ subsets / odds.sum()
     assert 0.1 < exact[1] < 0.9
-    np.testing.assert_allclose(inclusion_probabilities(task, found), exact, atol=0.06)
+    np.testing.assert_allclose(inclusion_probabilities(problem, found), exact, atol=0.06)
 
 
 def test_terms_and_outliers_are_recovered():

@@ -8,7 +8,7 @@ import pytest
 from scipy.signal import lfilter
 
 import regsel
-from regsel.strijov.evidence.shrinkage import fit_shrunk
+from regsel.strijov.periodic.shrinkage import fit_shrunk
 
 
 def waves(seed, periods=120, period=24, second=1.0, lift=0.0):

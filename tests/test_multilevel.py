@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 import regsel
-from regsel.strijov.evidence.mixture import jensen_shannon
-from regsel.strijov.evidence.null import fit_spread, unimodal
+from regsel.strijov.mixture.distances import jensen_shannon
+from regsel.strijov.mixture.null import fit_spread, unimodal
 
 
 def two_models(seed, n=200, by_sign=False):

@@ -31,8 +31,8 @@ class Evidence(Method):
         outliers = np.zeros((len(batch), batch.n), bool)
         probabilities = np.zeros(selected.shape)
         for i in range(len(batch)):
-            sample = standardise(batch.rows(i), batch.terms)
-            fit = fit_single(sample, batch.rng(i))
+            scaled = standardise(batch.rows(i), batch.terms)
+            fit = fit_single(scaled, batch.rng(i))
             selected[i], outliers[i] = fit.active, fit.labels == 0
-            probabilities[i] = inclusion_probabilities(sample.task, fit)
+            probabilities[i] = inclusion_probabilities(scaled.problem, fit)
         return Fits(selected, outliers=outliers, probabilities=probabilities)

@@ -12,14 +12,13 @@ from regsel.core.errors import InputError
 from regsel.core.numbers import check_between, check_whole
 from regsel.core.pool import available_cores, map_tasks
 from regsel.design.design import Names
-from regsel.strijov.evidence.mixture import MOST_MODELS
-from regsel.strijov.evidence.periodic import (
+from regsel.strijov.mixture.search import MOST_MODELS
+from regsel.strijov.periodic.forecaster import (
     LEAST_PAIRS,
     Forecaster,
     fit_forecaster,
-    usable_pairs,
-    without_slips,
 )
+from regsel.strijov.periodic.gaps import usable_pairs, without_slips
 from regsel.strijov.series.reading import Series, read_series
 
 LONGEST_PERIOD = 2016  # a week in steps of five minutes

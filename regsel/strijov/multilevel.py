@@ -13,18 +13,14 @@ from regsel.core.numbers import check_between, check_whole
 from regsel.core.pool import available_cores
 from regsel.data.table import read_table
 from regsel.design.design import INTERCEPT, Design, Names, make_design
-from regsel.strijov.evidence.gate import fit_gate
-from regsel.strijov.evidence.mixture import MOST_MODELS, jensen_shannon, posteriors
-from regsel.strijov.evidence.order import SplitTest, choose_models
-from regsel.strijov.evidence.single import inclusion_probabilities, joint_beyond
-from regsel.strijov.evidence.standardised import (
-    Fit,
-    Sample,
-    active_columns,
-    by_size,
-    standardise,
-    stray_density,
-)
+from regsel.strijov.evidence.posterior import joint_beyond, posterior
+from regsel.strijov.evidence.problem import Choice, active_columns, by_size, outlier_density
+from regsel.strijov.evidence.single import inclusion_probabilities
+from regsel.strijov.evidence.standardised import Standardised, standardise
+from regsel.strijov.mixture.distances import jensen_shannon
+from regsel.strijov.mixture.gate import fit_gate
+from regsel.strijov.mixture.order import SplitTest, choose_models
+from regsel.strijov.mixture.search import MOST_MODELS
 
 
 def multilevel(
@@ -56,16 +52,16 @@ def multilevel(
     if y is None:
         raise InputError("Give the response y: a column's name, or its values.")
     design = make_design(X, y, x=x, drop=drop, keep=keep, factor=factor, na=na, complete_cases=complete_cases)
-    sample = standardise(Rows(design.X, design.data[:, -1]), design.terms)
+    scaled = standardise(Rows(design.X, design.data[:, -1]), design.terms)
     level = None if models else alpha
-    fit, tests = choose_models(sample, models or max_models, level, seed, cores or available_cores())
+    fit, tests = choose_models(scaled, models or max_models, level, seed, cores or available_cores())
     if fit.score == -np.inf:
         raise InputError(
             f"The {design.n:,} rows are too few for --models {models or 1}: each model needs two rows for "
             "each of its coefficients. Ask for fewer models, or keep fewer terms."
         )
     return _summarise(
-        design, sample, fit._replace(labels=by_size(fit.labels, fit.models)[fit.labels]), tests, seed
+        design, scaled, fit._replace(labels=by_size(fit.labels, fit.models)[fit.labels]), tests, seed
     )
 
 
@@ -80,8 +76,8 @@ class Multilevel:
     labels: list[int | None] = field(repr=False)  # 0 an outlier, 1.. the model, None a row left out
     membership: Floats = field(repr=False)  # (rows, K + 1): of being an outlier, then of each model
     design: Design = field(repr=False)
-    _sample: Sample = field(repr=False)
-    _fit: Fit = field(repr=False)
+    _scaled: Standardised = field(repr=False)
+    _fit: Choice = field(repr=False)
     _seed: int = field(repr=False)
 
     def predict(self, new: Any) -> Floats:
@@ -99,7 +95,7 @@ class Multilevel:
         sizes = np.array([model["n"] for model in self.models])
         shares = np.tile(sizes / sizes.sum(), (len(table), 1))
         if self._gate is not None:
-            features = (self.design.encode(table) - self._sample.centres[:-1]) / self._sample.scales[:-1]
+            features = (self.design.encode(table) - self._scaled.centres[:-1]) / self._scaled.scales[:-1]
             # A feature that is missing, and that no model uses, counts as its mean.
             shares = self._gate.predict_proba(np.nan_to_num(features))
         found: dict[str, Any] = {
@@ -126,31 +122,35 @@ class Multilevel:
     def _gate(self) -> Any:
         if self.n_models == 1:
             return None
-        return fit_gate(self._sample.task.data[1:-1].T, self._fit.labels, np.random.default_rng(self._seed))
+        return fit_gate(
+            self._scaled.problem.data[1:-1].T, self._fit.labels, np.random.default_rng(self._seed)
+        )
 
     def _classify(self, values: Floats) -> Floats:
         """The memberships of new rows, given as the active columns and y."""
-        task, _, centres, scales = self._sample
-        used = np.append(active_columns(task, self._fit.active)[1:], len(task.data) - 1)
-        added = np.ones((len(task.data), len(values)))
+        problem, _, centres, scales = self._scaled
+        used = np.append(active_columns(problem, self._fit.active)[1:], len(problem.data) - 1)
+        added = np.ones((len(problem.data), len(values)))
         added[used] = ((values - centres[used - 1]) / scales[used - 1]).T
-        stray = np.append(task.stray, stray_density(added[-1]))
-        task = task._replace(data=np.hstack([task.data, added]), stray=stray)
-        return _normalise(joint_beyond(task, np.arange(self.design.n), self._fit)[:, self.design.n :])
+        stray = np.append(problem.outlier_density, outlier_density(added[-1]))
+        problem = problem._replace(data=np.hstack([problem.data, added]), outlier_density=stray)
+        return _normalise(joint_beyond(problem, np.arange(self.design.n), self._fit)[:, self.design.n :])
 
 
-def _summarise(design: Design, sample: Sample, fit: Fit, tests: list[SplitTest], seed: int) -> Multilevel:
-    found = posteriors(sample.task, fit)
-    used = active_columns(sample.task, fit.active)[1:] - 1
+def _summarise(
+    design: Design, scaled: Standardised, fit: Choice, tests: list[SplitTest], seed: int
+) -> Multilevel:
+    found = posterior(scaled.problem, fit)
+    used = active_columns(scaled.problem, fit.active)[1:] - 1
     names = [INTERCEPT, *(design.column_names[j] for j in used)]
-    to_units = np.diag(sample.scales[-1] / np.append(1, sample.scales[used]))
-    to_units[0, 1:] = -sample.centres[used] * to_units.diagonal()[1:]
+    to_units = np.diag(scaled.scales[-1] / np.append(1, scaled.scales[used]))
+    to_units[0, 1:] = -scaled.centres[used] * to_units.diagonal()[1:]
     coefficients = found.weights @ to_units.T
-    coefficients[:, 0] += sample.centres[-1]
+    coefficients[:, 0] += scaled.centres[-1]
     models = [
         {
             "n": int(np.count_nonzero(fit.labels == c + 1)),
-            "sigma": float(sample.scales[-1] / np.sqrt(found.precisions[c])),
+            "sigma": float(scaled.scales[-1] / np.sqrt(found.precisions[c])),
             "coefficients": dict(zip(names, coefficients[c].tolist(), strict=True)),
             "covariance": to_units @ found.covariances[c] @ to_units.T,
         }
@@ -164,11 +164,11 @@ def _summarise(design: Design, sample: Sample, fit: Fit, tests: list[SplitTest],
         models,
         jensen_shannon(found.weights, found.covariances, np.random.default_rng(seed)),
         tests,
-        dict(zip(design.term_names, inclusion_probabilities(sample.task, fit).tolist(), strict=True)),
+        dict(zip(design.term_names, inclusion_probabilities(scaled.problem, fit).tolist(), strict=True)),
         labels.tolist(),
         membership,
         design,
-        sample,
+        scaled,
         fit,
         seed,
     )

@@ -1,1 +1,1 @@
-"""Strijov's method: one model, several models, periodic forecast."""
+"""The score of a choice of terms and row labels, and the search for one model and its outliers."""

@@ -2,7 +2,7 @@
 
 Given A and B, the weights have covariance Σ = (A + XᵀBX)⁻¹ and mean w = ΣXᵀBy. Given those,
 α_j = (1 − α_j Σ_jj) / w_j², and B follows from the residuals. These estimates only start the search.
-`data` is laid out as in `Task`.
+`data` is laid out as in `Problem`.
 """
 
 import math
@@ -17,7 +17,7 @@ _kernel = cached_kernel(fastmath=True)
 _helper = njit(error_model="numpy", fastmath=True, no_cpython_wrapper=True)  # type: ignore[call-overload]
 
 _IDLE = 0.02  # a feature leaves once the data determine less than this share of its weight
-_STRAY_SHARE = 0.05
+_OUTLIER_SHARE = 0.05
 _FREE_ROUNDS = 5  # before which a mixture keeps every feature
 
 
@@ -61,10 +61,10 @@ def student_precisions(data: Floats, max_precision: float) -> tuple[Floats, Floa
 
 @_kernel
 def soft_mixture(
-    data: Floats, stray: Floats, shares: Floats, rounds: int, max_precision: float
+    data: Floats, outlier_density: Floats, shares: Floats, rounds: int, max_precision: float
 ) -> tuple[float, Floats]:
     """For K models with B = β diag(membership), from the memberships `shares`, (K + 1, n), which are
-    updated in place; `stray` is the rows' density as outliers. Returns the log likelihood, less a charge
+    updated in place; `outlier_density` is not logged. Returns the log likelihood, less a charge
     for each weight in use, and each feature's strength as above.
     """
     data, kept, n, models = data.copy(), np.arange(len(data) - 1), data.shape[1], len(shares) - 1
@@ -87,9 +87,9 @@ def soft_mixture(
             used += value
         beta = min(max(mass - used, 1.0) / loss, max_precision)
         for i in range(n):
-            shares[0, i] = row_precision[i] = _STRAY_SHARE * stray[i] + 1e-300
+            shares[0, i] = row_precision[i] = _OUTLIER_SHARE * outlier_density[i] + 1e-300
         for c in range(models):
-            height = (1 - _STRAY_SHARE) * sizes[c] / mass * math.sqrt(beta / (2 * math.pi))
+            height = (1 - _OUTLIER_SHARE) * sizes[c] / mass * math.sqrt(beta / (2 * math.pi))
             for i in range(n):
                 shares[c + 1, i] = height * _decay(0.5 * beta * errors[c, i])
                 row_precision[i] += shares[c + 1, i]

@@ -4,31 +4,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.arrays import Floats, Mask
 from regsel.core.batch import Rows
 from regsel.core.terms import Terms
-from regsel.strijov.evidence.score import Task
+from regsel.strijov.evidence.problem import Problem, make_problem, outlier_density
 
 _MAD_TO_SD = 1.4826
 _FAR = 5  # robust deviations of a feature
 _MAX_PRECISION = 1e12
 
 
-class Sample(NamedTuple):
-    task: Task
+class Standardised(NamedTuple):
+    """A problem, and the way back to the data's units."""
+
+    problem: Problem
     near: Mask  # the rows that are not far out in any feature
     centres: Floats  # of the features, then y
     scales: Floats
 
 
-class Fit(NamedTuple):
-    score: float
-    active: Mask  # (terms,)
-    labels: Ints  # (n,): 0 for an outlier, else the model
-    models: int
-
-
-def standardise(rows: Rows, terms: Terms) -> Sample:
+def standardise(rows: Rows, terms: Terms) -> Standardised:
     """Features by the near rows' mean and deviation, y by median and MAD. Weights are relative precisions."""
     n, width = rows.X.shape
     data = np.empty((width + 2, n))
@@ -52,45 +47,15 @@ def standardise(rows: Rows, terms: Terms) -> Sample:
         scales[scales == 0] = 1
     scales[-1], grain = _response_units(values[-1], spreads[-1])
     values /= scales[:, None]
-    stray = stray_density(data[-1])
+    density = outlier_density(data[-1])
     if rows.weights is not None:
         roots = np.sqrt(rows.weights / rows.weights.mean())
         data *= roots
-        stray -= np.log(np.maximum(roots, 1e-150))
+        density -= np.log(np.maximum(roots, 1e-150))
     # A density above 1/grain would reward a model for fitting the ties that rounding makes.
     max_precision = min(2 * np.pi * (scales[-1] / grain) ** 2, _MAX_PRECISION)
-    task = make_task(data, stray, terms, max_precision)
-    return Sample(task, near, centres + means, scales)
-
-
-def make_task(data: Floats, stray: Floats, terms: Terms, max_precision: float) -> Task:
-    """Every task has the same types, so that the kernels compile once."""
-    starts, parents = np.array(terms.starts + 1, np.int64), np.array(terms.parents, np.int64, order="C")
-    home = np.zeros(len(stray), np.int64)
-    forced = np.array(terms.forced, bool)
-    return Task(data, stray, home, starts, forced, parents, int(terms.max_size), 2, float(max_precision))
-
-
-def stray_density(y: Floats) -> Floats:
-    """The log density of an outlier: Cauchy's, with scale 2."""
-    return -np.log(2 * np.pi) - np.log1p(y * y / 4)
-
-
-def subset(task: Task, rows: Ints) -> Task:
-    if len(rows) == len(task.stray):
-        return task
-    return task._replace(data=task.data.take(rows, axis=1), stray=task.stray[rows], home=task.home[rows])
-
-
-def active_columns(task: Task, active: Mask) -> Ints:
-    """The rows of `task.data` that a model weighs: the intercept, then the active terms' columns."""
-    return np.flatnonzero(np.concatenate([[True], np.repeat(active, np.diff(task.starts))]))
-
-
-def by_size(labels: Ints, models: int) -> Ints:
-    """Each label's new number, when the largest model comes first. 0 stays 0."""
-    sizes = np.bincount(labels, minlength=models + 1)[1:]
-    return np.append(0, 1 + np.argsort(np.argsort(-sizes, kind="stable")))
+    problem = make_problem(data, density, terms, max_precision)
+    return Standardised(problem, near, centres + means, scales)
 
 
 def _medians(values: Floats) -> Floats:

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints
-from regsel.strijov.evidence.mixture import Posteriors
-from regsel.strijov.evidence.score import Task
-from regsel.strijov.evidence.standardised import Fit, active_columns, stray_density
+from regsel.strijov.evidence.posterior import Posterior
+from regsel.strijov.evidence.problem import Choice, Problem, active_columns, outlier_density
 
 _FREEDOM = 4  # of the Student's t under which the spread is fitted, so that outliers do not steer it
 _ENTRY = 8.0  # the score statistic at which a shape enters the spread
@@ -24,31 +23,33 @@ class Null(NamedTuple):
     labels: Ints  # the fit's, with each outlier given a model
     shape_gain: float  # in log likelihood over normal noise with outliers, less one for each parameter
 
-    def draw(self, task: Task, rows: Ints, rng: np.random.Generator) -> Task:
-        """The task's given rows, with a new response."""
+    def draw(self, problem: Problem, rows: Ints, rng: np.random.Generator) -> Problem:
+        """The problem's given rows, with a new response."""
         noise = np.empty(len(self.noise))
         for group in self.groups:
             noise[group] = rng.permutation(self.noise[group])
-        data = task.data.take(rows, axis=1)
+        data = problem.data.take(rows, axis=1)
         data[-1] = (self.mean + self.spread * noise)[rows]
-        return task._replace(data=data, stray=stray_density(data[-1]), home=task.home[rows])
+        return problem._replace(
+            data=data, outlier_density=outlier_density(data[-1]), only_model=problem.only_model[rows]
+        )
 
 
-def fit_null(task: Task, fit: Fit, found: Posteriors, rng: np.random.Generator) -> Null:
+def fit_null(problem: Problem, fit: Choice, found: Posterior, rng: np.random.Generator) -> Null:
     """Keep what one model may show: skew, heavy tails, outliers and a spread that varies. Remove what only
     several would: a link between the residuals' signs and the features, and more than one mode.
     """
-    labels, strays = fit.labels.copy(), fit.labels == 0
-    labels[strays] = rng.choice(labels[~strays], strays.sum())
-    means = found.weights @ task.data[active_columns(task, fit.active)]
+    labels, outliers = fit.labels.copy(), fit.labels == 0
+    labels[outliers] = rng.choice(labels[~outliers], outliers.sum())
+    means = found.weights @ problem.data[active_columns(problem, fit.active)]
     mean = means[labels - 1, np.arange(len(labels))]
-    residuals = task.data[-1] - mean
+    residuals = problem.data[-1] - mean
     spread, noise, gain = np.empty(len(mean)), np.empty(len(mean)), 0.0
     groups = [np.flatnonzero(labels == model) for model in range(1, fit.models + 1)]
     for model, rows in enumerate(groups, 1):
-        spread[rows], shapes = fit_spread(np.vstack([task.data[1:-1, rows], mean[rows]]), residuals[rows])
+        spread[rows], shapes = fit_spread(np.vstack([problem.data[1:-1, rows], mean[rows]]), residuals[rows])
         noise[rows], pieces = unimodal(residuals[rows] / spread[rows])
-        gaps = np.maximum(np.diff(noise[rows]) * len(rows), np.sqrt(2 * np.pi / task.max_precision))
+        gaps = np.maximum(np.diff(noise[rows]) * len(rows), np.sqrt(2 * np.pi / problem.max_precision))
         free = -len(rows) * np.log(gaps).mean() - np.log(spread[rows]).sum()
         share = np.log(len(rows) / len(mean))
         normal = np.logaddexp(found.joint[0, rows], found.joint[model, rows] - share).sum()

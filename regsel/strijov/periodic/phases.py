@@ -7,10 +7,11 @@ import numpy as np
 
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.terms import Terms
-from regsel.strijov.evidence.cycles import cluster_periods, find_cycle
-from regsel.strijov.evidence.score import Task, describe
-from regsel.strijov.evidence.single import inclusion_probabilities, polished
-from regsel.strijov.evidence.standardised import Fit, by_size, make_task, stray_density
+from regsel.strijov.evidence.posterior import posterior
+from regsel.strijov.evidence.problem import Choice, Problem, by_size, make_problem, outlier_density
+from regsel.strijov.evidence.search import polished
+from regsel.strijov.evidence.single import inclusion_probabilities
+from regsel.strijov.periodic.cycles import cluster_periods, find_cycle
 
 LEAST_PERIODS = 6  # in a regime
 _ROUNDS = 10
@@ -37,10 +38,10 @@ class PhaseModels(NamedTuple):
 
 
 class _Phase(NamedTuple):
-    task: Task
+    problem: Problem
     rows: Ints
     features: Ints
-    fit: Fit
+    fit: Choice
 
 
 def fit_phases(pairs: Pairs, regimes: int, rng: np.random.Generator) -> PhaseModels:
@@ -49,17 +50,15 @@ def fit_phases(pairs: Pairs, regimes: int, rng: np.random.Generator) -> PhaseMod
     labels, pattern, phases = _cyclic_regimes(pairs, regimes, rng)
     features = np.hstack([pairs.before, np.eye(len(pattern))[pairs.numbers % len(pattern)]])
     weights = np.zeros((labels.max(), period, 1 + features.shape[1]))
-    probabilities, selected = (
-        np.zeros((period, features.shape[1])),
-        np.zeros((period, features.shape[1]), bool),
-    )
+    probabilities = np.zeros((period, features.shape[1]))
+    selected = np.zeros(probabilities.shape, bool)
     outlying = np.zeros((n, period), bool)
-    for j, (task, rows, used, fit) in enumerate(_fit_all(pairs, features, labels, phases)):
-        slopes = describe(task, fit.active, fit.labels, fit.models)[0]
+    for j, (problem, rows, used, fit) in enumerate(_fit_all(pairs, features, labels, phases)):
+        slopes = posterior(problem, fit).weights
         chosen = used[fit.active]
         weights[:, j, 1 + chosen] = slopes[:, 1:] / _scales(features)[chosen]
         weights[:, j, 0] = slopes[:, 0] - weights[:, j, 1:] @ features.mean(axis=0)
-        probabilities[j, used], selected[j, chosen] = inclusion_probabilities(task, fit), True
+        probabilities[j, used], selected[j, chosen] = inclusion_probabilities(problem, fit), True
         outlying[rows, j] = fit.labels == 0
     return PhaseModels(labels, pattern, weights, probabilities[:, :period], selected[:, :period], outlying)
 
@@ -93,9 +92,9 @@ def _refine(pairs: Pairs, labels: Ints, regimes: int) -> tuple[Ints, list[_Phase
         if not score > best:
             break
         best, kept, phases = score, labels, trial
-        fitness = np.log(sizes)[:, None] + np.zeros(len(labels))
-        for task, rows, _, fit in phases:
-            joint = describe(task, fit.active, fit.labels, regimes)[3]
+        fitness = np.tile(np.log(sizes)[:, None], len(labels))  # (regimes, periods): log odds
+        for problem, rows, _, fit in phases:
+            joint = posterior(problem, fit).joint
             counts = np.bincount(fit.labels)[1:, None] + 1
             fitness[:, rows] += np.logaddexp(joint[0], joint[1:] - np.log(counts / counts.sum()))
         labels = fitness.argmax(axis=0) + 1
@@ -116,12 +115,14 @@ def _fit_all(pairs: Pairs, features: Floats, labels: Ints, starts: list[_Phase] 
             rows = np.arange(len(labels))  # too few observed: the filled values must do
         y = pairs.after[rows, j]
         data = np.vstack([np.ones(len(rows)), standard[used].take(rows, axis=1), y])
-        task = make_task(data, stray_density(y), Terms.plain(len(used)), _MAX_PRECISION)
-        task = task._replace(home=labels[rows])
-        active = task.forced.copy()
+        problem = make_problem(data, outlier_density(y), Terms.plain(len(used)), _MAX_PRECISION)
+        problem = problem._replace(only_model=labels[rows])
+        active = problem.forced.copy()
         if starts is not None:
             active[: len(starts[j].fit.active)] = starts[j].fit.active
-        phases.append(_Phase(task, rows, used, polished(task, active, task.home, int(labels.max()))))
+        phases.append(
+            _Phase(problem, rows, used, polished(problem, active, problem.only_model, int(labels.max())))
+        )
     return phases
 
 
@@ -134,6 +135,7 @@ def _candidate_lags(phase: int, period: int) -> Ints:
 
 
 def _scales(features: Floats) -> Floats:
+    """Each feature's standard deviation. A constant one gets ∞, so that dividing by it leaves zeros."""
     spread = features.std(axis=0)
     return np.where(spread > 1e-9, spread, np.inf)
 

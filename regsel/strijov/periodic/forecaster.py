@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regsel.core.arrays import Floats, Ints, Mask
-from regsel.strijov.evidence.phases import Pairs, PhaseModels, fit_phases
-from regsel.strijov.evidence.shrinkage import fit_robust, fit_shrunk
+from regsel.core.arrays import Floats, Ints
+from regsel.strijov.periodic.gaps import fill_gaps, usable_pairs, without_slips
+from regsel.strijov.periodic.phases import Pairs, PhaseModels, fit_phases
+from regsel.strijov.periodic.shrinkage import fit_robust, fit_shrunk
 
 LEAST_PAIRS = 4  # of consecutive periods
 
@@ -16,7 +17,6 @@ _LEAST_HALF_LIFE = 90  # periods
 _UNREST_RATE = 0.2  # at which the errors' expected size follows the latest ones
 _CALM = 0.2  # the share of that size that never changes
 _DRIFT = 1.1  # errors to come over errors left out of a fit, which saw both sides of them
-_FENCE = 5  # ranges of the central 98%, beyond which a value is a slip
 
 
 @dataclass(frozen=True)
@@ -89,36 +89,6 @@ def fit_forecaster(window: Floats, first: int, regimes: int, rng: np.random.Gene
     slopes += share * (phases.weights[:, :, 1 : 1 + period].mT - slopes)
     floor = 0.0 if filled.min() >= 0 else -np.inf
     return Forecaster(phases, pairs.numbers, intercepts, slopes, errors, centre, scale, floor)
-
-
-def usable_pairs(window: Floats) -> Ints:
-    """The periods that are at least half observed, as is the one before."""
-    observed: Mask = np.isnan(window).mean(axis=1) <= 0.5
-    return 1 + np.flatnonzero(observed[1:] & observed[:-1])
-
-
-def without_slips(periods: Floats) -> Floats:
-    """With NaN for values so far out that, as lags, they would wreck a forecast."""
-    ordered = np.sort(periods[~np.isnan(periods)])
-    cut = max(len(ordered) // 100, 1)
-    low, high = ordered[cut], ordered[-1 - cut]
-    reach = _FENCE * (high - low) if high > low else np.inf
-    return np.where((periods < low - reach) | (periods > high + reach), np.nan, periods)
-
-
-def fill_gaps(periods: Floats) -> Floats:
-    """Each phase's mean, plus the departure from it, interpolated in time."""
-    seen = ~np.isnan(periods)
-    if seen.all():
-        return periods
-    counts = seen.sum(axis=0)
-    phases = np.flatnonzero(counts)
-    means = np.nansum(periods, axis=0)[phases] / counts[phases]
-    profile = np.interp(np.arange(len(counts)), phases, means, period=len(counts))
-    filled = periods.copy()
-    departures = np.interp(np.flatnonzero(~seen), np.flatnonzero(seen), (periods - profile)[seen])
-    filled[~seen] = profile[np.nonzero(~seen)[1]] + departures
-    return filled
 
 
 def _fit_all_lags(pairs: Pairs, phases: PhaseModels) -> tuple[Floats, Floats, Floats]:

@@ -31,7 +31,7 @@ def _departures(periods: Floats) -> Floats:
 
 def _k_means(points: Floats, kinds: int, rng: np.random.Generator) -> Ints:
     """All starts at once. Importing scikit-learn's would take longer than a year's back-test."""
-    centres = points[[rng.choice(len(points), kinds, replace=False) for _ in range(_STARTS)],]
+    centres = points[np.array([rng.choice(len(points), kinds, replace=False) for _ in range(_STARTS)])]
     labels = np.zeros((_STARTS, len(points)), np.int64)
     for _ in range(50):
         distances = (centres**2).sum(axis=2, keepdims=True) - 2 * centres @ points.T
@@ -47,10 +47,10 @@ def find_cycle(numbers: Ints, labels: Ints, kinds: int) -> Ints:
     """The commonest label at each position of the most evident cycle; period i has position i mod L."""
     best, pattern = -np.inf, np.ones(1, np.int64)
     for length in range(1, max(min(_LONGEST_CYCLE, len(labels) // 3), 1) + 1):
-        counts = np.bincount(numbers % length * kinds + labels - 1, minlength=length * kinds).reshape(
-            length, -1
-        )
-        evidence = (_log_gamma(counts + 0.5) - _log_gamma(0.5)).sum() - _CYCLE_CHARGE * (length > 1)
+        counts = np.zeros((length, kinds), np.int64)
+        np.add.at(counts, (numbers % length, labels - 1), 1)
+        charge = _CYCLE_CHARGE if length > 1 else 0.0
+        evidence = (_log_gamma(counts + 0.5) - _log_gamma(0.5)).sum() - charge
         evidence -= (_log_gamma(counts.sum(axis=1) + kinds / 2) - _log_gamma(kinds / 2)).sum()
         if evidence > best:
             best, pattern = evidence, counts.argmax(axis=1) + 1

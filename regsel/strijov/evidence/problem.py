@@ -1,0 +1,78 @@
+"""What the score is computed on, a `Problem`, and what a search finds, a `Choice`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.terms import Terms
+
+
+class Problem(NamedTuple):
+    """Standardised data, and the rules that a choice obeys. It is a tuple so that kernels can take it."""
+
+    data: Floats  # (columns + 2, n): the intercept, the features, y
+    outlier_density: Floats  # (n,): each row's log density as an outlier
+    only_model: Ints  # (n,): the only model that the row may join, or 0 for any
+    starts: Ints  # as in Terms, but counting the intercept
+    forced: Mask  # as in Terms, like the next two
+    parents: Ints
+    max_size: int
+    min_rows: int  # of a model
+    max_precision: float  # of the noise
+
+    @property
+    def n(self) -> int:
+        return len(self.outlier_density)
+
+
+class Choice(NamedTuple):
+    """The terms, and each row's label. The coefficients follow from these: see `posterior`."""
+
+    score: float  # S, or −∞ if the rules are broken
+    active: Mask  # (terms,)
+    labels: Ints  # (n,): 0 for an outlier, else the model
+    models: int
+
+
+def make_problem(data: Floats, density: Floats, terms: Terms, max_precision: float) -> Problem:
+    """Every problem has the same types, so that the kernels compile once."""
+    return Problem(
+        data=data,
+        outlier_density=density,
+        only_model=np.zeros(len(density), np.int64),
+        starts=np.array(terms.starts + 1, np.int64),
+        forced=np.array(terms.forced, bool),
+        parents=np.array(terms.parents, np.int64, order="C"),
+        max_size=int(terms.max_size),
+        min_rows=2,
+        max_precision=float(max_precision),
+    )
+
+
+def outlier_density(y: Floats) -> Floats:
+    """The log density of an outlier: Cauchy's, with scale 2."""
+    return -np.log(2 * np.pi) - np.log1p(y * y / 4)
+
+
+def subset(problem: Problem, rows: Ints) -> Problem:
+    if len(rows) == problem.n:
+        return problem
+    return problem._replace(
+        data=problem.data.take(rows, axis=1),
+        outlier_density=problem.outlier_density[rows],
+        only_model=problem.only_model[rows],
+    )
+
+
+def active_columns(problem: Problem, active: Mask) -> Ints:
+    """The rows of `problem.data` that a model weighs: the intercept, then the active terms' columns."""
+    return np.flatnonzero(np.concatenate([[True], np.repeat(active, np.diff(problem.starts))]))
+
+
+def by_size(labels: Ints, models: int) -> Ints:
+    """Each label's new number, when the largest model comes first. 0 stays 0."""
+    sizes = np.bincount(labels, minlength=models + 1)[1:]
+    largest_first = np.argsort(-sizes, kind="stable")
+    ranks = np.argsort(largest_first)
+    return np.append(0, 1 + ranks)

@@ -1,0 +1,68 @@
+"""The search for a given number of models on shared terms."""
+
+import numpy as np
+
+from regsel.core.arrays import Floats, Ints
+from regsel.strijov.evidence.posterior import posterior
+from regsel.strijov.evidence.precisions import soft_mixture
+from regsel.strijov.evidence.problem import Choice, Problem, active_columns, subset
+from regsel.strijov.evidence.search import polished
+from regsel.strijov.evidence.single import extend, promising_columns, starting_rows, strong_terms
+
+LEAST_SHARE = 0.1  # of the rows, in each of several models
+MOST_MODELS = 8  # each holds at least a tenth of the rows
+_STARTS = 6
+_ROUNDS = 30
+_POLISHED = 2  # of the starts
+_START_ROWS = 1000
+_START_COLUMNS = 100
+
+
+def fit_mixture(problem: Problem, fewer: Choice, rng: np.random.Generator) -> Choice:
+    """The best fit found with one model more than `fewer`. Its score is −∞ if the rows are too few."""
+    models, n = fewer.models + 1, problem.n
+    rows = starting_rows(np.ones(n, bool), _START_ROWS, rng)
+    part = _with_least_share(subset(problem, rows))
+    problem = _with_least_share(problem)
+    found = posterior(problem, fewer)
+    residuals = problem.data[-1] - found.weights @ problem.data[active_columns(problem, fewer.active)]
+    fits = _soft_starts(part, promising_columns(part, _START_COLUMNS), models, rng)
+    # With many features, any partition fits. So start again, from only those that have shown promise.
+    shown = active_columns(part, np.any([fit.active for fit in [fewer, *fits]], axis=0))
+    columns = np.unique([*shown, *_fanning_columns(part, residuals[:, rows]), len(part.data) - 1])
+    fits += _soft_starts(part, columns, models, rng)
+    loosest = found.precisions.argmin()
+    # The new model may be what looked like outliers, or run parallel to the loosest one.
+    for moved in (fewer.labels == 0, (fewer.labels == loosest + 1) & (residuals[loosest] > 0)):
+        fits.append(polished(part, fewer.active, np.where(moved, models, fewer.labels)[rows], models))
+    best = extend(problem, rows, max(fits, key=lambda fit: fit.score))
+    return (
+        best if best.score > -np.inf else polished(problem, fewer.active, np.arange(n) % models + 1, models)
+    )
+
+
+def _with_least_share(problem: Problem) -> Problem:
+    return problem._replace(min_rows=int(np.ceil(LEAST_SHARE * problem.n)))
+
+
+def _fanning_columns(problem: Problem, residuals: Floats) -> Ints:
+    """The three features along which the residuals fan out most, as they do where two slopes cancel."""
+    squares = (residuals**2).min(axis=0)
+    squares = np.minimum(squares, np.sort(squares)[len(squares) * 9 // 10])
+    return 1 + np.argsort(problem.data[1:-1] ** 2 @ (squares.mean() - squares))[:3]
+
+
+def _soft_starts(problem: Problem, columns: Ints, models: int, rng: np.random.Generator) -> list[Choice]:
+    """Soft runs from random partitions; the likeliest are hardened and polished."""
+    data, density, n = problem.data[columns], np.exp(problem.outlier_density), problem.n
+    partitions = rng.integers(1, models + 1, (_STARTS, 1, n)) == np.arange(models + 1)[:, None]
+    shares = partitions * (4 / (4 + data[-1] ** 2))  # a row whose response is far out counts for less
+    runs = [soft_mixture(data, density, start, _ROUNDS, problem.max_precision) for start in shares]
+    fits = []
+    for run in np.argsort([-likelihood for likelihood, _ in runs], kind="stable"):
+        labels = shares[run].argmax(axis=0)
+        smallest = int(np.bincount(labels, minlength=models + 1)[1:].min())
+        fits.append(polished(problem, strong_terms(problem, columns, runs[run][1], smallest), labels, models))
+        if sum(fit.score > -np.inf for fit in fits) == _POLISHED:
+            break
+    return fits
