@@ -130,7 +130,7 @@ def test_opening_hours(read):
 
 def test_ambiguous_dates_need_their_order(read):
     columns = {"time": TIMES[:168].strftime("%d/%m/%Y %H:%M"), "load": VALUES[:168]}
-    with pytest.raises(InputError, match=r"line 2.*'05/02/2024' is ambiguous.*--dates dmy"):
+    with pytest.raises(InputError, match=r"line 2.*'05/02/2024' is ambiguous.*dates='dmy'"):
         read(columns)
     assert next_time(read(columns, dates="dmy")) == "2024-02-12 00:00"
 
@@ -143,7 +143,7 @@ def changed(row, text):
     ("columns", "message"),
     [
         ({"time": TIMES, "load": 0 * VALUES}, "constant"),
-        ({"time": TIMES, "a": VALUES, "b": VALUES}, "'a', 'b'.*--y"),
+        ({"time": TIMES, "a": VALUES, "b": VALUES}, "'a', 'b'.*with y"),
         ({"time": TIMES, "load": ["high"] * 480}, "no column of numbers"),
         ({"time": TIMES[np.arange(480) // 2], "load": VALUES}, "line 3.*comes again"),
         (changed(0, "2024-02-31 00:00"), "line 2.*not a date"),

@@ -61,15 +61,15 @@ def command(
     form: FormatOption = Format.RICH,
 ) -> None:
     """Forecast a periodic series, with a model for each regime."""
-    from regsel.data.table import read_table
+    from regsel.core.pool import available_cores
     from regsel.report.forecast import forecast_document
     from regsel.strijov.forecast import forecast
 
     result = forecast(
-        read_table(series, na or (), decimal=decimal, header=header, encoding=encoding, sheet=sheet),
-        period, y=y, time=time, dates=dates, horizon=horizon, level=level, window=window, models=models,
+        series, period, y=y, time=time, dates=dates, horizon=horizon, level=level, window=window, models=models,
         backtest=backtest, refit_every=refit_every, x=x, drop=drop, complete_cases=complete_cases, seed=seed,
-        cores=cores,
+        na=na, decimal=decimal, header=header, encoding=encoding, sheet=sheet,
+        cores=cores or available_cores(),  # unlike a user's script, the command is safe to spawn from
     )  # fmt: skip
     show(forecast_document(result), form)
     if report or out:

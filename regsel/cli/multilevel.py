@@ -43,19 +43,21 @@ def command(
     form: FormatOption = Format.RICH,
 ) -> None:
     """Split your data into regression models and outliers."""
-    from regsel.data.table import read_table
     from regsel.report.multilevel import multilevel_document
     from regsel.strijov.multilevel import multilevel
 
-    table = read_table(data, na or (), decimal=decimal, header=header, encoding=encoding, sheet=sheet)
-    new = None if predict is None else read_table(predict, na or (), decimal=decimal, encoding=encoding)
-    for text in new.remarks if new else []:
-        remark(text)
     result = multilevel(
-        table, y, models, max_models=max_models, alpha=alpha, x=x, drop=drop, keep=keep, factor=factor,
-        complete_cases=complete_cases, seed=seed, cores=cores,
+        data, y, models, max_models=max_models, alpha=alpha, x=x, drop=drop, keep=keep, factor=factor,
+        complete_cases=complete_cases, na=na, decimal=decimal, header=header, encoding=encoding, sheet=sheet,
+        seed=seed, cores=cores,
     )  # fmt: skip
-    show(multilevel_document(result, result.predictions(new) if new else None, rows), form)
+    predictions = None
+    if predict is not None:
+        new = result.design.encoder.read(predict)
+        for text in new.remarks:
+            remark(text)
+        predictions = result.predictions(new)
+    show(multilevel_document(result, predictions, rows), form)
     if report or out:
         from regsel.report.multilevel_page import write_multilevel_page
 

@@ -5,16 +5,17 @@ import math
 import numpy as np
 
 from regsel.report.document import Block, Document, TextTable
-from regsel.strijov.forecast import Forecast
+from regsel.strijov.forecast_result import Forecast
 
-_FIELDS = "time forecast low high level labels period_starts cycle backtest probabilities".split()  # noqa: SIM905
+_COLUMNS = ["time", "forecast", "low", "high"]
+_FIELDS = [*_COLUMNS, "level", "labels", "period_starts", "cycle", "backtest", "probabilities"]
 
 
 def forecast_document(result: Forecast) -> Document:
     payload = {name: getattr(result, name) for name in _FIELDS}
     payload["selected"] = [np.flatnonzero(lags) for lags in result.selected]
     columns = [result.time, result.forecast.tolist(), result.low.tolist(), result.high.tolist()]
-    records = [dict(zip(_FIELDS[:4], row, strict=True)) for row in zip(*columns, strict=True)]
+    records = [dict(zip(_COLUMNS, row, strict=True)) for row in zip(*columns, strict=True)]
     return Document([summary(result), values_table(result), *backtest_tables(result)], records, payload)
 
 
@@ -47,14 +48,14 @@ def backtest_tables(result: Forecast) -> list[Block]:
     scores = result.backtest
     if scores is None:
         return []
-    names = {"regsel": "regsel", "naive_period": "Same as the period before"}
-    if scores["cycle"] > 1:
-        names["naive_cycle"] = f"Same as {scores['cycle']} periods before"
-    rows = [[title, f"{scores[key]:.{_decimals(result)}f}"] for key, title in names.items()]
-    note = f"Each from the data before it. The intervals held {scores['coverage']:.1f}% of the values."
+    errors = {"regsel": scores.regsel, "Same as the period before": scores.naive_period}
+    if scores.cycle > 1:
+        errors[f"Same as {scores.cycle} periods before"] = scores.naive_cycle
+    rows = [[title, f"{error:.{_decimals(result)}f}"] for title, error in errors.items()]
+    note = f"Each from the data before it. The intervals held {scores.coverage:.1f}% of the values."
     return [
         TextTable(
-            f"Back-test on the last {scores['periods']:,} periods",
+            f"Back-test on the last {scores.periods:,} periods",
             ["Forecast", "Mean absolute error"],
             rows,
             [note],

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from regsel.core.text import printable
 from regsel.report.forecast import backtest_tables, summary, values_table
 from regsel.report.page import COLOURS, Picture, Section, styled, write_page
-from regsel.strijov.forecast import Forecast
+from regsel.strijov.forecast_result import Forecast
 
 
 @styled

@@ -1,25 +1,28 @@
 """What `multilevel` prints."""
 
 import math
-from typing import Any
 
 import numpy as np
 
+from regsel.core.arrays import Floats
 from regsel.report.document import Block, Document, TextTable
-from regsel.strijov.multilevel import Multilevel
+from regsel.strijov.multilevel_result import Multilevel, Predictions, Submodel
 
 _MOST_LISTED = 30  # outliers; JSON and CSV have them all
 
+_Row = dict[str, float | None]  # its columns depend on the number of models
 
-def multilevel_document(result: Multilevel, predictions: dict[str, Any] | None, rows: bool) -> Document:
+
+def multilevel_document(result: Multilevel, predictions: Predictions | None, rows: bool) -> Document:
     """CSV has one record for each row of the data, or for each row predicted."""
     blocks = model_blocks(result)
     payload = {
         "n": result.design.n,
-        **{
-            name: getattr(result, name)
-            for name in ("n_models", "selected", "inclusion", "models", "distance")
-        },
+        "n_models": result.n_models,
+        "selected": result.selected,
+        "inclusion": result.inclusion,
+        "models": result.models,
+        "distance": result.distance,
         "tests": [test._asdict() for test in result.tests],
         "labels": result.labels,
         "membership": result.membership,
@@ -28,7 +31,8 @@ def multilevel_document(result: Multilevel, predictions: dict[str, Any] | None, 
     if rows:
         blocks.append(_records_table("Rows", records))
     if predictions is not None:
-        records, payload["predictions"] = _prediction_records(predictions), predictions
+        records = _prediction_records(predictions)
+        payload["predictions"] = predictions
         blocks.append(_records_table("Predictions", records))
     return Document(blocks, records, payload)
 
@@ -47,43 +51,38 @@ def _summary(result: Multilevel) -> Block:
     design, count = result.design, result.n_models
     outliers = [row for row, label in enumerate(result.labels, 1) if label == 0]
     listed = ", ".join(map(str, outliers[:_MOST_LISTED])) + (", ..." if len(outliers) > _MOST_LISTED else ".")
-    return (
-        f"{count} model{'s' * (count > 1)} of {design.response} on {len(result.selected)} of "
-        f"{len(design.term_names)} candidates, from {design.n:,} rows. "
-    ) + (
-        f"Set aside {len(outliers):,} as outlying, counting data rows from 1: {listed}"
-        if outliers
-        else "No row is outlying."
+    models = "1 model" if count == 1 else f"{count} models"
+    fitted = (
+        f"{models} of {design.response} on {len(result.selected)} of "
+        f"{len(design.term_names)} candidates, from {design.n:,} rows."
     )
+    if not outliers:
+        return f"{fitted} No row is outlying."
+    return f"{fitted} Set aside {len(outliers):,} as outlying, counting data rows from 1: {listed}"
 
 
 def _coefficients(result: Multilevel) -> TextTable:
-    columns = [
-        [
-            *(
-                f"{value:.5g} ± {deviation:.2g}"
-                for value, deviation in zip(
-                    model["coefficients"].values(), np.sqrt(model["covariance"].diagonal()), strict=True
-                )
-            ),
-            f"{model['sigma']:.4g}",
-            f"{model['n']:,}",
-        ]
-        for model in result.models
-    ]
-    names = [*result.models[0]["coefficients"], "(noise σ)", "(rows)"]
+    columns = [_model_cells(model) for model in result.models]
+    names = [*result.models[0].coefficients, "(noise σ)", "(rows)"]
     note = "Posterior means ± standard deviations, given the terms and each row's model."
     return TextTable(
         "Coefficients", ["Term", *_model_names(result)], list(zip(names, *columns, strict=True)), [note]
     )
 
 
+def _model_cells(model: Submodel) -> list[str]:
+    estimates = zip(model.coefficients.values(), np.sqrt(model.covariance.diagonal()), strict=True)
+    cells = [f"{value:.5g} ± {deviation:.2g}" for value, deviation in estimates]
+    return [*cells, f"{model.sigma:.4g}", f"{model.n:,}"]
+
+
 def _tests(result: Multilevel) -> TextTable:
     rows = [
         [
             f"{test.models - 1} to {test.models}",
-            *(_cell(value, form) for value, form in [(test.separation, ".1f"), (test.gain, ".1f")]),
-            "≤ " * test.accepted + _cell(test.p_value, ".3g"),
+            _cell(test.separation, ".1f"),
+            _cell(test.gain, ".1f"),
+            f"≤ {test.p_value:.3g}" if test.accepted else _cell(test.p_value, ".3g"),
             test.verdict,
         ]
         for test in result.tests
@@ -98,26 +97,25 @@ def _model_names(result: Multilevel) -> list[str]:
     return [f"Model {number}" for number in range(1, result.n_models + 1)]
 
 
-def _row_records(labels: list[int | None], membership: np.ndarray) -> list[dict[str, Any]]:
+def _row_records(labels: list[int | None], membership: Floats) -> list[_Row]:
     keys = ["row", "label", "p_outlier", *(f"p_{number}" for number in range(1, membership.shape[1]))]
     rows = enumerate(zip(labels, membership.tolist(), strict=True), 1)
     return [dict(zip(keys, (row, label, *shares), strict=True)) for row, (label, shares) in rows]
 
 
-def _prediction_records(found: dict[str, Any]) -> list[dict[str, Any]]:
-    columns = {"prediction": found["prediction"]}
-    for number, (values, shares) in enumerate(zip(found["by_model"].T, found["shares"].T, strict=True), 1):
+def _prediction_records(found: Predictions) -> list[_Row]:
+    columns = {"prediction": found.prediction}
+    for number, (values, shares) in enumerate(zip(found.by_model.T, found.shares.T, strict=True), 1):
         columns |= {f"model_{number}": values, f"share_{number}": shares}
     rows = enumerate(np.column_stack(list(columns.values())).tolist(), 1)
     records = [{"row": row, **dict(zip(columns, values, strict=True))} for row, values in rows]
-    if "labels" in found:
-        return [
-            a | b for a, b in zip(records, _row_records(found["labels"], found["membership"]), strict=True)
-        ]
-    return records
+    if found.labels is None or found.membership is None:
+        return records
+    labelled = _row_records(found.labels, found.membership)
+    return [record | more for record, more in zip(records, labelled, strict=True)]
 
 
-def _records_table(title: str, records: list[dict[str, Any]]) -> TextTable:
+def _records_table(title: str, records: list[_Row]) -> TextTable:
     forms = {key: ".3f" if key.startswith(("p_", "share_")) else ".6g" for key in records[0]} | {"row": "d"}
     return TextTable(
         title, list(forms), [[_cell(record[key], forms[key]) for key in forms] for record in records]

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from regsel.core.text import printable
 from regsel.report.multilevel import model_blocks
 from regsel.report.page import COLOURS, MARKERS, Picture, Section, styled, write_page
-from regsel.strijov.multilevel import Multilevel
+from regsel.strijov.multilevel_result import Multilevel
 
 _MOST_POINTS = 5000
 
@@ -27,7 +27,7 @@ def _rows(result: Multilevel) -> Picture:
     shown = slice(None, None, design.n // _MOST_POINTS + 1)
     labels = np.array([label for label in result.labels if label is not None])[shown]
     fitted, y = result.fitted[shown], design.data[shown, -1]
-    slopes = list(result.models[0]["coefficients"])[1:]
+    slopes = list(result.models[0].coefficients)[1:]
     if len(slopes) == 1:
         across, title = design.X[shown, design.column_names.index(slopes[0])], slopes[0]
     else:

@@ -1,32 +1,27 @@
-"""The forecast of a periodic series, and its back-test."""
+"""The forecast of a periodic series."""
 
 import logging
-from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
 
 import numpy as np
 
-from regsel.core.arrays import Floats, Ints, Mask
-from regsel.core.errors import InputError
+from regsel.core.arrays import Floats, Ints
+from regsel.core.errors import option
 from regsel.core.numbers import check_between, check_whole
-from regsel.core.pool import available_cores, map_tasks
-from regsel.design.design import Names
+from regsel.data.options import Names, checked_options
+from regsel.data.table import Source
+from regsel.strijov.backtest import RollingWindow, run_backtest
+from regsel.strijov.forecast_result import Forecast
 from regsel.strijov.mixture.search import MOST_MODELS
-from regsel.strijov.periodic.forecaster import (
-    LEAST_PAIRS,
-    Forecaster,
-    fit_forecaster,
-)
-from regsel.strijov.periodic.gaps import usable_pairs, without_slips
-from regsel.strijov.series.reading import Series, read_series
+from regsel.strijov.periodic.forecaster import LEAST_PAIRS, Forecaster
+from regsel.strijov.periodic.gaps import without_slips
+from regsel.strijov.series.reading import read_series
 
 LONGEST_PERIOD = 2016  # a week in steps of five minutes
 _DEFAULT_BACKTEST = 28
 
 
 def forecast(
-    series: Any,
+    series: Source,
     period: int,
     *,
     y: str | None = None,
@@ -40,16 +35,58 @@ def forecast(
     dates: str | None = None,
     x: Names = (),
     drop: Names = (),
-    na: Names = (),
     complete_cases: bool = False,
+    na: Names = (),
+    decimal: str | None = None,
+    header: int | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
     seed: int = 1,
-    cores: int | None = 1,
-) -> "Forecast":
-    """Forecast `horizon` values, one period by default, from the latest `window` periods.
+    cores: int | None = None,
+) -> Forecast:
+    """Forecast a periodic series, with intervals and a back-test.
 
-    `series` is a path, a DataFrame, a pandas Series or an array. The last `backtest` periods are also
-    forecast from the data before them: by default 28, or fewer of a short series. Up to `models` regimes are
-    sought. `level` is the coverage of the intervals, and `cores=None` uses every core.
+    The series is cut into periods. Kinds of period (regimes) that recur in a cycle are found, such as
+    workdays and days off, and each phase is regressed on the period before.
+
+    Args:
+        series: A path, a data frame, a pandas Series or an array. A pandas index of times gives the times.
+        period: The values in a period, from 2 to 2,016: 24 for the hours of a day.
+        y: The column of values. By default, the only column of numbers.
+        time: The column of times, or several that together tell the time. By default they are found.
+            Without any, the rows are consecutive.
+        horizon: The values to forecast. By default, one period's.
+        window: The latest periods to fit on; at least 5.
+        backtest: The last periods to score, each from the data before it; 0 for none. By default 28, or a
+            quarter of a short series.
+        refit_every: The periods between the back-test's fits.
+        models: The number of regimes to look for.
+        level: The intervals' coverage.
+        dates: "dmy", "mdy" or "ymd", where the dates leave their order unclear.
+        x: The only columns in which to look for the values.
+        drop: Columns to ignore.
+        complete_cases: Go on even if most times have no value.
+        na: More spellings of a missing value.
+        decimal: A file's decimal mark, "point" or "comma". By default it is found, as the header is.
+        header: The line of a file's header, from 1; 0 for none.
+        encoding: A text file's encoding, such as "cp1252".
+        sheet: A workbook's sheet.
+        seed: Of the random starts.
+        cores: The most cores for a long back-test. The result does not depend on it. By default all; but one
+            where workers are spawned, as on Windows and macOS. To ask for more there, put your script's
+            work under `if __name__ == "__main__":`.
+
+    Returns:
+        A `Forecast`: the values and their intervals, the regimes and their cycle, and the back-test.
+
+    Raises:
+        InputError: If the series or an option cannot be used.
+
+    Example:
+        >>> import numpy as np, regsel
+        >>> sales = np.tile([10, 20, 30, 15], 40) + np.random.default_rng(1).normal(0, 0.1, 160)
+        >>> regsel.forecast(sales, period=4).forecast.round().tolist()
+        [10.0, 20.0, 30.0, 15.0]
     """
     check_whole("period", period, 2, LONGEST_PERIOD)
     check_whole("window", window, LEAST_PAIRS + 1)
@@ -58,85 +95,56 @@ def forecast(
     check_whole("seed", seed, 0)
     check_whole("cores", cores, 1)
     check_between("level", level, 0.5, 0.999)
-    data = read_series(series, period, y, time, x=x, drop=drop, na=na, dates=dates, sparse=complete_cases)
+    reading = checked_options(na, decimal, header, encoding, sheet)
+    data = read_series(
+        series, period, y, time, x=x, drop=drop, reading=reading, dates=dates, sparse=complete_cases
+    )
     total = len(data.periods)
-    settings = _Settings(data, window, models, level, seed)
-    model, history = settings.fit(total), settings.history(total)
+    rolling = RollingWindow(series=data, window=window, models=models, level=level, seed=seed)
+    model, history = rolling.fit(total), rolling.history(total)
+    longest_backtest = total - LEAST_PAIRS - 1
     check_whole("horizon", horizon, 1, len(history) * period)
-    check_whole("backtest", backtest, 0, total - LEAST_PAIRS - 1)
+    check_whole("backtest", backtest, 0, longest_backtest)
+    if backtest is None:
+        backtest = min(_DEFAULT_BACKTEST, total // 4, longest_backtest)
     remarks = _remarks(history)
 
-    slots, times = data.timeline.lived(np.arange(data.end, data.end + (horizon or period)))
-    places = slots - (data.first + total) * period
-    count = (data.end % period + (horizon or period) - 1) // period + 1
-    ahead = model.predict(history, data.first + total, data.begun, count, level)
-    values, low, high = ahead.reshape(3, -1)[:, places]
-    numbers = data.first + np.arange(total - len(history), total)
+    next_period = data.first + total
+    end = data.end + (horizon or period)  # the slot after the last one forecast
+    periods_ahead = (end - 1) // period + 1 - next_period
+    ahead = model.predict(history, next_period, data.begun, periods_ahead, level)
+    slots, times = data.timeline.lived(np.arange(data.end, end))
+    values, low, high = ahead.reshape(3, -1)[:, slots - next_period * period]
+
+    numbers = np.arange(next_period - len(history), next_period)
+    cycle = np.roll(model.phases.pattern, -next_period)
+    naive_cycle = data.timeline.periods_a_week(period) or len(cycle)
+    return Forecast(
+        name=data.name,
+        period=period,
+        time=times,
+        forecast=values,
+        low=low,
+        high=high,
+        level=level,
+        labels=_regimes(model, numbers),
+        period_starts=data.timeline.texts(numbers * period),
+        cycle=cycle,
+        probabilities=model.phases.probabilities,
+        selected=model.phases.selected,
+        backtest=run_backtest(rolling, backtest, refit_every, naive_cycle, cores),
+        remarks=[*data.remarks, *remarks],
+        matrix=history,
+        series=data,
+        slots=slots,
+    )
+
+
+def _regimes(model: Forecaster, numbers: Ints) -> Ints:
+    """Of the window's periods. One that was not fitted gets the regime of its place in the cycle."""
     labels = model.phases.pattern[numbers % len(model.phases.pattern)]
     labels[model.numbers - numbers[0]] = model.phases.labels
-    if backtest is None:
-        backtest = min(_DEFAULT_BACKTEST, total // 4, total - LEAST_PAIRS - 1)
-    cycle = np.roll(model.phases.pattern, -(data.first + total))
-    lag = data.timeline.periods_a_week(period) or len(cycle)
-    scores = _backtest(settings, backtest, refit_every, lag, cores or available_cores())
-    return Forecast(
-        data.name, period, times, values, low, high, level, labels, data.timeline.texts(numbers * period),
-        cycle, model.phases.probabilities, model.phases.selected, scores, [*data.remarks, *remarks], history,
-        data, slots,
-    )  # fmt: skip
-
-
-@dataclass(frozen=True, eq=False)
-class Forecast:
-    name: str
-    period: int
-    time: list[Any]  # ISO text; numbers if the series had no dates
-    forecast: Floats
-    low: Floats
-    high: Floats
-    level: float
-    labels: Ints  # the regime of each period in the window; 1 is the commonest
-    period_starts: list[Any]
-    cycle: Ints  # the regimes expected, from the period after the window on
-    probabilities: Floats = field(repr=False)  # (phase, phase of the period before): of inclusion
-    selected: Mask = field(repr=False)
-    backtest: dict[str, float] | None  # the mean absolute errors, and more
-    remarks: list[str]
-    matrix: Floats = field(repr=False)  # (periods, P): the window, with NaN for gaps
-    series: Series = field(repr=False)
-    slots: Ints = field(repr=False)  # of `time`, on the series' timeline
-
-    def to_frame(self) -> Any:
-        import pandas as pd
-
-        return pd.DataFrame({name: getattr(self, name) for name in ("time", "forecast", "low", "high")})
-
-
-@dataclass(frozen=True)
-class _Settings:
-    data: Series
-    window: int
-    models: int
-    level: float
-    seed: int
-
-    def history(self, end: int) -> Floats:
-        return self.data.periods[max(end - self.window, 0) : end]
-
-    def can_fit(self, end: int) -> bool:
-        return len(usable_pairs(self.history(end))) >= LEAST_PAIRS
-
-    def fit(self, end: int) -> Forecaster:
-        """From the periods before `end`."""
-        history = self.history(end)
-        if not self.can_fit(end):
-            raise InputError(
-                f"There are too few periods in {self.data.source}: {len(history)} whole ones of "
-                f"{history.shape[1]} values, {np.isnan(history).sum():,} of those missing. A forecast needs "
-                f"{LEAST_PAIRS + 1} in a row, each at least half observed. Check --period and --window."
-            )
-        first = self.data.first + end - len(history)
-        return fit_forecaster(history, first, self.models, np.random.default_rng(self.seed))
+    return labels
 
 
 def _remarks(history: Floats) -> list[str]:
@@ -147,46 +155,9 @@ def _remarks(history: Floats) -> list[str]:
             f"Treated {len(slips):,} of the values as missing for being far out, such as {slips[0]:g}."
         )
     if unseen := np.count_nonzero(np.isnan(history).all(axis=0)):
-        remarks.append(f"{unseen} of the phases never have a value, and are interpolated. Check --period.")
+        remarks.append(
+            f"{unseen} of the phases never have a value, and are interpolated. Check {option('period')}."
+        )
     for remark in remarks:
         logging.getLogger("regsel").info(remark)
     return remarks
-
-
-def _backtest(settings: _Settings, count: int, every: int, lag: int, cores: int) -> dict[str, float] | None:
-    """All forecasts are scored on the same values: those that each of them can reach."""
-    periods = settings.data.periods
-    total = len(periods)
-    if not count:
-        return None
-    stretches = [(start, min(start + every, total)) for start in range(total - count, total, every)]
-    worth_workers = len(stretches) * periods.shape[1] > 200
-    parts = map_tasks(partial(_replay, settings), stretches, cores if worth_workers else 1)
-    ours, low, high = np.concatenate(parts, axis=1)
-    padded = np.vstack([np.full((lag, periods.shape[1]), np.nan), periods])
-    actual = periods[-count:]
-    errors = np.abs(np.array([ours, padded[-count - 1 : -1], padded[-count - lag : -lag]]) - actual)
-    scored = ~np.isnan(errors).any(axis=0)
-    if not scored.any():
-        return None
-    means = errors[:, scored].mean(axis=1).tolist()
-    slack = 1e-9 * np.abs(actual)  # an exact forecast is inside its interval
-    return dict(zip(("regsel", "naive_period", "naive_cycle"), means, strict=True)) | {
-        "coverage": 100 * float(((low - slack <= actual) & (actual <= high + slack))[scored].mean()),
-        "periods": count,
-        "cycle": lag,
-    }
-
-
-def _replay(settings: _Settings, stretch: tuple[int, int]) -> Floats:
-    """(3, periods, P): each period of the stretch from the data before it, by one fit at its start."""
-    data = settings.data
-    out, nothing = np.full((3, stretch[1] - stretch[0], len(data.begun)), np.nan), data.begun * np.nan
-    model = None
-    for step, end in enumerate(range(*stretch)):
-        if settings.can_fit(end):
-            model = model or settings.fit(end)
-            out[:, step] = model.predict(settings.history(end), data.first + end, nothing, 1, settings.level)[
-                :, 0
-            ]
-    return out

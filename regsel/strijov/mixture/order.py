@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regsel.core.pool import available_cores
 from regsel.strijov.evidence.posterior import Posterior, posterior
 from regsel.strijov.evidence.problem import Choice
 from regsel.strijov.evidence.search import polished
@@ -17,22 +18,32 @@ from regsel.strijov.mixture.null import Null, fit_null
 from regsel.strijov.mixture.search import fit_mixture
 
 _REPLICATE_ROWS = 2000
+_WORTH_THREADS = 5000  # numbers in a problem; on fewer, threads mostly wait for each other
 _OUTLIER_ERROR = 5  # medians
 
 
 class SplitTest(NamedTuple):
-    """The test of `models` against one fewer. A figure is NaN if the test ended before it."""
+    """The test of one more model. A figure is NaN if the test ended before it.
+
+    Attributes:
+        models: The number of models that was tested against one fewer.
+        verdict: "accepted", or in words why not.
+        separation: D, the squared Mahalanobis distance between the nearest two models' coefficients.
+        gain: In leave-one-out log likelihood.
+        p_value: Of that gain, from data simulated with one model fewer. It is a bound, if accepted.
+        accepted: Whether the further model is kept.
+    """
 
     models: int
     verdict: str
-    separation: float = math.nan  # D, between the nearest two models
-    gain: float = math.nan  # in log likelihood
+    separation: float = math.nan
+    gain: float = math.nan
     p_value: float = math.nan
     accepted: bool = False
 
 
 def choose_models(
-    scaled: Standardised, most: int, level: float | None, seed: int, cores: int
+    scaled: Standardised, most: int, level: float | None, seed: int, cores: int | None
 ) -> tuple[Choice, list[SplitTest]]:
     """Add models until a test fails. Without a level, add them up to `most`, untested."""
     fit, tests = fit_single(scaled, np.random.default_rng([seed, 0])), []
@@ -46,7 +57,9 @@ def choose_models(
     return fit, tests
 
 
-def _test(scaled: Standardised, fit: Choice, more: Choice, level: float, seed: int, cores: int) -> SplitTest:
+def _test(
+    scaled: Standardised, fit: Choice, more: Choice, level: float, seed: int, cores: int | None
+) -> SplitTest:
     """The new weights must differ, fit better than a free shape of noise, and gain more than by chance."""
     from scipy.special import chdtri
 
@@ -63,9 +76,13 @@ def _test(scaled: Standardised, fit: Choice, more: Choice, level: float, seed: i
         return result("the noise explains as much")
     replicates = math.ceil(fit.models / level - 1e-9) - 1
     replicate = partial(_replicate_gain, scaled, fit, null, seed)
-    pool = ThreadPoolExecutor(cores)
+    threads = 1
+    if scaled.problem.data.size > _WORTH_THREADS:
+        threads = cores or available_cores()
+    pool = ThreadPoolExecutor(threads)
     try:
-        gains = (pool.map if cores > 1 else map)(replicate, range(1, replicates + 1))
+        numbers = range(1, replicates + 1)
+        gains = pool.map(replicate, numbers) if threads > 1 else map(replicate, numbers)
         for tried, chance in enumerate(gains, 1):
             if chance >= gain:  # Besag and Clifford's sequential p-value
                 return result("chance gains as much", p_value=1 / tried)

@@ -60,12 +60,12 @@ class Forecaster:
     def _shocks(self, standard: Floats, usable: Ints, first: int) -> tuple[Floats, Floats]:
         """Past errors in units of their expected size, and that size now, by regime and phase."""
         fresh = usable[first + usable > self.numbers[-1]]
-        errors = np.vstack(
-            [self.errors, *(standard[i] - self._step(standard[i - 1], first + i)[0] for i in fresh)]
-        )
+        errors_since_fit = [standard[i] - self._step(standard[i - 1], first + i)[0] for i in fresh]
+        errors = np.vstack([self.errors, *errors_since_fit])
         pattern, magnitudes = self.phases.pattern, np.abs(errors) + 1e-12
         regimes = pattern[np.append(self.numbers, first + fresh) % len(pattern)] - 1
         members = regimes == np.arange(len(self.slopes))[:, None]
+        # Each regime's mean size, drawn towards that of all as if by five more periods.
         sizes = (members @ magnitudes + 5 * magnitudes.mean(axis=0)) / (members.sum(axis=1)[:, None] + 5)
         unrest = [1.0]  # as it could be foreseen before each period
         for size in (magnitudes / sizes[regimes]).mean(axis=1).tolist():
@@ -84,8 +84,11 @@ def fit_forecaster(window: Floats, first: int, regimes: int, rng: np.random.Gene
     phases = fit_phases(pairs, regimes, rng)
     intercepts, slopes, errors = _fit_all_lags(pairs, phases)
     period, share = window.shape[1], _SELECTED_SHARE
-    selected = phases.weights[phases.pattern - 1, :, 1 + period + np.arange(len(phases.pattern))]
-    intercepts += share * (selected + phases.weights[phases.pattern - 1, :, 0] - intercepts)
+    regime_at, positions = phases.pattern - 1, np.arange(len(phases.pattern))
+    selected_intercepts = (
+        phases.weights[regime_at, :, 1 + period + positions] + phases.weights[regime_at, :, 0]
+    )
+    intercepts += share * (selected_intercepts - intercepts)
     slopes += share * (phases.weights[:, :, 1 : 1 + period].mT - slopes)
     floor = 0.0 if filled.min() >= 0 else -np.inf
     return Forecaster(phases, pairs.numbers, intercepts, slopes, errors, centre, scale, floor)
@@ -121,6 +124,8 @@ def _margins(errors: Floats, level: float) -> Floats:
     sizes, n = np.abs(errors), len(errors)
     # Each error is measured against the others, as a new one will be.
     ratios = errors / ((sizes.sum(axis=0) - sizes) / (n - 1) + 1e-12)
-    unknown = sizes.any(axis=0) | ~sizes.any()
+    unknown = sizes.any(axis=0)  # a phase that is already known has no error
+    if not unknown.any():
+        return np.zeros((3, len(unknown)))
     low, high = np.quantile(ratios[:, unknown], [0.5 - level / 2, 0.5 + level / 2])
     return np.outer([0, min(low, 0), max(high, 0)], sizes.mean(axis=0))

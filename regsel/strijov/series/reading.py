@@ -2,15 +2,14 @@
 
 import logging
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints
-from regsel.core.errors import InputError
+from regsel.core.errors import InputError, option
 from regsel.data.cells import is_missing
-from regsel.data.table import Table, as_names, read_table
-from regsel.design.design import Names
+from regsel.data.options import Names, ReadOptions, as_names
+from regsel.data.table import Source, Table, read_source
 from regsel.strijov.series.time_columns import column_slots, find_time, index_slots, time_index
 from regsel.strijov.series.timeline import Timeline
 from regsel.strijov.series.timestamps import DATE_ORDERS, HOUR
@@ -20,8 +19,10 @@ _SPARSEST = 100  # times for each value
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    name: str
-    source: str
+    """Values on a timeline, P to a period. A slot is a time's number on that timeline."""
+
+    name: str  # of the column
+    source: str  # the file, for messages
     periods: Floats  # (periods, P): those that have ended, with NaN for gaps
     begun: Floats  # (P,): the period after those, NaN from the last value on
     first: int  # the number of periods[0]; period i starts at slot i × P
@@ -31,14 +32,14 @@ class Series:
 
 
 def read_series(
-    data: Any,
+    data: Source,
     period: int,
     y: str | None = None,
     time: Names = (),
     *,
     x: Names = (),
     drop: Names = (),
-    na: Names = (),
+    reading: ReadOptions | None = None,
     dates: str | None = None,
     sparse: bool = False,
 ) -> Series:
@@ -49,8 +50,8 @@ def read_series(
     """
     order = dates and dates.lower()
     if order and order not in DATE_ORDERS:
-        raise InputError(f"The order of dates is one of {', '.join(DATE_ORDERS)}, not {dates!r}.")
-    table = read_table(data, as_names(na))
+        raise InputError(f"{option('dates')} must be one of {', '.join(DATE_ORDERS)}, not {dates!r}.")
+    table = read_source(data, reading or ReadOptions())
     remarks = list(table.remarks)
     dropped = {table.find(name) for name in as_names(drop)}
     value = None if y is None else table.find(y)
@@ -73,7 +74,9 @@ def read_series(
     else:
         _check_blank_lines(table)
         if len(table.names) > 1:
-            remarks.append("No column of times was found, so the rows are taken as consecutive. See --time.")
+            remarks.append(
+                f"No column of times was found, so the rows are taken as consecutive. See {option('time')}."
+            )
         timeline, slots = Timeline("number", 1, 1), rows
     _check_gaps(table, rows, slots, sparse)
     grid, first = _to_grid(table, rows, values[rows], slots, period, timeline, remarks)
@@ -90,7 +93,9 @@ def _find_value(table: Table, names: list[str]) -> str:
     if not numeric:
         raise InputError(f"There is no column of numbers to forecast in {table.name}.")
     shown = ", ".join(map(repr, numeric[:10]))
-    raise InputError(f"Several columns of {table.name} could be the series: {shown}. Choose one with --y.")
+    raise InputError(
+        f"Several columns of {table.name} could be the series: {shown}. Choose one with {option('y')}."
+    )
 
 
 def _check_values(table: Table, name: str, values: Floats) -> None:
@@ -129,10 +134,12 @@ def _check_gaps(table: Table, rows: Ints, slots: Ints, sparse: bool) -> None:
     if span > len(slots) * (_SPARSEST if sparse else 2):
         order = np.argsort(slots)
         widest = np.diff(slots[order]).argmax()
+        advice = "Check the times"
+        if span <= _SPARSEST * len(slots):
+            advice += f", or give {option('complete_cases', True)} to go on"
         raise InputError(
             f"Only {len(slots):,} of the series' {span:,} times have a value. The longest gap lies between "
-            f"{table.place(rows[order[widest]])} and {table.place(rows[order[widest + 1]])}. Check the times"
-            f"{', or give --complete-cases to go on' * (span <= _SPARSEST * len(slots))}."
+            f"{table.place(rows[order[widest]])} and {table.place(rows[order[widest + 1]])}. {advice}."
         )
 
 
@@ -145,9 +152,7 @@ def _to_grid(
     steps = np.diff(slots)
     span, distinct = int(slots[-1] - slots[0]) + 1, 1 + np.count_nonzero(steps)
     clashes = np.flatnonzero((steps == 0) & (np.diff(values) != 0))
-    # When clocks go back, one hour a year comes twice.
-    hour = HOUR // timeline.step if timeline.unit == "clock" else 0
-    if len(clashes) > hour * (1 + span // max(hour * 24 * 360, 1)):
+    if len(clashes) > _repeated_by_daylight_saving(timeline, span):
         raise InputError(
             f"{table.place(rows[clashes[0] + 1])}: the time {timeline.texts(slots[clashes[:1]])[0]} comes "
             "again with another value. Keep one series in the file, and one value for each time."
@@ -162,8 +167,19 @@ def _to_grid(
         gap = timeline.texts(slots[[(steps > 1).argmax()]] + 1)[0]
         remarks.append(f"No value at {span - distinct:,} of {span:,} times, first at {gap}.")
     first = (int(slots[0]) + (period - 1) // 2) // period
-    size, whole = ((int(slots[-1]) + 1) // period + 1 - first) * period, slots >= first * period
+    unfinished = (int(slots[-1]) + 1) // period  # the number of the period that holds the next slot
+    size = (unfinished + 1 - first) * period
+    whole = slots >= first * period
     places = slots[whole] - first * period
     with np.errstate(invalid="ignore"):
         grid = np.bincount(places, values[whole], size) / np.bincount(places, minlength=size)
     return grid.reshape(-1, period), first
+
+
+def _repeated_by_daylight_saving(timeline: Timeline, span: int) -> int:
+    """The most of `span` slots that can come twice: one hour's a year, when the clocks go back."""
+    if timeline.unit != "clock" or timeline.step > HOUR:
+        return 0
+    slots_an_hour = int(HOUR // timeline.step)
+    years = 1 + span // (slots_an_hour * 24 * 360)
+    return slots_an_hour * years

@@ -3,17 +3,20 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta, timezone
-from typing import Any
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints
-from regsel.core.errors import InputError
+from regsel.core.errors import InputError, option
 from regsel.data.cells import as_text, spelling
-from regsel.data.table import Table
+from regsel.data.table import Source, Table
 from regsel.strijov.series.timeline import Timeline, lay_out
 from regsel.strijov.series.timestamps import DAY, HOUR, SECOND, is_date, parse_stamps, split_stamp
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _DATE_NAMES = {"timestamp", "date", "datetime", "ds"}
 _TIME_NAMES = _DATE_NAMES | {"time", "t", "epoch"}
@@ -36,21 +39,22 @@ def find_time(table: Table, names: list[str]) -> list[str]:
     spelt = {spelling(name): name for name in names}
     if not dated and {"year", "month"} <= set(spelt):
         return [spelt[part] for part in _PARTS if part in spelt]
-    dated = dated or [name for key, name in spelt.items() if key in _DATE_NAMES and len(table.names) > 1]
+    if len(table.names) == 1:  # a lone column holds the values, whatever its name
+        spelt = {}
+    dated = dated or [name for key, name in spelt.items() if key in _DATE_NAMES]
     if dated:
         hours = [
             name for name in names if name != dated[0] and (name in clocks or spelling(name) in _HOUR_NAMES)
         ]
         return [dated[0], *hours[:1]]
-    return (clocks or [name for key, name in spelt.items() if key in _TIME_NAMES and len(table.names) > 1])[
-        :1
-    ]
+    timed = clocks or [name for key, name in spelt.items() if key in _TIME_NAMES]
+    return timed[:1]
 
 
-def time_index(data: Any) -> Any:
+def time_index(data: Source) -> "pd.Index | None":
     """A pandas index of times, if `data` has one."""
-    index: Any = getattr(data, "index", None)
-    if not hasattr(index, "inferred_type") or not len(index):
+    index = getattr(data, "index", None)
+    if index is None or not hasattr(index, "inferred_type") or not len(index):
         return None
     if index.inferred_type == "period":
         return index.to_timestamp()
@@ -59,7 +63,7 @@ def time_index(data: Any) -> Any:
 
 
 def index_slots(
-    table: Table, index: Any, rows: Ints, period: int, order: str | None
+    table: Table, index: "pd.Index", rows: Ints, period: int, order: str | None
 ) -> tuple[Timeline, Ints]:
     if index.hasnans:
         raise InputError(f"{table.place(int(index.isna().argmax()))}: the index has no time.")
@@ -86,9 +90,8 @@ def column_slots(
     offset = None
     if spelling(first) == "year" and rest:
         days = texts(rest[1]) if len(rest) > 1 else ["1"] * len(rows)
-        clock = parse_stamps(
-            list(map("-".join, zip(texts(first), texts(rest[0]), days, strict=True))), "ymd", place
-        )[0]
+        joined = ["-".join(parts) for parts in zip(texts(first), texts(rest[0]), days, strict=True)]
+        clock = parse_stamps(joined, "ymd", place).clock
         rest = rest[2:]
     elif table.is_numeric(first) and not _is_packed(table.numbers(first)[rows[0]]):
         numbers = table.numbers(first)[rows]
@@ -101,7 +104,7 @@ def column_slots(
         clock, offset = parse_stamps(texts(first), order, place)
     if len(rest) > 1:
         raise InputError(
-            "--time names timestamps, or dates and hours, or a year, a month, a day and an hour."
+            f"{option('time')} names timestamps, or dates and hours, or a year, a month, a day and an hour."
         )
     if rest and table.is_numeric(rest[0]):
         clock = clock // DAY * DAY + _from_hours(table.numbers(rest[0])[rows], rest[0], place)
@@ -141,7 +144,8 @@ def _from_hours(hours: Floats, name: str, place: Place) -> Ints:
     """Hours count from 0 to 23, or from 1 to 24."""
     if (wrong := (hours < 0) | (hours > 25)).any():
         raise InputError(f"{place(int(wrong.argmax()))}: {name!r} is not an hour of the day.")
-    return np.rint((hours - (hours.min() == 1 and hours.max() >= 24)) * HOUR).astype(np.int64)
+    first_hour = 1 if hours.min() == 1 and hours.max() >= 24 else 0
+    return np.rint((hours - first_hour) * HOUR).astype(np.int64)
 
 
 def _time_of_day(cells: list[str], place: Place) -> Ints:

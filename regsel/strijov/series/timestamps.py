@@ -1,4 +1,9 @@
-"""Timestamps in their usual spellings, as microseconds since 1970 by the wall clock."""
+"""Timestamps in their usual spellings, as microseconds since 1970 by the wall clock.
+
+NumPy reads plain ISO times, and dateutil the dates that need no order. The rest is read here because pandas
+fails on it or guesses: 2024013113, 24:00, 13.00, Q1 2024, Jan-15 as a month, offsets that change, and the
+order of day and month.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -9,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel.core.arrays import Ints
-from regsel.core.errors import InputError
+from regsel.core.errors import InputError, option
 
 SECOND = 10**6
 HOUR = 3600 * SECOND
@@ -43,7 +48,8 @@ def parse_stamps(cells: Sequence[str], order: str | None, place: Callable[[int],
             return Stamps(np.array(cells, "M8[us]").astype(np.int64), None)
     days, times = zip(*map(split_stamp, cells), strict=True)
     readings = {text: _read_clock(text) for text in set(times)}
-    for row in (row for row, text in enumerate(times) if readings[text] is None):
+    if None in readings.values():
+        row = next(row for row, text in enumerate(times) if readings[text] is None)
         raise InputError(f"{place(row)}: {cells[row]!r} is not a time of day. Correct it.")
     since_midnight, offsets = np.array([readings[text] for text in times]).T
     clock = _read_days(days, order, place) * DAY + since_midnight.astype(np.int64)
@@ -83,7 +89,7 @@ def _read_clock(text: str) -> tuple[float, float] | None:
     if hour > (12 if found["half"] else 24) or minute > 59 or second >= 61:
         return None
     if found["half"]:
-        hour = hour % 12 + 12 * (found["half"] in "pP")
+        hour = hour % 12 + (12 if found["half"].lower() == "p" else 0)
     lead = 0 if found["zone"] else np.nan
     if found["offset"]:
         digits = found["offset"][1:].replace(":", "")
@@ -107,17 +113,18 @@ def _read_days(texts: Sequence[str], order: str | None, place: Callable[[int], s
             f"{place(texts.index(text))}: {text[:60]!r} is not a date, or not in the order of the others. "
             "Write it like 2024-01-31."
         )
-    if len(fitting) > 1 and np.ptp(list(readings["ymd"].values()) if "ymd" in fitting else [0]) > 0:
+    if len(fitting) > 1 and "ymd" in fitting and len(set(readings["ymd"].values())) > 1:
         # A two-digit year reads as a day too. Mistaking it scatters the dates over decades.
         spans = {way: np.ptp(list(readings[way].values())) for way in fitting}
         fitting = [way for way in fitting if spans[way] <= 40 * min(spans.values()) + 366]
     days = readings[fitting[0]]
     for way in fitting[1:]:
-        for text in (text for text in distinct if readings[way][text] != days[text]):
+        if readings[way] != days:
+            text = next(text for text in distinct if readings[way][text] != days[text])
             one, other = (date.fromordinal(_EPOCH + (read[text] or 0)) for read in (days, readings[way]))
             raise InputError(
                 f"{place(texts.index(text))}: the date {text!r} is ambiguous: {one} or {other}. "
-                f"Give --dates {fitting[0]} or --dates {way}."
+                f"Give {option('dates', fitting[0])} or {option('dates', way)}."
             )
     return np.array([days[text] for text in texts], np.int64)
 
