@@ -17,7 +17,7 @@ def test_evidence_keeps_its_terms_and_the_rows_set_aside():
     y[[5, 17, 60]] += [9, -12, 15]
     result = regsel.select(X, y, method="evidence")
     assert result.selected == ["x1", "x4"]
-    assert list(result.outliers) == [5, 17, 60]
+    assert result.methods["evidence"].outliers == [5, 17, 60]
 
 
 def test_multilevel_keeps_its_models_and_fields():

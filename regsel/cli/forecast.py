@@ -69,7 +69,7 @@ def command(
         series, period, y=y, time=time, dates=dates, horizon=horizon, level=level, window=window, models=models,
         backtest=backtest, refit_every=refit_every, x=x, drop=drop, complete_cases=complete_cases, seed=seed,
         na=na, decimal=decimal, header=header, encoding=encoding, sheet=sheet,
-        cores=cores or available_cores(),  # unlike a user's script, the command is safe to spawn from
+        cores=cores or available_cores(),  # the command can spawn workers safely
     )  # fmt: skip
     show(forecast_document(result), form)
     if report or out:

@@ -7,6 +7,7 @@ from typer import Option
 
 from regsel.cli import data_options as shared
 from regsel.cli.console import FormatOption, remark
+from regsel.core.errors import InputError
 from regsel.report.document import Format
 from regsel.report.output import show
 
@@ -46,6 +47,8 @@ def command(
     from regsel.report.multilevel import multilevel_document
     from regsel.strijov.multilevel import multilevel
 
+    if predict and predict != "-" and not Path(predict).exists():  # before the fit, which may be long
+        raise InputError(f"{predict} cannot be read: there is no such file.")
     result = multilevel(
         data, y, models, max_models=max_models, alpha=alpha, x=x, drop=drop, keep=keep, factor=factor,
         complete_cases=complete_cases, na=na, decimal=decimal, header=header, encoding=encoding, sheet=sheet,

@@ -126,6 +126,6 @@ def _margins(errors: Floats, level: float) -> Floats:
     ratios = errors / ((sizes.sum(axis=0) - sizes) / (n - 1) + 1e-12)
     unknown = sizes.any(axis=0)  # a phase that is already known has no error
     if not unknown.any():
-        return np.zeros((3, len(unknown)))
+        return np.zeros((3, errors.shape[1]))
     low, high = np.quantile(ratios[:, unknown], [0.5 - level / 2, 0.5 + level / 2])
     return np.outer([0, min(low, 0), max(high, 0)], sizes.mean(axis=0))
