@@ -21,22 +21,31 @@ if TYPE_CHECKING:
     from regsel.selection.result import SelectResult
     from regsel.selection.select import select
     from regsel.strijov.forecast import forecast
+    from regsel.strijov.forecast_result import Backtest, Forecast
+    from regsel.strijov.mixture.order import SplitTest
     from regsel.strijov.multilevel import multilevel
+    from regsel.strijov.multilevel_result import Multilevel, MultilevelPredictions, Submodel
     from regsel.study.results import load
     from regsel.study.run import run
 
 __version__ = "0.1.0"
 __all__ = [
+    "Backtest",
     "Bootstrap",
     "Coefficient",
     "Fit",
+    "Forecast",
     "InputError",
     "ModelFrequency",
     "Move",
+    "Multilevel",
+    "MultilevelPredictions",
     "Predictions",
     "RegselError",
     "SelectResult",
     "SelectedModel",
+    "SplitTest",
+    "Submodel",
     "Subset",
     "TermTest",
     "forecast",
@@ -65,6 +74,12 @@ _HOMES = {
     "Predictions": "regsel.selection.records",
     "Subset": "regsel.selection.records",
     "TermTest": "regsel.selection.records",
+    "Backtest": "regsel.strijov.forecast_result",
+    "Forecast": "regsel.strijov.forecast_result",
+    "Multilevel": "regsel.strijov.multilevel_result",
+    "MultilevelPredictions": "regsel.strijov.multilevel_result",
+    "Submodel": "regsel.strijov.multilevel_result",
+    "SplitTest": "regsel.strijov.mixture.order",
 }
 
 

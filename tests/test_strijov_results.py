@@ -29,6 +29,7 @@ def test_a_multilevel_result_is_frozen_and_predicts_after_pickling(mixed):
     result = regsel.multilevel(mixed, "y")
     found = result.predictions(mixed)
     copy = pickle.loads(pickle.dumps(result))
+    assert isinstance(copy, regsel.Multilevel) and isinstance(copy.models[0], regsel.Submodel)
     np.testing.assert_array_equal(copy.predict(mixed), found.prediction)
     assert copy.models[1].coefficients == result.models[1]["coefficients"] and found.labels == found["labels"]
     assert result.predictions(mixed.drop(columns="y")).labels is None
@@ -42,6 +43,7 @@ def test_a_forecast_is_frozen_and_pickles(sales):
     times = pd.date_range("2024-01-01", periods=120, freq="6h", tz="Europe/Berlin")
     result = regsel.forecast(pd.Series(sales, times), 4)
     copy = pickle.loads(pickle.dumps(result))
+    assert isinstance(copy, regsel.Forecast) and isinstance(copy.backtest, regsel.Backtest)
     assert copy.to_frame().equals(result.to_frame()) and copy.backtest.regsel == result.backtest["regsel"]
     with pytest.raises(AttributeError):
         result.level = 0.5

@@ -66,10 +66,10 @@ def command(
     from regsel.strijov.forecast import forecast
 
     result = forecast(
-        series, period, y=y, time=time, dates=dates, horizon=horizon, level=level, window=window, models=models,
-        backtest=backtest, refit_every=refit_every, x=x, drop=drop, complete_cases=complete_cases, seed=seed,
-        na=na, decimal=decimal, header=header, encoding=encoding, sheet=sheet,
-        cores=cores or available_cores(),  # the command can spawn workers safely
+        series, period, y=y, time=time, dates=dates, horizon=horizon, level=level, window=window,
+        models=models, backtest=backtest, refit_every=refit_every, x=x, drop=drop,
+        complete_cases=complete_cases, na=na, decimal=decimal, header=header, encoding=encoding, sheet=sheet,
+        seed=seed, cores=cores or available_cores(),  # the command can spawn workers safely
     )  # fmt: skip
     show(forecast_document(result), form)
     if report or out:

@@ -6,14 +6,16 @@ import numpy as np
 
 from regsel.core.arrays import Floats
 from regsel.report.document import Block, Document, TextTable
-from regsel.strijov.multilevel_result import Multilevel, Predictions, Submodel
+from regsel.strijov.multilevel_result import Multilevel, MultilevelPredictions, Submodel
 
 _MOST_LISTED = 30  # outliers; JSON and CSV have them all
 
 _Row = dict[str, float | None]  # its columns depend on the number of models
 
 
-def multilevel_document(result: Multilevel, predictions: Predictions | None, rows: bool) -> Document:
+def multilevel_document(
+    result: Multilevel, predictions: MultilevelPredictions | None, rows: bool
+) -> Document:
     """CSV has one record for each row of the data, or for each row predicted."""
     blocks = model_blocks(result)
     payload = {
@@ -103,7 +105,7 @@ def _row_records(labels: list[int | None], membership: Floats) -> list[_Row]:
     return [dict(zip(keys, (row, label, *shares), strict=True)) for row, (label, shares) in rows]
 
 
-def _prediction_records(found: Predictions) -> list[_Row]:
+def _prediction_records(found: MultilevelPredictions) -> list[_Row]:
     columns = {"prediction": found.prediction}
     for number, (values, shares) in enumerate(zip(found.by_model.T, found.shares.T, strict=True), 1):
         columns |= {f"model_{number}": values, f"share_{number}": shares}

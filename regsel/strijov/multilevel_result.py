@@ -34,7 +34,7 @@ class Submodel(Record):
     covariance: Floats
 
 
-class Predictions(Record):
+class MultilevelPredictions(Record):
     """What K models say of new rows, with NaN where a needed value is missing. Fields also read as keys.
 
     Attributes:
@@ -89,17 +89,19 @@ class Multilevel:
         """
         return self.predictions(new).prediction
 
-    def predictions(self, new: Source) -> Predictions:
+    def predictions(self, new: Source) -> MultilevelPredictions:
         """Like `predict`, with each model's value and share, and labels if the rows have the response."""
         table = self.design.encoder.read(new)
         chosen = self.design.encoder.encode(table, self._fit.active)
         by_model, shares = self._by_model(chosen), self._shares(table)
-        found = Predictions(prediction=(by_model * shares).sum(axis=1), by_model=by_model, shares=shares)
+        found = MultilevelPredictions(
+            prediction=(by_model * shares).sum(axis=1), by_model=by_model, shares=shares
+        )
         if self.design.response not in table.columns:
             return found
         membership = self._classify(np.column_stack([chosen, table.numbers(self.design.response)]))
         labels = [None if np.isnan(row[0]) else int(row.argmax()) for row in membership]
-        return Predictions(**found, membership=membership, labels=labels)
+        return MultilevelPredictions(**found, membership=membership, labels=labels)
 
     @cached_property
     def fitted(self) -> Floats:
