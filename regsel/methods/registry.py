@@ -1,7 +1,6 @@
 """Methods by name, from a config or a command line."""
 
 import inspect
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, Literal, get_args, get_origin
@@ -36,11 +35,11 @@ def parse_method(spec: Any) -> Method:
 def label_methods(specs: Iterable[Any]) -> dict[str, Method]:
     """Each method under its label: the one given, else its name, with its options if two would clash."""
     parsed = [_parse(spec) for spec in specs]
-    uses = Counter(label or name for _, name, label in parsed)
+    wanted = [label or name for _, name, label in parsed]
     labelled: dict[str, Method] = {}
     for method, name, label in parsed:
         if label is None:
-            options = method.options() if uses[name] > 1 else {}
+            options = method.options() if wanted.count(name) > 1 else {}
             label = (
                 f"{name}:{','.join(f'{key}={value}' for key, value in options.items())}" if options else name
             )

@@ -266,7 +266,8 @@ def _fixed(value: float, decimals: int) -> str:
 
 
 def _criterion(key: str, value: float) -> str:
-    return _fixed(value + 0.0, {"adjr2": 4, "Cp": 6}.get(key, 2))
+    decimals = {"adjr2": 4, "Cp": 6}.get(key, 2)
+    return _fixed(round(value, decimals) + 0.0, decimals)  # adding 0 takes the sign off a zero
 
 
 def _p(value: float) -> str:

@@ -59,7 +59,9 @@ class Analysis:
 
     def search(self, job: str, allowance: Allowance, question: Callable[[Engine], Answer]) -> Answer:
         """Put a question to an engine, and show its progress under the name `job`."""
-        with self.watch(job) as progress:
+        if self.watcher is None:
+            return question(self.make_engine(allowance))
+        with self.watcher(job) as progress:
             return question(self.make_engine(allowance, progress))
 
     def warn_unproven(self, job: str, allowance: Allowance) -> None:
