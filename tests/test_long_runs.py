@@ -16,6 +16,7 @@ import pytest
 from conftest import ROOT, exported
 
 import regsel
+from regsel.core.own_files import OwnFiles
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -105,7 +106,7 @@ def study(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "number", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM], ids=lambda number: number.name
+    "number", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda number: number.name
 )
 def test_a_stopped_run_leaves_no_worker_and_resumes(study, cli, number):
     process = study.start()
@@ -135,7 +136,7 @@ def test_a_killed_worker_is_replaced_and_a_second_run_is_refused(study, cli):
     process = study.start()
     psutil.Process(process.pid).children()[0].kill()
     assert "Another run is writing" in cli(*study.command, "--fresh", status=2).stderr
-    (study.out / "report.html").write_text("partial")
+    OwnFiles(study.out).write("report.html", "partial")
     study.finish(process)
     assert not (study.out / "report.html").exists()
 
@@ -182,8 +183,8 @@ def test_a_dask_cluster_survives_a_killed_worker(study, tmp_path_factory):
         workers[0].kill()
         study.finish(process)
         assert exported(regsel.run(SMALL, scheduler=client)) == exported(regsel.run(SMALL))
-        client.run(lambda: setattr(sys.modules["regsel"], "__version__", "0.0.1"))
-        with pytest.raises(regsel.InputError, match=r"has regsel 0\.0\.1"):
+        client.run(lambda: sys.modules["regsel.plugins.fingerprint"].environment().update(numpy="1.0"))
+        with pytest.raises(regsel.InputError, match=r"has numpy 1\.0, not"):
             regsel.run(SMALL, scheduler=client)
 
 
@@ -248,14 +249,6 @@ def test_fresh_and_timing_runs_set_old_results_aside(tmp_path):
     assert list(regsel.run(SMALL, tmp_path, cores=[1, 2]).summary.cores) == [1, 2, 1, 2]
     assert [exported(regsel.load(old)) for old in (tmp_path / "previous").iterdir()] == [expected] * 2
     assert (tmp_path / "notes.txt").read_text() == "mine"
-
-
-@pytest.mark.parametrize(("name", "message"), [("summary.csv", "in the way"), ("trials.sqlite", "damaged")])
-def test_other_files_are_never_overwritten(tmp_path, name, message):
-    (tmp_path / name).write_text("mine" * 100)
-    with pytest.raises(regsel.InputError, match=message):
-        regsel.run(SMALL, tmp_path)
-    assert (tmp_path / name).read_text() == "mine" * 100
 
 
 def test_a_store_of_format_1_opens_whole(tmp_path):

@@ -26,6 +26,9 @@ def main() -> None:
     gc.set_threshold(500_000)
     gc.callbacks.append(lambda *_: gc.set_threshold(*usual))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup ignores it
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    _replace_closed_streams()
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     logger = logging.getLogger("regsel")
     logger.addHandler(_Remarks())
@@ -42,6 +45,16 @@ def main() -> None:
         sys.exit(2)
     finally:
         gc.freeze()  # or the exit would walk through every imported object
+
+
+def _replace_closed_streams() -> None:
+    """Started with a standard stream closed, a command still does its work, and that output goes nowhere."""
+    for name, mode in [("stdin", "r"), ("stdout", "w"), ("stderr", "w")]:
+        if getattr(sys, name) is None:
+            # Opened in this order, each takes its stream's descriptor, which a results file otherwise would.
+            stream = open(os.devnull, mode, encoding="utf-8")  # noqa: SIM115
+            os.set_inheritable(stream.fileno(), True)
+            setattr(sys, name, stream)
 
 
 def build(commands: list[str]) -> typer.Typer:

@@ -4,14 +4,17 @@ import math
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from regsel.core.text import printable
 from regsel.report.document import Format
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 FormatOption = Annotated[
     Format,
@@ -25,14 +28,16 @@ _LOG_SECONDS = 10
 
 
 def remark(text: str) -> None:
-    print(*map(printable, text.split("\n")), sep="\n", file=sys.stderr, flush=True)
+    """Tell the user something, on standard error."""
+    with suppress(OSError):  # the terminal has gone, which must not cost the work
+        print(*map(printable, text.split("\n")), sep="\n", file=sys.stderr, flush=True)
 
 
 @contextmanager
 def progress(what: str) -> Iterator[Callable[[float, float], None]]:
     """A function to call with the work done and the total: a bar on a terminal, rare lines in a log."""
     started = shown = time.monotonic()
-    bar: Any = None
+    bar: Progress | None = None
     since, done_since, latest = started, 0.0, math.inf
     terminal = sys.stderr.isatty()
 
@@ -56,7 +61,7 @@ def progress(what: str) -> Iterator[Callable[[float, float], None]]:
         yield update
 
 
-def _bar(what: str) -> Any:
+def _bar(what: str) -> "Progress":
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress

@@ -3,14 +3,14 @@
 import sys
 
 from regsel.cli.console import remark
-from regsel.cli.study_options import FolderArgument
+from regsel.cli.study_options import FolderArgument, RunOption
 
 
-def command(folder: FolderArgument) -> None:
+def command(folder: FolderArgument, run: RunOption = None) -> None:
     """Print every stored trial's selection as CSV."""
     from regsel.study.results import load
 
-    results = load(folder)
+    results = load(folder, run)
     results.export(sys.stdout)
     if results.partial:
         remark("Partial results: the run has not finished, so some trials are missing.")

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from regsel.cli import data_options as shared
 from regsel.cli.console import FormatOption, remark
+from regsel.cli.reports import report_folder
 from regsel.report.document import Format
 from regsel.report.output import show
 
@@ -65,6 +66,7 @@ def command(
     from regsel.report.forecast import forecast_document
     from regsel.strijov.forecast import forecast
 
+    folder = report_folder("forecast", series, report, out)
     result = forecast(
         series, period, y=y, time=time, dates=dates, horizon=horizon, level=level, window=window,
         models=models, backtest=backtest, refit_every=refit_every, x=x, drop=drop,
@@ -72,8 +74,7 @@ def command(
         seed=seed, cores=cores or available_cores(),  # the command can spawn workers safely
     )  # fmt: skip
     show(forecast_document(result), form)
-    if report or out:
+    if folder:
         from regsel.report.forecast_page import write_forecast_page
 
-        folder = out or Path("results", f"{'stdin' if series == '-' else Path(series).stem}-forecast")
         remark(f"Wrote {write_forecast_page(folder, result)}")

@@ -7,6 +7,7 @@ from typer import Option
 
 from regsel.cli import data_options as shared
 from regsel.cli.console import FormatOption, remark
+from regsel.cli.reports import report_folder
 from regsel.core.errors import InputError
 from regsel.report.document import Format
 from regsel.report.output import show
@@ -47,6 +48,7 @@ def command(
     from regsel.report.multilevel import multilevel_document
     from regsel.strijov.multilevel import multilevel
 
+    folder = report_folder("multilevel", data, report, out)
     if predict and predict != "-" and not Path(predict).exists():  # before the fit, which may be long
         raise InputError(f"{predict} cannot be read: there is no such file.")
     result = multilevel(
@@ -61,8 +63,7 @@ def command(
             remark(text)
         predictions = result.predictions(new)
     show(multilevel_document(result, predictions, rows), form)
-    if report or out:
+    if folder:
         from regsel.report.multilevel_page import write_multilevel_page
 
-        folder = out or Path("results", f"{'stdin' if data == '-' else Path(data).stem}-multilevel")
         remark(f"Wrote {write_multilevel_page(folder, result)}")

@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from regsel.cli.console import FormatOption, remark
-from regsel.cli.study_options import FolderArgument, PluginOption
+from regsel.cli.study_options import FolderArgument, PluginOption, RunOption
 from regsel.core.text import write_csv
 from regsel.report.document import Document, Format, TextTable
 from regsel.report.output import show
@@ -20,6 +20,7 @@ def command(
     method: Annotated[
         str | None, Option(metavar="M", help="Rerun this method, and print its choice.")
     ] = None,
+    run: RunOption = None,
     plugin: PluginOption = None,
     form: FormatOption = Format.RICH,
 ) -> None:
@@ -28,7 +29,7 @@ def command(
     from regsel.study.records import term_list
     from regsel.study.results import load
 
-    results = load(folder)
+    results = load(folder, run)
     if method is None:
         X, y, _ = results.replay(cell, trial)
         header = [*(f"x{j + 1}" for j in range(X.shape[1])), "y"]

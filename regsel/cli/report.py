@@ -1,23 +1,67 @@
 """regsel report"""
 
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
 from regsel.cli.console import FormatOption, remark
-from regsel.cli.study_options import FolderArgument, ShowOption
-from regsel.report.document import Format
+from regsel.cli.study_options import FolderArgument, RunOption, ShowOption, report_files_of
+from regsel.core.own_files import OwnFiles
+from regsel.report.document import Document, Format, TextTable
 from regsel.report.output import show
 
 
-def command(folder: FolderArgument, views: ShowOption = None, form: FormatOption = Format.RICH) -> None:
+def command(
+    folder: FolderArgument,
+    run: RunOption = None,
+    list_runs: Annotated[bool, Option("--list", help="List the folder's runs, and write nothing.")] = False,
+    views: ShowOption = None,
+    form: FormatOption = Format.RICH,
+) -> None:
     """Print stored results, and write their figures and report.html."""
     from regsel.report.study_tables import check_views, partial_notice, study_document
     from regsel.study.results import load
 
-    results = load(folder)
+    if list_runs:
+        show(_runs(folder), form)
+        return
+    results = load(folder, run)
     check_views(views or [], results.plan.metrics)
-    from regsel.report.study_page import write_report
+    if os.access(folder, os.W_OK):
+        from regsel.report.study_page import write_report
 
-    page = write_report(results, folder)
+        target = results.folder or folder
+        OwnFiles(target).check(report_files_of(results.plan))
+        closing_words = f"The report is {write_report(results, target)}, with its figures beside it."
+    else:
+        closing_words = f"{folder} is read-only, so report.html was not written. For that, copy the folder."
     show(study_document(results, views or []), form)
     if form in (Format.CSV, Format.JSON):
         for notice in partial_notice(results):
             remark(notice)
-    remark(f"The report is {page}, with its figures beside it.")
+    remark(closing_words)
+
+
+def _runs(folder: Path) -> Document:
+    from regsel.study.store import open_store
+
+    store = open_store(folder)
+    records = []
+    for run in store.runs():
+        plan = store.plan(run)
+        records.append(
+            {
+                "run": run,
+                "title": plan.title,
+                "methods": ", ".join(plan.labels),
+                "cells": len(plan.cells),
+                "N": max(cell.N for cell in plan.cells),
+                "seed": plan.seed,
+                "regsel": plan.versions.get("regsel", ""),
+                "status": "finished" if plan.finished else "partial",
+            }
+        )
+    rows = [list(map(str, record.values())) for record in records]
+    return Document([TextTable("Runs", list(records[0]), rows, prose=True)], records, records)

@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from regsel.cli.console import FormatOption, progress, remark
-from regsel.cli.study_options import PluginOption, ShowOption
+from regsel.cli.study_options import PluginOption, ShowOption, report_files_of
 from regsel.core.errors import InputError
 from regsel.report.document import Format
 from regsel.report.output import show
@@ -59,9 +59,10 @@ def command(
         if audit:
             refuse_if_slow(auditing.auditor(runner, audit))
     out = out or Path("results", config.stem)
+    later_files = report_files_of(runner.plan) if report else []
     try:
         with progress("Trials") as update:
-            results = execute(runner, out, config.parent, fresh, scheduler, update)
+            results = execute(runner, out, config.parent, fresh, scheduler, update, later_files)
     except KeyboardInterrupt:
         again = shlex.join(["regsel", *(word for word in sys.argv[1:] if word != "--fresh")])
         action = "A timing run starts anew each time" if runner.plan.timed else "To resume"
@@ -73,7 +74,9 @@ def command(
         write_report(results, out)
     show(study_document(results, views or []), form)
     sys.stdout.flush()
-    remark(f"The results{', the figures and report.html' * report} are in {out}.")
+    remark(
+        f"The results, the figures and report.html are in {out}." if report else f"The results are in {out}."
+    )
     verdicts = [checks.check(results, runner)] if check else []
     if audit:
         with progress("Audit") as update:
@@ -94,3 +97,5 @@ def _tell_failures(results: "Results", out: Path, plugins: list[Path]) -> None:
             f"{method} failed in some trials, first in trial {trial} of cell {cell}:\n{traceback.rstrip()}"
         )
         remark(f"To see it again, run:\n  {shlex.join(map(str, words))}")
+    if first:
+        remark("The next run in this folder will retry the failed trials, on the same data.")

@@ -7,6 +7,7 @@ from typer import Option
 
 from regsel.cli import data_options as shared
 from regsel.cli.console import FormatOption, progress, remark
+from regsel.cli.reports import report_folder
 from regsel.report.document import Format
 from regsel.report.output import show
 
@@ -87,6 +88,7 @@ def command(
     from regsel.selection.analysis import make_analysis
     from regsel.selection.result import run_analysis
 
+    folder = report_folder("select", data, report, out)
     for path in plugin or []:
         load_plugin(path)
     methods = label_methods(method or [])
@@ -127,8 +129,7 @@ def command(
         bootstrap=result.bootstrap(bootstrap, subsample) if bootstrap else None,
     )
     show(selection_document(result, extras), form)
-    if report or out:
+    if folder:
         from regsel.report.selection_page import write_selection_page
 
-        folder = out or Path("results", f"{'stdin' if data == '-' else Path(data).stem}-select")
         remark(f"Wrote {write_selection_page(folder, result, extras, subsample)}")

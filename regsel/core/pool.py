@@ -6,22 +6,32 @@ import math
 import os
 import pickle
 import signal
+import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Hashable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Generic, NamedTuple, Self, TypeVar, cast
 
-from regsel.core.errors import InputError, RegselError
+from regsel.core.errors import InputError, RegselError, option
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+    from multiprocessing.process import BaseProcess
+
+Task = TypeVar("Task")
+Value = TypeVar("Value")
 
 _PR_SET_PDEATHSIG, _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = 1, -1, -3  # from the C headers
+_WINDOWS_HANDLES = 60  # Windows waits on 63 at most
 
 
-class Outcome(NamedTuple):
-    task: Any
-    value: Any = None
+class Outcome(NamedTuple, Generic[Task, Value]):
+    task: Task
+    value: Value | None = None
     died: bool = False  # the worker ended before it answered
 
 
@@ -37,24 +47,28 @@ def available_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
 
 
 def map_tasks(
-    function: Callable[[Any], Any],
-    tasks: Sequence[Hashable],
+    function: Callable[[Task], Value],
+    tasks: Sequence[Task],
     cores: int,
     progress: Callable[[float, float], None] | None = None,
-) -> list[Any]:
+) -> list[Value]:
     """`function` of each of the distinct tasks, in order. Compile kernels first, or each worker will."""
     values = {}
     with closing(_outcomes(function, deque(tasks), min(cores, len(tasks)))) as outcomes:
         for outcome in outcomes:
             if outcome.died:
-                raise RegselError("A worker was killed, perhaps for lack of memory. Try fewer --cores.")
-            values[outcome.task] = outcome.value
+                raise RegselError(
+                    f"A worker was killed, perhaps for lack of memory. Lower {option('cores')}."
+                )
+            values[outcome.task] = cast(Value, outcome.value)
             if progress:
                 progress(len(values), len(tasks))
     return [values[task] for task in tasks]
 
 
-def _outcomes(function: Callable[[Any], Any], waiting: deque[Hashable], cores: int) -> Generator[Outcome]:
+def _outcomes(
+    function: Callable[[Task], Value], waiting: deque[Task], cores: int
+) -> Generator[Outcome[Task, Value]]:
     if cores <= 1:
         yield from (Outcome(task, function(task)) for task in waiting)
         return
@@ -65,19 +79,30 @@ def _outcomes(function: Callable[[Any], Any], waiting: deque[Hashable], cores: i
             yield from pool.collect()
 
 
-class Pool:
-    """Workers that each apply `function` to one task at a time, so that no task waits behind a slow one."""
+@dataclass(eq=False)
+class _Worker:
+    process: "BaseProcess"
+    pipe: "Connection"  # our end
+    ready: bool = False  # it has said that it started
+
+
+class Pool(Generic[Task, Value]):
+    """Workers that each apply `function` to one task at a time, so that no task waits behind a slow one.
+
+    With `users_code`, processes that `function` starts end with their worker, however that ends.
+    """
 
     task_seconds = 0.2
+    has_workers = True
 
-    def __init__(self, function: Callable[[Any], Any], size: int) -> None:
+    def __init__(self, function: Callable[[Task], Value], size: int, users_code: bool = False) -> None:
         import multiprocess
 
         self.size = size
-        self._function = function
+        self._function, self._users_code = function, users_code
         self._context = multiprocess.get_context(os.environ.get("REGSEL_START_METHOD") or _start_method())
-        self._processes: dict[Any, Any] = {}  # by our end of the worker's pipe
-        self._tasks: dict[Any, Any] = {}  # likewise, for the busy ones
+        self._workers: list[_Worker] = []
+        self._tasks: dict[_Worker, Task] = {}  # of the busy ones
 
     def __enter__(self) -> Self:
         from threadpoolctl import threadpool_limits
@@ -87,8 +112,8 @@ class Pool:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for pipe in list(self._processes):
-            self._bury(pipe)
+        for worker in list(self._workers):
+            self._end(worker)
         self._limits.restore_original_limits()
 
     @property
@@ -99,49 +124,76 @@ class Pool:
     def idle(self) -> int:
         return self.size - self.busy
 
-    def submit(self, task: Any) -> None:
+    def submit(self, task: Task) -> None:
         """Give `task` to an idle worker."""
-        pipe = next((pipe for pipe in self._processes if pipe not in self._tasks), None) or self._start()
-        self._tasks[pipe] = task
+        worker = (
+            next((worker for worker in self._workers if worker not in self._tasks), None) or self._start()
+        )
+        self._tasks[worker] = task
         with suppress(OSError):  # `collect` reports a dead worker
-            _send(pipe, task)
+            _send(worker.pipe, task)
 
-    def collect(self, timeout: float | None = None) -> list[Outcome]:
-        """Wait for some tasks to end. A task's exception is raised here."""
-        from multiprocess.connection import wait
+    def collect(self, timeout: float | None = None) -> list[Outcome[Task, Value]]:
+        """The tasks that have ended, after a wait for news. A task's exception is raised here."""
+        news = _wait([each for w in self._tasks for each in (w.pipe, w.process.sentinel)], timeout)
+        heard = [worker for worker in self._tasks if worker.pipe in news or worker.process.sentinel in news]
+        return [outcome for worker in heard if (outcome := self._receive(worker))]
 
-        ready = wait([*self._tasks, *(self._processes[pipe].sentinel for pipe in self._tasks)], timeout)
-        ended = [pipe for pipe in self._tasks if pipe in ready or self._processes[pipe].sentinel in ready]
-        return [self._receive(pipe) for pipe in ended]
-
-    def _receive(self, pipe: Any) -> Outcome:
-        task = self._tasks.pop(pipe)
+    def _receive(self, worker: _Worker) -> Outcome[Task, Value] | None:
+        message = None
         with suppress(EOFError, ConnectionError):
-            if pipe.poll():
-                value = pickle.loads(pipe.recv_bytes())
-                if isinstance(value, Exception):
-                    raise value
-                return Outcome(task, value)
-        self._bury(pipe)
-        return Outcome(task, died=True)
+            message = worker.pipe.recv_bytes() if worker.pipe.poll() else None
+        if message:
+            value = pickle.loads(message)
+            if isinstance(value, Exception):
+                raise value
+            if worker.ready:
+                return Outcome(self._tasks.pop(worker), value)
+            worker.ready = True
+            return None
+        if not worker.ready:
+            worker.process.join(5)  # it is on its way out, and its own status says why
+        self._end(worker)
+        killed_from_outside = worker.process.exitcode == -9
+        if not worker.ready and not killed_from_outside:
+            raise RegselError(
+                f"A worker process could not start (exit status {worker.process.exitcode}). In a script, "
+                'call regsel under `if __name__ == "__main__":`, because each worker imports the script.'
+            )
+        return Outcome(self._tasks.pop(worker), died=True)
 
-    def _start(self) -> Any:
+    def _start(self) -> _Worker:
         ours, theirs = self._context.Pipe()
-        spawned = self._context.get_start_method() != "fork"
-        function = pack(self._function) if spawned else self._function
-        process = self._context.Process(target=_serve, args=(theirs, function))
-        process.start()
+        forked = self._context.get_start_method() == "fork"
+        packed = None if forked else pack(self._function)
+        arguments = theirs, self._function if forked else None, self._users_code
+        worker = _Worker(self._context.Process(target=_serve, args=arguments), ours)
+        worker.process.start()
         theirs.close()
-        self._processes[ours] = process
-        return ours
+        self._workers.append(worker)
+        if packed:  # as an argument, a large one would block for ever if the worker could not start
+            with suppress(OSError):
+                ours.send_bytes(packed)
+        return worker
 
-    def _bury(self, pipe: Any) -> None:
-        process = self._processes.pop(pipe)
-        with suppress(AttributeError, OSError):  # there are no groups here, or it has not made its own yet
-            os.killpg(process.pid, signal.SIGKILL)
-        process.kill()
-        process.join()
-        pipe.close()
+    def _end(self, worker: _Worker) -> None:
+        self._workers.remove(worker)
+        if hasattr(os, "killpg") and worker.process.pid:
+            with suppress(OSError):  # it has not made its own group yet
+                os.killpg(worker.process.pid, signal.SIGKILL)
+        worker.process.kill()
+        worker.process.join()
+        worker.pipe.close()
+
+
+def _wait(handles: Sequence[object], timeout: float | None) -> list[object]:
+    """The pipes and processes that have news. Where there are too many to wait on, groups take turns."""
+    from multiprocess.connection import wait
+
+    if sys.platform != "win32" or len(handles) <= _WINDOWS_HANDLES:
+        return list(wait(handles, timeout))
+    groups = [handles[i : i + _WINDOWS_HANDLES] for i in range(0, len(handles), _WINDOWS_HANDLES)]
+    return [handle for group in groups for handle in wait(group, 0.005)]
 
 
 def _start_method() -> str:
@@ -152,7 +204,7 @@ def _start_method() -> str:
     return "fork" if sys.platform == "linux" else "spawn"
 
 
-def pack(function: Any) -> bytes:
+def pack(function: object) -> bytes:
     """A pickle that carries the code of a user's function, for workers that cannot import it."""
     import cloudpickle
 
@@ -166,16 +218,22 @@ def pack(function: Any) -> bytes:
 
 def keep_freed_memory() -> None:
     """Each batch frees what the next needs. Handing it back each time can cost a third of a run."""
-    if mallopt := sys.platform == "linux" and getattr(ctypes.CDLL(None), "mallopt", None):
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
         mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
 
 
-def _serve(pipe: Any, function: Any) -> None:
+def _serve(pipe: "Connection", function: Callable[[object], object] | None, users_code: bool) -> None:
+    """A worker's life. Without `function`, which only a forked worker inherits, that is the first message."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if hasattr(os, "setpgid"):
         os.setpgid(0, 0)  # so that whatever a task starts can be ended with it
+        if callable(signal.getsignal(signal.SIGHUP)):
+            signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        if users_code:
+            # A killed worker cannot tidy up. This shell waits for its input to close, then ends the group.
+            _watchdog = subprocess.Popen("read line; kill -s KILL 0", shell=True, stdin=subprocess.PIPE)
     if sys.platform == "linux":  # unlike the thread below, this works while a task holds the GIL
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     keep_freed_memory()
@@ -184,16 +242,19 @@ def _serve(pipe: Any, function: Any) -> None:
     os.dup2(2, 1)  # whatever a task prints stays out of the results
     # For libraries that load from now on.
     os.environ.update(dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"))
-    if isinstance(function, bytes):  # a spawned worker inherits nothing
+    if function is None:
         from threadpoolctl import threadpool_limits
 
         try:
-            function = pickle.loads(function)
+            function = pickle.loads(pipe.recv_bytes())
         except RegselError as error:
             return _send(pipe, error)
+        except Exception as error:
+            return _send(pipe, RegselError(f"A worker process could not load its work: {error!r}."))
         threadpool_limits(1)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):
+        _send(pipe, "ready")
         while True:
             task = pickle.loads(pipe.recv_bytes())
             try:
@@ -203,7 +264,7 @@ def _serve(pipe: Any, function: Any) -> None:
             _send(pipe, value)
 
 
-def _send(pipe: Any, value: Any) -> None:
+def _send(pipe: "Connection", value: object) -> None:
     pipe.send_bytes(pickle.dumps(value))  # `send` would use dill, which is slower, and tasks are plain data
 
 

@@ -3,7 +3,6 @@
 They are run from that text, here and on every worker. So the code that runs is the code that was hashed.
 """
 
-import ast
 import hashlib
 import linecache
 import sys
@@ -14,12 +13,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from importlib.machinery import ModuleSpec
-from importlib.util import decode_source, resolve_name, spec_from_file_location
+from importlib.util import decode_source, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from regsel.core.errors import InputError
+from regsel.plugins.fingerprint import imported_names, users_sources
 
 _MAIN = "regsel_plugin"
 
@@ -43,7 +42,11 @@ class Plugin:
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(repr([text for _, text in self.modules.values()]).encode()).hexdigest()
+        """Of its text, and that of the user's modules that it imports from other folders."""
+        texts = [text for _, text in self.modules.values()]
+        imported = {name for text in texts for name in imported_names(text, "")}
+        elsewhere = users_sources(name for name in imported if name.partition(".")[0] not in self.modules)
+        return hashlib.sha256(repr([texts, sorted(elsewhere.items())]).encode()).hexdigest()
 
     def run(self) -> None:
         """Import it afresh."""
@@ -68,7 +71,7 @@ class Plugin:
                 f"The plugin {path} failed to import{where}: {type(error).__name__}: {error}"
             ) from None
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name not in self.modules:
             return None
         file = Path(self.modules[name][0])
@@ -88,7 +91,7 @@ class Plugin:
 def _siblings(folder: Path, name: str, file: Path, text: bytes) -> Iterator[tuple[str, Path]]:
     """The modules in `folder` that a module imports anywhere, inside its functions too."""
     package = name if file.name == "__init__.py" else name.rpartition(".")[0]
-    for imported in _imports(text, package):
+    for imported in imported_names(text, package):
         parts = imported.split(".")
         loaded = getattr(sys.modules.get(parts[0]), "__spec__", None)
         origin = Path(getattr(loaded, "origin", None) or "")
@@ -100,15 +103,3 @@ def _siblings(folder: Path, name: str, file: Path, text: bytes) -> Iterator[tupl
             for candidate in (home / "__init__.py", home.with_name(home.name + ".py")):
                 if candidate.is_file():
                     yield ".".join(parts[:depth]), candidate
-
-
-def _imports(text: bytes, package: str) -> Iterator[str]:
-    try:
-        for node in ast.walk(ast.parse(text)):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                base = resolve_name("." * node.level + (node.module or ""), package)
-                yield from (f"{base}.{alias.name}" for alias in node.names)
-    except (SyntaxError, ValueError, ImportError):
-        return  # running it gives the message

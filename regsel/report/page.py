@@ -1,16 +1,23 @@
 """A self-contained HTML report, and its figures as PNG and PDF."""
 
 import base64
+import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 import jinja2
-import matplotlib
+import matplotlib.style
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
+from regsel.core.own_files import OwnFiles, report_files
 from regsel.report.document import Block, TextTable
+
+Arguments = ParamSpec("Arguments")
+Drawn = TypeVar("Drawn")
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart. Markers back it up.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
@@ -42,27 +49,41 @@ class Fold:
 
 Section = tuple[str, Sequence[Block | Picture | Code | Fold]]  # a heading and what stands under it
 
-# Decorates each function that draws a figure.
-styled = matplotlib.rc_context(STYLE)  # type: ignore[arg-type]
+
+def styled(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
+    """Decorates each function that draws a figure. A user's matplotlibrc has no say in it."""
+    return matplotlib.style.context(["default", STYLE])(draw)  # type: ignore[list-item]
 
 
 @styled
 def write_page(folder: Path, title: str, sections: Sequence[Section]) -> Path:
     """Write report.html and each picture's files into `folder`."""
-    folder.mkdir(parents=True, exist_ok=True)
+    pictures = [item for _, items in sections for item in items if isinstance(item, Picture)]
+    files = OwnFiles(folder)
+    files.check(report_files(picture.name for picture in pictures))
     images = {}
-    for picture in (item for _, items in sections for item in items if isinstance(item, Picture)):
-        png = folder / f"{picture.name}.png"
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph")  # the tables beside it show such a name whole
-            picture.figure.savefig(png, dpi=130)
-            picture.figure.set_layout_engine("none")  # laid out once, which is half of the time
-            picture.figure.savefig(folder / f"{picture.name}.pdf")
-        images[picture.name] = base64.b64encode(png.read_bytes()).decode()
+    for picture in pictures:
+        png, pdf = _rendered(picture.figure)
+        files.write(f"{picture.name}.png", png)
+        files.write(f"{picture.name}.pdf", pdf)
+        images[picture.name] = base64.b64encode(png).decode()
     templates = jinja2.Environment(loader=jinja2.PackageLoader("regsel.report", "."), autoescape=True)
     for kind in (TextTable, Picture, Fold):
         templates.tests[kind.__name__.lower()] = lambda item, kind=kind: isinstance(item, kind)
-    path = folder / "report.html"
     page = templates.get_template("page.html").render(title=title, sections=sections, images=images)
-    path.write_text(page, encoding="utf-8")
-    return path
+    return files.write("report.html", page)
+
+
+def _rendered(figure: Figure) -> tuple[bytes, bytes]:
+    """As PNG and as PDF."""
+    # matplotlib measures wrapped text as mathematics, whatever the style says, unless its $ are escaped.
+    for text in figure.findobj(Text):
+        if text.get_wrap():
+            text.set(text=text.get_text().replace("$", r"\$"), parse_math=True)
+    png, pdf = io.BytesIO(), io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # the tables beside it show such a name whole
+        figure.savefig(png, format="png", dpi=130)
+        figure.set_layout_engine("none")  # laid out once, which is half of the time
+        figure.savefig(pdf, format="pdf")
+    return png.getvalue(), pdf.getvalue()

@@ -6,26 +6,31 @@ import time
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Generic, Self
 
-import regsel
 from regsel.core.errors import InputError, RegselError
-from regsel.core.pool import Outcome, keep_freed_memory, pack
+from regsel.core.pool import Outcome, Task, Value, keep_freed_memory, pack
+from regsel.plugins.fingerprint import environment
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
 
 _CONNECT_SECONDS = 10
-_loaded: dict[str, Callable[[Any], Any]] = {}  # on a worker: the current run's function
+_ADVICE = "Install the same Python, regsel and numerical libraries on every machine."
+_loaded: dict[str, Callable[[object], object]] = {}  # on a worker: the current run's function
 
 
-class Cluster:
+class Cluster(Generic[Task, Value]):
     task_seconds = 0.7
 
-    def __init__(self, function: Callable[[Any], Any], scheduler: Any) -> None:
+    def __init__(self, function: Callable[[Task], Value], scheduler: "str | Client") -> None:
         """`scheduler` is an address or a Client."""
         self._function, self._scheduler = function, scheduler
-        self._tasks: dict[Any, Any] = {}  # by future
-        self._ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._tasks: dict[Future[Any], Task] = {}
+        self._ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
         self._token = uuid.uuid4().hex
-        self.size = 1
+        self._accepted: set[str] = set()  # workers' addresses
+        self.size, self.has_workers = 1, False
 
     def __enter__(self) -> Self:
         try:
@@ -38,7 +43,7 @@ class Cluster:
         try:
             self._client = (
                 Client(self._scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-                if self._own
+                if isinstance(self._scheduler, str)
                 else self._scheduler
             )
         except (OSError, ValueError) as error:
@@ -47,13 +52,12 @@ class Cluster:
             ) from None
         self._job = None
         try:
-            self._client.run(_version_check())
+            self._survey_workers()
             # A task, unlike scattered data, is computed again if the worker that holds it is lost.
             self._job = self._client.submit(bytes, pack(self._function), key=f"regsel-job-{self._token}")
-            self._count_threads()
-        except BaseException as error:
+        except BaseException:
             self.__exit__()
-            raise InputError(str(error)) if isinstance(error, ImportError) else error from None
+            raise
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -71,19 +75,21 @@ class Cluster:
     def idle(self) -> int:
         return 2 * self.size - self.busy  # a second task for each thread hides the round trip
 
-    def submit(self, task: Any) -> None:
-        future = self._client.submit(_entry_point(), self._job, self._token, pickle.dumps(task), pure=False)
+    def submit(self, task: Task) -> None:
+        future: Future[Any] = self._client.submit(
+            regsel_trials, self._job, self._token, environment(), pickle.dumps(task), pure=False
+        )
         self._tasks[future] = task
         future.add_done_callback(self._ended.put)
 
-    def collect(self, timeout: float | None = None) -> list[Outcome]:
+    def collect(self, timeout: float | None = None) -> list[Outcome[Task, Value]]:
         from concurrent.futures import CancelledError
 
         from distributed import KilledWorker
 
         try:
-            if time.monotonic() - self._counted > 2:  # workers come and go
-                self._count_threads()
+            if time.monotonic() - self._surveyed > 2:  # workers come and go
+                self._survey_workers()
             future = self._ended.get(timeout=timeout)
             task = self._tasks.pop(future)
             return [Outcome(task, future.result())]
@@ -98,41 +104,47 @@ class Cluster:
                 f"The Dask scheduler was lost ({error}). Run the same command to resume."
             ) from None
 
-    def _count_threads(self) -> None:
-        self._counted = time.monotonic()
-        self.size = max(1, sum(self._client.nthreads().values()))
+    def _survey_workers(self) -> None:
+        """Count the workers' threads, and refuse any new worker that would give other results."""
+        self._surveyed = time.monotonic()
+        threads = self._client.nthreads()
+        self.has_workers, self.size = bool(threads), max(1, sum(threads.values()))
+        if new := sorted(threads.keys() - self._accepted):
+            for address, found in self._client.run(
+                _worker_environment, workers=new, on_error="return"
+            ).items():
+                if isinstance(found, OSError):  # it has just left
+                    continue
+                if isinstance(found, Exception):
+                    raise InputError(
+                        f"The Dask worker at {address} has another regsel, or none ({found}). {_ADVICE}"
+                    )
+                _refuse_if_different(found, environment())
+                self._accepted.add(address)
 
 
-def _version_check() -> Callable[[], None]:
-    """Local functions are pickled whole, so this runs on a worker with any regsel, or none."""
-    wanted = regsel.__version__
-
-    def check() -> None:
-        try:
-            from regsel import __version__ as found
-        except ImportError:
-            found = "none"
-        if found != wanted:
-            raise ImportError(
-                f"A Dask worker has regsel {found}, not {wanted}. Install the same on every worker."
-            )
-
-    return check
+# Dask sends the functions below by name. Sent as bytecode, they would crash a worker with another Python.
 
 
-def _entry_point() -> Callable[[bytes, str, bytes], Any]:
-    check = _version_check()
-
-    def regsel_trials(job: bytes, token: str, task: bytes) -> Any:
-        check()  # the worker may have joined since the start
-        from regsel.study.cluster import serve
-
-        return serve(job, token, task)
-
-    return regsel_trials
+def _worker_environment() -> dict[str, str]:
+    return environment()
 
 
-def serve(job: bytes, token: str, task: bytes) -> Any:
+def _refuse_if_different(found: dict[str, str], wanted: dict[str, str]) -> None:
+    differences = [
+        "other regsel code" if name == "source" else f"{name} {found.get(name)}, not {version}"
+        for name, version in wanted.items()
+        if found.get(name) != version
+    ]
+    if differences:
+        raise InputError(
+            f"A Dask worker has {'; '.join(differences)}, so its results could differ. {_ADVICE}"
+        )
+
+
+def regsel_trials(job: bytes, token: str, wanted: dict[str, str], task: bytes) -> object:
+    """Run a task on a worker."""
+    _refuse_if_different(environment(), wanted)  # the worker may have only just joined
     function = _loaded.get(token)
     if function is None:
         from threadpoolctl import threadpool_limits

@@ -1,26 +1,35 @@
 """Hands tasks to workers, sized by time, and redoes those of a worker that dies."""
 
+import logging
 import math
 import time
 from collections import deque
 from collections.abc import Iterable
-from typing import Any, Protocol
+from datetime import timedelta
+from typing import Protocol
 
 from regsel.core.pool import Outcome
 from regsel.engines.base import Progress
+from regsel.study.plan import Plan
+from regsel.study.records import Chunk
 from regsel.study.store import Store
-from regsel.study.trials import Done, Runner, Task
+from regsel.study.trials import Done, Runner, TrialRange
 
 _LEAST_SECONDS = 0.01  # a shorter task would be mostly overhead
 _MOST_TRIALS = 20_000
 _QUICK_PACE = 0.1, 1000  # seconds and trials of a first task, where trials are sure to be quick
 _LIVES = 3
+_FIRST_NOTICE_SECONDS = 30.0
+_MOST_NOTICE_SECONDS = 900.0
+
+log = logging.getLogger("regsel")
 
 
 class Workers(Protocol):
     """A process pool or a cluster."""
 
     task_seconds: float  # long enough to hide the cost of handing a task over
+    has_workers: bool
 
     @property
     def size(self) -> int: ...
@@ -28,21 +37,26 @@ class Workers(Protocol):
     def busy(self) -> int: ...
     @property
     def idle(self) -> int: ...
-    def submit(self, task: Any) -> None: ...
-    def collect(self, timeout: float | None = None) -> list[Outcome]: ...
+    def submit(self, task: TrialRange) -> None: ...
+    def collect(self, timeout: float | None = None) -> list[Outcome[TrialRange, Done]]: ...
 
 
 def run_tasks(
-    tasks: Iterable[Task], runner: Runner, workers: Workers, store: Store | None, progress: Progress | None
+    tasks: Iterable[TrialRange],
+    runner: Runner,
+    workers: Workers,
+    store: Store | None,
+    progress: Progress | None,
 ) -> None:
     """Run every trial of `tasks`, which may be of any length, and keep the results in `store`."""
-    queue = _Queue(tasks, runner)
+    queue, watch = _Queue(tasks, runner), _Watch(runner.plan)
     reported = time.monotonic()
-    ended: list[Outcome] = []
+    ended: list[Outcome[TrialRange, Done]] = []
     while True:
         chunks = [chunk for outcome in ended for chunk in queue.settle(outcome)]
         while workers.idle > 0 and (task := queue.take(workers)):
             workers.submit(task)
+            watch.began(task)
         if store:
             store.add(chunks)
         if not workers.busy:
@@ -51,20 +65,50 @@ def run_tasks(
             reported = time.monotonic()
             progress(queue.spent, queue.spent + queue.seconds_left())
         ended = workers.collect(timeout=0.25)
+        watch.update(ended, workers)
+
+
+class _Watch:
+    """Says what a run is waiting for, when a task takes long: soon at first, and then ever more rarely."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._began: dict[TrialRange, float] = {}  # the oldest first
+        self._interval = _FIRST_NOTICE_SECONDS
+        self._last_notice = -math.inf
+
+    def began(self, task: TrialRange) -> None:
+        self._began[task] = time.monotonic()
+
+    def update(self, ended: list[Outcome[TrialRange, Done]], workers: Workers) -> None:
+        for outcome in ended:
+            del self._began[outcome.task]
+        now = time.monotonic()
+        task, began = next(iter(self._began.items()), (None, now))
+        if task is None or now - max(began, self._last_notice) < self._interval:
+            return
+        self._last_notice, self._interval = now, min(2 * self._interval, _MOST_NOTICE_SECONDS)
+        awaited = self._in_words(task) if workers.has_workers else "the cluster, which has no workers"
+        log.warning(f"Waiting {timedelta(seconds=round(now - began))} so far for {awaited}.")
+
+    def _in_words(self, task: TrialRange) -> str:
+        labels = [entry.label for entry in self._plan.cells[task.cell].entries if entry.series in task.series]
+        last = task.stop - 1
+        trials = f"trial {last}" if task.start == last else f"trials {task.start} to {last}"
+        return f"{trials} of cell {task.cell} ({', '.join(labels)})"
 
 
 class _Queue:
     """Cells take turns. So each one's cost is soon known, and a partial run covers them all."""
 
-    def __init__(self, tasks: Iterable[Task], runner: Runner) -> None:
+    def __init__(self, tasks: Iterable[TrialRange], runner: Runner) -> None:
         self._waiting, self._runner = deque(tasks), runner
-        self._pace: dict[
-            tuple[int, tuple[str, ...]], tuple[float, int]
-        ] = {}  # the last task's seconds and trials
+        # By cell and series, the last task's seconds and trials.
+        self._pace: dict[tuple[int, tuple[str, ...]], tuple[float, int]] = {}
         self._alone = False
         self.spent = 0.0
 
-    def take(self, workers: Workers) -> Task | None:
+    def take(self, workers: Workers) -> TrialRange | None:
         if not self._waiting:
             return None
         # A trial on its last life runs alone, so that it cannot be blamed for another's crash.
@@ -78,11 +122,10 @@ class _Queue:
             self._waiting.append(task._replace(start=stop))
         return task._replace(stop=stop)
 
-    def settle(self, outcome: Outcome) -> list[Any]:
+    def settle(self, outcome: Outcome[TrialRange, Done]) -> list[Chunk]:
         """Requeue what is left of a task, and give its results."""
-        task: Task = outcome.task
-        if not outcome.died:
-            done: Done = outcome.value
+        task, done = outcome.task, outcome.value
+        if done:
             self._pace[task.cell, task.series] = done.seconds, done.stop - task.start
             self.spent += done.seconds
             if done.stop < task.stop:
@@ -108,12 +151,12 @@ class _Queue:
         )
         return left + _LEAST_SECONDS
 
-    def _size(self, task: Task, workers: Workers) -> int:
+    def _size(self, task: TrialRange, workers: Workers) -> int:
         pace = self._pace.get((task.cell, task.series))
         if pace is None and not self._runner.is_quick(task):
             return 1
         seconds, trials = pace or _QUICK_PACE
         size = min(workers.task_seconds * trials / seconds, 16 * trials, _MOST_TRIALS) if pace else trials
-        if len(self._waiting) < workers.size > 1:  # near the end: leave work for the others
+        if workers.size > 1 and len(self._waiting) < workers.size:  # near the end: leave work for the others
             size = min(size, max((task.stop - task.start) / workers.size, _LEAST_SECONDS * trials / seconds))
         return max(1, math.ceil(size)) if size > 1.5 else 1

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-import regsel
 from regsel.core.errors import InputError, did_you_mean
 from regsel.core.pool import available_cores
 from regsel.core.terms import Terms
 from regsel.methods.base import Method
 from regsel.methods.registry import PAPER_METHODS, label_methods
+from regsel.plugins.fingerprint import environment
 from regsel.study.config import AXES, MAX_M, Config, Reading, parse_config
 from regsel.study.draws import stream_identity
 from regsel.study.plan import Cell, Entry, Plan
@@ -37,7 +37,7 @@ def make_plan(raw: Mapping[str, Any], home: Path, title: str) -> tuple[Plan, dic
     if count > MAX_CELLS:
         raise InputError(f"the grid has {count:,} cells, over the limit of {MAX_CELLS:,}. List fewer values.")
     metrics = sorted(config.metrics or [])
-    shared = [regsel.__version__, stream_identity(), config.seed, metrics, config.budget]
+    shared = [environment(), stream_identity(), config.seed, metrics, config.budget]
     read_design = cache(lambda name, reading: _read_design(home / name, reading))
     cells: list[Cell] = []
     methods: dict[str, Method] = {}

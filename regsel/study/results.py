@@ -15,27 +15,36 @@ from regsel.engines.choice import make_engine
 from regsel.methods.base import Method, run_method
 from regsel.methods.registry import parse_method
 from regsel.study.draws import Trials, TrialsTruth, draw, stream_identity
-from regsel.study.folder import STORE, write_records
+from regsel.study.folder import run_folder, write_records
 from regsel.study.plan import Cell, Plan
 from regsel.study.planning import MAX_NUMBERS
 from regsel.study.records import STATUS_NAMES, selected_terms, term_list
-from regsel.study.store import Store
+from regsel.study.store import Store, open_store
 from regsel.study.summary import Record, differences, frequencies, summarise, windows
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def load(folder: Path | str) -> "Results":
-    """The results that `regsel run` stored in `folder`."""
-    path = Path(folder) / STORE
-    store = Store(path) if path.is_file() else None
-    plan = store.plan() if store else None
-    if not store or not plan:
-        raise InputError(
-            f"{folder} holds no results. Give the folder that `regsel run` wrote, as in results/table1."
-        )
-    return Results(plan, store, Path(folder))
+def load(folder: Path | str, run: int | None = None) -> "Results":
+    """Open stored results, finished or partial. Nothing is computed or written.
+
+    Parameters
+    ----------
+    folder : a results folder, written by `regsel run` or by `regsel.run(config, out)` of any release.
+    run : which of the folder's runs, from 1, as `regsel report FOLDER --list` shows. Default: the latest.
+
+    Returns
+    -------
+    Results, as `regsel.run` gives them. `partial` says whether the run has yet to finish.
+
+    Examples
+    --------
+    >>> regsel.load("results/table1").summary
+    """
+    store = open_store(Path(folder))
+    run = store.runs()[-1] if run is None else run
+    return Results(store.plan(run), store, run_folder(Path(folder), store, run))
 
 
 class Failure(NamedTuple):

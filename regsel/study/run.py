@@ -1,34 +1,38 @@
 """Runs a study: plans it, finds what is not stored yet, and has workers compute that."""
 
+import json
 import logging
 import platform
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack, nullcontext
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import regsel
-from regsel.core.errors import InputError
+from regsel.core.errors import InputError, option
+from regsel.core.own_files import STORE
 from regsel.core.pool import Pool, available_cores
 from regsel.engines.base import Progress
+from regsel.plugins.fingerprint import environment
 from regsel.plugins.registry import load_plugin
 from regsel.study.config import ALTERNATIVES
 from regsel.study.dispatch import Workers, run_tasks
-from regsel.study.folder import STORE, claim, remove_derived, write_inputs
+from regsel.study.folder import check_room_for, claim, make_way, remove_derived, write_inputs
 from regsel.study.measures import hits, wilson
-from regsel.study.plan import Cell
+from regsel.study.plan import Cell, Plan
 from regsel.study.planning import make_plan
 from regsel.study.results import Results
 from regsel.study.store import Store
 from regsel.study.summary import windows
-from regsel.study.trials import Runner, Task
+from regsel.study.trials import WARM_UP, Done, Runner, TrialRange
 from regsel.study.yamlfile import read_yaml
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 _DAY = 86_400
 _MOST_FITS = 2**24  # in a trial, which no number of cores shortens
-_LIBRARIES = ["numpy", "scipy", "numba", "statsmodels", "scikit-learn"]
 
 log = logging.getLogger("regsel")
 
@@ -39,15 +43,41 @@ def run(
     *,
     fresh: bool = False,
     plugins: Iterable[Path | str] = (),
-    scheduler: Any = None,
+    scheduler: "str | Client | None" = None,
     allow_slow: bool = False,
     progress: Progress | None = None,
-    **overrides: Any,
+    **overrides: object,
 ) -> Results:
-    """Run the study that `config`, a YAML file or a dict, describes. Other keywords override its keys.
+    """Run a Monte Carlo study: how often does each method select the true regressors?
 
-    With `out`, trials are stored in that folder and a later call resumes; without, they stay in memory.
-    `scheduler` is a Dask Client or a scheduler's address.
+    Parameters
+    ----------
+    config : a YAML file, or a dict with the same keys. docs/config.md lists them.
+    out : the results folder. Trials are stored there, and a later call computes only those that are missing
+        or that failed. Without it they stay in memory.
+    fresh : move the folder's results to `previous/`, and compute everything anew.
+    plugins : Python files that define methods, generators or metrics of your own.
+    scheduler : a Dask Client, or a scheduler's address, to run on a cluster.
+    allow_slow : confirm a study that would take days on the statsmodels engine.
+    progress : called now and then with the work done and an estimate of the total.
+    **overrides : keys that replace the config's, such as `N=200`, `seed=3` or `cores=1`.
+
+    Returns
+    -------
+    Results, with the data frames `summary`, `frequencies` and `differences`. A method that raises does not
+    stop the study: see `failures`.
+
+    Raises
+    ------
+    InputError, before any work, if the config is wrong or a file of yours is in the way in `out`.
+
+    Where workers are spawned, as on Windows and macOS, a script must call this under
+    `if __name__ == "__main__":`.
+
+    Examples
+    --------
+    >>> results = regsel.run({"k": 2, "m": [5, 10], "n": 50, "N": 200, "methods": ["AIC", "BIC"]})
+    >>> results.summary[["m", "method", "accuracy"]]
     """
     runner = prepare(config, plugins, **overrides)
     if not allow_slow:
@@ -57,7 +87,7 @@ def run(
 
 
 def prepare(
-    config: Path | str | Mapping[str, Any], plugins: Iterable[Path | str], **overrides: Any
+    config: Path | str | Mapping[str, Any], plugins: Iterable[Path | str], **overrides: object
 ) -> Runner:
     """Check everything, and do no work."""
     for plugin in [plugins] if isinstance(plugins, str | Path) else plugins:
@@ -81,20 +111,27 @@ def refuse_if_slow(runner: Runner) -> None:
             raise InputError(
                 f"The statsmodels engine would fit {fits:.2g} models in each trial of {entry.label} at m = "
                 f"{cell.scenario.m}: hours or days each. Lower m, use engine: fast, "
-                "or confirm with --allow-slow."
+                f"or confirm with {option('allow_slow', True)}."
             )
         seconds += (cell.max_N or cell.N) * fits * (1e-4 + 5e-10 * cell.scenario.n * cell.scenario.m**2)
     days = seconds * sum(1 / cores for cores in plan.cores) / _DAY
     if days > 1:
         raise InputError(
             f"The statsmodels engine fits every candidate, which would take about {days:,.1f} days here. "
-            "Lower N or m, use engine: fast, or confirm with --allow-slow."
+            f"Lower N or m, use engine: fast, or confirm with {option('allow_slow', True)}."
         )
 
 
 def execute(
-    runner: Runner, out: Path | None, home: Path, fresh: bool, scheduler: Any, progress: Progress | None
+    runner: Runner,
+    out: Path | None,
+    home: Path,
+    fresh: bool,
+    scheduler: "str | Client | None",
+    progress: Progress | None,
+    later_files: Iterable[str] = (),
 ) -> Results:
+    """Run a prepared study. `home` is its config's folder; the caller will write `later_files` into `out`."""
     plan = runner.plan
     if plan.timed and scheduler:
         raise InputError(
@@ -102,25 +139,59 @@ def execute(
         )
     if not scheduler and max(plan.cores) > available_cores():
         log.info(f"cores is {max(plan.cores)}, but only {available_cores()} are available to share.")
-    with claim(out, fresh or plan.timed) if out else nullcontext():
-        store = Store(out and out / STORE, create=True)
-        plan.versions = _versions()
-        store.save_plan(plan)
-        if out:
+    plan.versions = environment() | {"python": platform.python_version()}
+    with claim(out, fresh or plan.timed, later_files) if out else nullcontext():
+        store = Store(out / STORE if out else None, create=True)
+        at_the_top, repeated = store.last_finished(), _repeated_run(plan, store)
+        was_finished = repeated is not None and repeated == at_the_top
+        if out and at_the_top and not was_finished:
+            check_room_for(out, at_the_top)
+        run = repeated or store.save_plan(plan)
+
+        def save_progress() -> None:
+            if was_finished:  # it stays so while its failed trials are retried
+                store.commit()
+            else:
+                store.save_plan(plan, run)
+
+        if out and not at_the_top:
+            remove_derived(out)
             write_inputs(out, plan, home)
         try:
             if plan.timed:
                 _time_each_method(runner, store, progress)
             else:
-                _compute(runner, store, scheduler, progress)
-            plan.finished = True
-        finally:
-            store.save_plan(plan)
+                _compute(runner, store, scheduler, progress, save_progress)
+        except BaseException:
+            if at_the_top and not repeated and not store.trials_added:
+                store.forget_plan(run)  # an empty run should not hide a finished one
+            else:
+                save_progress()
+            raise
+        store.commit()
+        if out and at_the_top and not was_finished:
+            make_way(out, at_the_top)
+            remove_derived(out / "runs" / str(run))  # a report may have been made in mid-run
+        elif out and (store.trials_added or not was_finished):
+            remove_derived(out)
+        plan.finished = True
+        store.save_plan(plan, run)
         if out:
-            remove_derived(out)  # a report may have been made in mid-run
+            write_inputs(out, plan, home)
         results = Results(plan, store, out, runner.methods)
         results.write_tables()
     return results
+
+
+def _repeated_run(plan: Plan, store: Store) -> int | None:
+    """The latest run's number, if this one has the same config and code, and so resumes or repeats it."""
+    if not (runs := store.runs()):
+        return None
+
+    def essence(of: Plan) -> object:
+        return of.title, json.dumps(of.config), of.reference, [entry.series for _, entry in of.entries()]
+
+    return runs[-1] if essence(store.plan(runs[-1])) == essence(plan) else None
 
 
 def _overridden(raw: Mapping[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
@@ -137,7 +208,13 @@ def _overridden(raw: Mapping[str, Any], overrides: dict[str, Any]) -> dict[str, 
     return kept | given
 
 
-def _compute(runner: Runner, store: Store, scheduler: Any, progress: Progress | None) -> None:
+def _compute(
+    runner: Runner,
+    store: Store,
+    scheduler: "str | Client | None",
+    progress: Progress | None,
+    save_progress: Callable[[], None],
+) -> None:
     plan = runner.plan
     if others := store.series() - {entry.series for _, entry in plan.entries()}:
         log.info(
@@ -161,7 +238,7 @@ def _compute(runner: Runner, store: Store, scheduler: Any, progress: Progress | 
                 store.commit()
             cells = [cell for cell in cells if _raise_N(cell, store)]
             if cells:
-                store.save_plan(plan)
+                save_progress()
     if any(cell.width for cell in plan.cells):
         _say_reused(sum(claimed.values()), computed)
 
@@ -171,24 +248,29 @@ def _say_reused(total: int, computed: int) -> None:
         log.info(f"Reused {total - computed:,} of {total:,} selections from the store.")
 
 
-def _workers(runner: Runner, scheduler: Any) -> Any:
+def _workers(runner: Runner, scheduler: "str | Client | None") -> AbstractContextManager[Workers]:
     if scheduler:
         from regsel.study.cluster import Cluster
 
         return Cluster(runner, scheduler)
     runner.warm_up()  # once here, not once in each worker
-    return Pool(runner, runner.plan.cores[0])
+    return _pool(runner, runner.plan.cores[0])
 
 
-def _missing(cell: Cell, store: Store, claimed: dict[str, int]) -> list[Task]:
-    """Methods that lack the same trials run together, on one draw."""
+def _pool(runner: Runner, cores: int) -> Pool[TrialRange, Done]:
+    return Pool(runner, cores, any(method.traits.users_code for method in runner.methods.values()))
+
+
+def _missing(cell: Cell, store: Store, claimed: dict[str, int]) -> list[TrialRange]:
+    """The trials that are not stored, or failed. Methods that lack the same ones share a draw."""
     lacking = defaultdict(list)
     for series in (entry.series for entry in cell.runnable):
         if claimed[series] < cell.N:
-            for gap in store.gaps(series, claimed[series], cell.N):
+            span = claimed[series], cell.N
+            for gap in store.to_retry(series, *span) + store.gaps(series, *span):
                 lacking[gap].append(series)
             claimed[series] = cell.N
-    return [Task(cell.number, tuple(series), *gap) for gap, series in lacking.items()]
+    return [TrialRange(cell.number, tuple(series), *gap) for gap, series in lacking.items()]
 
 
 def _raise_N(cell: Cell, store: Store) -> bool:
@@ -229,22 +311,15 @@ def _time_each_method(runner: Runner, store: Store, progress: Progress | None) -
             progress(reached, total)
 
     for cores in plan.cores:
-        with Pool(runner, cores) as pool:
+        with _pool(runner, cores) as pool:
             for _ in range(cores):
-                pool.submit(None)
+                pool.submit(WARM_UP)
             while pool.busy:
                 pool.collect()
             for series, cell in jobs.items():
                 weight, began = weights[series] / cores, time.perf_counter()
-                task = Task(cell.number, (series,), 0, cell.N)
+                task = TrialRange(cell.number, (series,), 0, cell.N)
                 run_tasks([task], runner, pool, store if cores == plan.cores[0] else None, report)
                 store.add_timing(series, cores, time.perf_counter() - began)
                 report(1, 1)
                 done += weight
-
-
-def _versions() -> dict[str, str]:
-    from importlib.metadata import version
-
-    ours = {"regsel": regsel.__version__, "python": platform.python_version()}
-    return ours | {name: version(name) for name in _LIBRARIES}

@@ -3,21 +3,24 @@
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from regsel.core.errors import InputError, RegselError
+from regsel.core.errors import InputError, RegselError, option
+from regsel.core.own_files import STORE, STORE_MARK
 from regsel.study.plan import Plan
 from regsel.study.plan_json import decode_plan, encode_plan
-from regsel.study.records import Chunk
+from regsel.study.records import FAILED, Chunk
 
 FORMAT_VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"rgsl")
+_APPLICATION_ID = int.from_bytes(STORE_MARK)
 _COMMIT_SECONDS = 1.0
+_ALL_TRIALS = 2**62
+_ADD_CHUNK = "INSERT OR IGNORE INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?)"
 _SCHEMA = f"""
 BEGIN;
 PRAGMA application_id = {_APPLICATION_ID};
@@ -47,7 +50,9 @@ class Store:
         self.path = path
         self._pending: list[Chunk] = []
         self._committed = time.monotonic()
-        self._plan_id: int | None = None
+        self.trials_added = 0
+        # The series whose failed trials are being redone, each with the first of them to fail again.
+        self._retried: dict[str, tuple[int, str] | None] = {}
         with self._errors():
             self._db = sqlite3.connect(path or ":memory:", timeout=60, check_same_thread=False)
             self._db.execute("PRAGMA cache_size = -500")  # in KB; records are written once and read in order
@@ -66,21 +71,42 @@ class Store:
         if hasattr(self, "_db"):
             self.close()
 
-    def save_plan(self, plan: Plan) -> None:
-        """Record this run's plan, or bring it up to date. Earlier runs' plans stay."""
+    def __reduce__(self) -> tuple[Callable[..., "Store"], tuple[Path | bytes]]:
+        """A pickle names the file, or holds the whole of a store that is in memory."""
+        if self.path:
+            return Store, (self.path.resolve(),)
+        return _in_memory, (self._db.serialize(),)
+
+    def save_plan(self, plan: Plan, run: int | None = None) -> int:
+        """Record the plan of a new run, or bring that of `run` up to date. Returns the run's number."""
         text, matrices = encode_plan(plan)
         with self._transaction():
-            for key, matrix in matrices.items() if self._plan_id is None else ():
+            for key, matrix in matrices.items() if run is None else ():
                 row = key, matrix.shape[1], matrix.astype("<f8").tobytes()
                 self._db.execute("INSERT OR IGNORE INTO matrices VALUES (?, ?, ?)", row)
-            self._plan_id = self._db.execute(
-                "REPLACE INTO plans VALUES (?, ?)", (self._plan_id, text)
-            ).lastrowid
+            return cast(int, self._db.execute("REPLACE INTO plans VALUES (?, ?)", (run, text)).lastrowid)
 
-    def plan(self) -> Plan | None:
-        """The latest run's."""
-        found = self._query("SELECT plan FROM plans ORDER BY id DESC LIMIT 1")
-        return decode_plan(found[0][0], self._matrix) if found else None
+    def forget_plan(self, run: int) -> None:
+        with self._transaction():
+            self._db.execute("DELETE FROM plans WHERE id = ?", (run,))
+
+    def runs(self) -> list[int]:
+        """The runs' numbers, from the first to the latest."""
+        return [run for (run,) in self._query("SELECT id FROM plans ORDER BY id")]
+
+    def last_finished(self) -> int | None:
+        return next(
+            (run for run in reversed(self.runs()) if json.loads(self._plan_text(run))["finished"]), None
+        )
+
+    def plan(self, run: int) -> Plan:
+        return decode_plan(self._plan_text(run), self._matrix)
+
+    def _plan_text(self, run: int) -> str:
+        runs = self.runs()
+        if run not in runs:
+            raise InputError(f"{self.path} has no run {run}. Its runs are 1 to {runs[-1]}.")
+        return str(self._query("SELECT plan FROM plans WHERE id = ?", run)[0][0])
 
     def _matrix(self, key: str) -> np.ndarray:
         ((columns, data),) = self._query("SELECT columns, data FROM matrices WHERE key = ?", key)
@@ -88,7 +114,9 @@ class Store:
 
     def add(self, chunks: Iterable[Chunk]) -> None:
         """Keep finished work, and commit it about once a second."""
-        self._pending.extend(chunks)
+        for chunk in chunks:
+            self._pending.append(chunk)
+            self.trials_added += len(chunk.records)
         if time.monotonic() - self._committed >= _COMMIT_SECONDS:
             self.commit()
 
@@ -100,21 +128,86 @@ class Store:
     def _transaction(self) -> Iterator[None]:
         """Also writes the pending work. One that Ctrl-C cuts short is made again, so that may be repeated."""
         with self._errors(), self._db:
-            for series, start, records, engine, seconds, fits, failure in self._pending:
-                layout = json.dumps(records.dtype.descr)
-                self._db.execute("INSERT OR IGNORE INTO series VALUES (?, ?)", (series, layout))
-                row = series, start, start + len(records), engine, seconds, fits, records.tobytes()
-                self._db.execute("INSERT OR IGNORE INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?)", row)
-                if failure:
-                    self._db.execute(
-                        "INSERT INTO failures VALUES (?, ?, ?) ON CONFLICT (series) DO UPDATE "
-                        "SET trial = excluded.trial, traceback = excluded.traceback "
-                        "WHERE excluded.trial < trial",
-                        (series, failure[0], failure[1].encode(errors="backslashreplace").decode()),
-                    )
+            for chunk in self._pending:
+                self._write(chunk)
+            for series in self._retried.keys() & {chunk.series for chunk in self._pending}:
+                self._renew_failure(series)
             yield
         self._pending.clear()
         self._committed = time.monotonic()
+
+    def _write(self, chunk: Chunk) -> None:
+        series, start, stop = chunk.series, chunk.start, chunk.start + len(chunk.records)
+        self._db.execute(
+            "INSERT OR IGNORE INTO series VALUES (?, ?)", (series, json.dumps(chunk.records.dtype.descr))
+        )
+        if series in self._retried:
+            self._cut_out(series, start, stop)
+        self._db.execute(
+            _ADD_CHUNK,
+            (series, start, stop, chunk.engine, chunk.seconds, chunk.fits, chunk.records.tobytes()),
+        )
+        if chunk.failure:
+            trial, traceback = chunk.failure[0], chunk.failure[1].encode(errors="backslashreplace").decode()
+            if series in self._retried:
+                self._retried[series] = min(self._retried[series] or (trial, traceback), (trial, traceback))
+            self._db.execute(
+                "INSERT INTO failures VALUES (?, ?, ?) ON CONFLICT (series) DO UPDATE "
+                "SET trial = excluded.trial, traceback = excluded.traceback WHERE excluded.trial <= trial",
+                (series, trial, traceback),
+            )
+
+    def _cut_out(self, series: str, start: int, stop: int) -> None:
+        """Make room for redone trials. The rest of their chunks stays, with its share of the cost."""
+        for first, last, engine, seconds, fits, records in self._chunks(
+            "start, stop, engine, seconds, fits, records", series, start, stop
+        ):
+            self._db.execute("DELETE FROM chunks WHERE series = ? AND start = ?", (series, first))
+            size = len(records) // (last - first)
+            for low, high in [(first, start), (stop, last)]:
+                if low < high:
+                    share, kept = (
+                        (high - low) / (last - first),
+                        records[(low - first) * size : (high - first) * size],
+                    )
+                    self._db.execute(
+                        _ADD_CHUNK, (series, low, high, engine, seconds * share, round(fits * share), kept)
+                    )
+
+    def _renew_failure(self, series: str) -> None:
+        """The first failure on record may have passed, and then the next takes its place."""
+        recorded = self.failure(series, _ALL_TRIALS)
+        first = next((start for start, _ in self._failed(series, 0, _ALL_TRIALS)), None)
+        if first is None:
+            self._db.execute("DELETE FROM failures WHERE series = ?", (series,))
+        elif not recorded or recorded[0] != first:
+            again = self._retried[series]
+            traceback = again[1] if again and again[0] == first else "It failed in an earlier run."
+            self._db.execute("REPLACE INTO failures VALUES (?, ?, ?)", (series, first, traceback))
+
+    def to_retry(self, series: str, start: int, stop: int) -> list[tuple[int, int]]:
+        """The ranges of failed trials between these two. What is added for them will replace them."""
+        if not self.failure(series, stop):
+            return []
+        self._retried.setdefault(series, None)
+        ranges: list[tuple[int, int]] = []
+        for first, last in self._failed(series, start, stop):
+            follows = ranges and ranges[-1][1] == first
+            ranges.append((ranges.pop()[0] if follows else first, last))
+        return ranges
+
+    def _failed(self, series: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
+        """Ranges of failed trials, read a chunk at a time."""
+        first_failure = self.failure(series, stop)
+        if not first_failure:
+            return
+        start = max(start, first_failure[0])
+        while start < stop and (chunk := self._chunks("stop", series, start, stop, limit=1)):
+            end = min(chunk[0][0], stop)
+            trials, records = self.read(series, start, end)
+            edges = np.flatnonzero(np.diff(records["status"] == FAILED, prepend=False, append=False))
+            yield from ((first, last) for first, last in (trials[0] + edges).reshape(-1, 2).tolist())
+            start = end
 
     def add_timing(self, series: str, cores: int, seconds: float) -> None:
         with self._transaction():
@@ -163,12 +256,14 @@ class Store:
         )
         return found[0] if found else None
 
-    def _chunks(self, columns: str, series: str, start: int, stop: int) -> Sequence[Any]:
+    def _chunks(self, columns: str, series: str, start: int, stop: int, limit: int = -1) -> Sequence[Any]:
         first = "SELECT coalesce(max(start), 0) FROM chunks WHERE series = ?1 AND start <= ?2"
         where = f"series = ?1 AND start >= ({first}) AND start < ?3 AND stop > ?2"
-        return self._query(f"SELECT {columns} FROM chunks WHERE {where} ORDER BY start", series, start, stop)
+        return self._query(
+            f"SELECT {columns} FROM chunks WHERE {where} ORDER BY start LIMIT {limit}", series, start, stop
+        )
 
-    def _query(self, sql: str, *values: Any) -> list[Any]:
+    def _query(self, sql: str, *values: object) -> list[Any]:
         with self._errors():
             return self._db.execute(sql, values).fetchall()
 
@@ -183,5 +278,21 @@ class Store:
             ) from None
         except sqlite3.DatabaseError as error:
             raise InputError(
-                f"{self.path} is damaged: {error}. --fresh sets it aside and starts anew."
+                f"{self.path} is damaged: {error}. {option('fresh', True)} sets it aside and starts anew."
             ) from None
+
+
+def open_store(folder: Path) -> Store:
+    """The store of a results folder, which holds at least one run."""
+    store = Store(folder / STORE) if (folder / STORE).is_file() else None
+    if not store or not store.runs():
+        raise InputError(
+            f"{folder} holds no results. Give the folder that `regsel run` wrote, as in results/table1."
+        )
+    return store
+
+
+def _in_memory(content: bytes) -> Store:
+    store = Store(None, create=True)
+    store._db.deserialize(content)
+    return store

@@ -21,12 +21,15 @@ _BATCH_TRIALS = 2000
 _TIME_BOX = 1.0  # seconds, after which a worker hands back what it has not begun
 
 
-class Task(NamedTuple):
+class TrialRange(NamedTuple):
     cell: int
     series: tuple[str, ...]
     start: int
     stop: int
     deaths: int = 0  # of workers that held it
+
+
+WARM_UP = TrialRange(0, (), 0, 0)  # asks a worker only to get ready
 
 
 class Done(NamedTuple):
@@ -40,10 +43,10 @@ class Runner:
     plan: Plan
     methods: dict[str, Method]  # by series
 
-    def __call__(self, task: Task | None) -> Done | None:
-        if task is None:
+    def __call__(self, task: TrialRange) -> Done:
+        if task == WARM_UP:
             self.warm_up()
-            return None
+            return Done([], 0, 0.0)
         began = time.perf_counter()
         scenario = self.plan.cells[task.cell].scenario
         numbers = (
@@ -61,13 +64,13 @@ class Runner:
             [_joined(chunks) for chunks in zip(*parts, strict=True)], stop, time.perf_counter() - began
         )
 
-    def is_quick(self, task: Task) -> bool:
+    def is_quick(self, task: TrialRange) -> bool:
         """Whether its trials are sure to take well under a millisecond each."""
         scenario = self.plan.cells[task.cell].scenario
         small = not self._needs_rows(task.series) and numbers_per_trial(scenario) <= 10_000
         return small and all(self.methods[series].models_tried(scenario.m) <= 2**16 for series in task.series)
 
-    def failure(self, task: Task, reason: str) -> Chunk:
+    def failure(self, task: TrialRange, reason: str) -> Chunk:
         records = failed_records(1, self._layout(self.plan.cells[task.cell].scenario))
         return Chunk(task.series[0], task.start, records, self.plan.engine, failure=(task.start, reason))
 
