@@ -8,17 +8,18 @@ from scipy import stats
 
 
 class Naive:
-    def __init__(self, X, y, groups=None, forced=()):
+    def __init__(self, X, y, groups=None, forced=(), intercept=True):
+        self.intercept = int(intercept)
         self.X, self.y, self.n = X, y, len(y)
         self.groups = groups or [[j] for j in range(X.shape[1])]
         self.all = list(range(len(self.groups)))
         self.forced = list(forced)
 
     def p(self, model):
-        return 1 + sum(len(self.groups[t]) for t in model)
+        return self.intercept + sum(len(self.groups[t]) for t in model)
 
     def rss(self, model):
-        A = np.column_stack([np.ones(self.n), *(self.X[:, self.groups[t]] for t in model)])
+        A = np.column_stack([np.ones((self.n, self.intercept)), *(self.X[:, self.groups[t]] for t in model)])
         return np.sum((self.y - A @ np.linalg.lstsq(A, self.y)[0]) ** 2)
 
     def s2(self, model, variance="unbiased"):
@@ -44,6 +45,12 @@ class Naive:
     def bic(self, model):
         return self.n * math.log(self.rss(model)) + math.log(self.n) * self.p(model)
 
+    def adjr2(self, model):
+        return self.s2(model)
+
+    def cp(self, model):
+        return self.rss(model) / self.s2(self.all) + 2 * self.p(model)
+
     def AIC(self):
         return self.best(self.aic)
 
@@ -59,7 +66,7 @@ class Naive:
 
     def EBIC(self, max_size):
         def score(model):
-            p = self.p(model) - 1
+            p = self.p(model) - self.intercept
             return (
                 self.bic(model) + 2 * math.log(math.comb(self.X.shape[1], p)) if p <= max_size else math.inf
             )

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from naive_methods import Naive
@@ -23,6 +25,8 @@ STEPPING = [
     ("step", {}),
     ("step", {"criterion": "bic", "direction": "both"}),
     ("step", {"direction": "forward"}),
+    ("step", {"criterion": "adjr2", "direction": "forward"}),
+    ("step", {"criterion": "cp", "direction": "both"}),
 ]
 SUBSETS = [
     *((name, {}) for name in ["MR2", "MR2t", "Mlz", "AIC", "AICc", "BIC"]),
@@ -66,6 +70,43 @@ def test_factors_and_forced_terms_match_the_naive_rules(name, options, engine):
     terms = Terms(np.array([0, 1, 4, 5, 7, 8]), np.arange(5) == 2, np.full((5, 2), -1), 5)
     expected = [getattr(Naive(d[:, :-1], d[:, -1], groups, [2]), name)(**options) for d in data]
     assert chosen(name, options, batch(data, terms), engine) == expected
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(("name", "options"), STEPPING + SUBSETS)
+@pytest.mark.parametrize(("n", "starts"), [(7, range(7)), (25, range(7)), (25, [0, 1, 4, 6])])
+def test_models_without_an_intercept_match_the_naive_rules(name, options, engine, n, starts):
+    data = weak_signal(n, 5, n, 6) + 0.7
+    data[0, :, 0] = 1  # a constant is then a candidate like any other
+    groups = [list(range(*ends)) for ends in itertools.pairwise(starts)]
+    m = len(groups)
+    terms = Terms(np.array(starts), np.zeros(m, bool), np.full((m, 1), -1), m, intercept=False)
+    expected = [getattr(Naive(d[:, :-1], d[:, -1], groups, intercept=False), name)(**options) for d in data]
+    assert chosen(name, options, batch(data, terms), engine) == expected
+
+
+@pytest.mark.parametrize(("name", "options"), STEPPING + SUBSETS)
+def test_three_way_interactions_keep_all_six_parents(name, options):
+    data = weak_signal(14, 6, 40, 7)
+    data[:3, :, -1] += 2 * data[:3, :, 6]
+    pairs = [[a, b, -1, -1, -1, -1] for a, b in itertools.combinations(range(3), 2)]
+    parents = np.array([[-1] * 6] * 3 + pairs + [list(range(6))])
+    problems = batch(data, Terms(np.arange(8), np.zeros(7, bool), parents, 7))
+    models = chosen(name, options, problems)
+    assert models == chosen(name, options, problems, "statsmodels")
+    for model in models:
+        assert {parent for term in model for parent in parents[term]} - {-1} <= model
+
+
+@pytest.mark.parametrize(("name", "options"), STEPPING + SUBSETS)
+@pytest.mark.parametrize("sigma", [0, 1e-3])
+def test_the_engines_agree_on_close_fits_of_ill_conditioned_factors(name, options, sigma):
+    rng = np.random.default_rng(15)
+    X = rng.random((6, 40, 1)) ** np.arange(1, 11)  # the condition number is about 1e7
+    y = X[..., :3] @ [1, -2, 3] + sigma * rng.normal(size=(6, 40))
+    starts = np.array([0, 1, 3, 4, 7, 8, 10])
+    problems = batch(np.dstack([X, y]), Terms(starts, np.zeros(6, bool), np.full((6, 1), -1), 6))
+    assert chosen(name, options, problems) == chosen(name, options, problems, "statsmodels")
 
 
 @pytest.mark.parametrize(("name", "options"), STEPPING)

@@ -68,7 +68,11 @@ def ranked(models, scores, count, tss):
     best = []
     while left and len(best) < count:
         least, (_, _, rss) = min(left)
-        tied = [pair for pair in left if pair[0] <= least * (1 + 1e-12 * math.sqrt(tss / rss if tss else 0))]
+        tied = [
+            pair
+            for pair in left
+            if pair[0] <= least * (1 + 1e-12 + 4e-15 * math.sqrt(tss / rss if tss else 0))
+        ]
         winner = min(tied, key=lambda pair: (pair[1][1], pair[1][0]))
         left.remove(winner)
         best.append(winner[1])
@@ -134,6 +138,22 @@ def test_factors_parents_forced_terms_and_caps(seed):
     rng = np.random.default_rng([2, seed])
     terms = draw_terms(rng, rng.integers(2, 11))
     check(draw(rng, rng.choice([12, 40, 200]), terms.n_columns), terms)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_terms_with_many_parents(seed, monkeypatch):
+    if seed % 2:
+        monkeypatch.setattr(rounds, "_QUANTUM", 400)
+        monkeypatch.setattr(rounds, "_HARD", 20_000)
+    rng, m = np.random.default_rng([11, seed]), 12
+    parents = np.full((m, m), -1)
+    for term in range(5, m):
+        direct = rng.choice(term, rng.choice([1, 3, 4]), replace=False)
+        needed = sorted({*direct, *parents[direct].ravel()} - {-1})
+        parents[term, : len(needed)] = needed
+    starts = np.r_[0, np.cumsum(rng.choice([1, 1, 1, 3], m))]
+    terms = Terms(starts, np.zeros(m, bool), parents, int(rng.choice([6, m])))
+    check(draw(rng, 50, terms.n_columns), terms)
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -1,1 +1,5 @@
 """What every other layer builds on: terms, batches, fits, errors, workers and compiling."""
+
+import time
+
+LOADED_AT = time.time()  # a source file that changes after this may differ from the module in memory

@@ -8,7 +8,9 @@ import logging
 import re
 import signal
 import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import FrameType
@@ -17,12 +19,17 @@ from typing import Any
 from numba import njit
 from numba.core import event
 
+from regsel.core import LOADED_AT
+
+# What numba makes of a function takes other arguments in a kernel than in Python, so it has no useful type.
+Decorator = Callable[[Callable[..., Any]], Any]
+
 _IMPORT = re.compile(r"^from (regsel[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _ROOT = Path(__file__).parents[2]
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
-def cached_kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+def cached_kernel(**options: object) -> Decorator:
     """Decorates each kernel that Python calls. `options` are numba's.
 
     numba notices a change only in the kernel's own file, and its cache outlives an upgrade. It files the
@@ -31,35 +38,75 @@ def cached_kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     settings: dict[str, Any] = {"nogil": True, "error_model": "numpy", **options}
 
     def decorate(function: Callable[..., Any]) -> Any:
-        function.__qualname__ += f"_{_sources_digest(function.__module__)}"
-        try:
-            return njit(cache=True, **settings)(function)
-        except RuntimeError:  # no folder is writable, so each process compiles its own
-            return njit(**settings)(function)
+        module = function.__module__
+        function.__qualname__ += f"_{_sources_digest(module)}"
+        if not _changed_since_loading(module):
+            with suppress(RuntimeError):  # no folder is writable, so each process compiles its own
+                return njit(cache=True, **settings)(function)
+        return njit(**settings)(function)
 
     return decorate
 
 
 @cache
-def _sources_digest(module: str) -> str:
-    """Of a module of regsel, and of those that it imports at its top, however indirectly."""
-    texts: dict[str, str] = {}
+def sources(module: str) -> frozenset[str]:
+    """A module of regsel, and those that it imports at its top, however indirectly.
+
+    It follows `from regsel… import …`, but not through a package's __init__.py. A test checks that kernels'
+    modules reach regsel's code in no other way.
+    """
+    found: set[str] = set()
     waiting = [module]
     while waiting:
         name = waiting.pop()
-        if name not in texts:
-            texts[name] = _source(name)
-            for origin, names in _IMPORT.findall(texts[name]):
-                waiting.append(origin)
-                if not _source(origin):  # a package, so the names are modules
+        if name not in found and _text(name):
+            found.add(name)
+            for origin, names in _IMPORT.findall(_text(name)):
+                if _text(origin):
+                    waiting.append(origin)
+                else:  # a package, so the names are modules
                     waiting += [f"{origin}.{each}" for each in re.findall(r"\w+", names)]
-    return hashlib.sha256(repr(sorted(texts.items())).encode()).hexdigest()[:12]
+    return frozenset(found)
 
 
 @cache
-def _source(module: str) -> str:
-    path = _ROOT.joinpath(*module.split(".")).with_suffix(".py")
+def _sources_digest(module: str) -> str:
+    texts = [(name, _text(name)) for name in sorted(sources(module))]
+    return hashlib.sha256(repr(texts).encode()).hexdigest()[:12]
+
+
+@cache
+def _changed_since_loading(module: str) -> bool:
+    """As after an upgrade under a running program. Old code must not be cached under the new digest."""
+    paths = [_path(name) for name in sources(module)]
+    return any(not path.exists() or LOADED_AT < path.stat().st_mtime <= time.time() for path in paths)
+
+
+@cache
+def _text(module: str) -> str:
+    path = _path(module)
     return path.read_text(encoding="utf-8") if path.is_file() else ""
+
+
+def _path(module: str) -> Path:
+    return _ROOT.joinpath(*module.split(".")).with_suffix(".py")
+
+
+class _Tidier(event.Listener):
+    """Whenever a cached kernel must be compiled, removes those of its package whose sources are gone."""
+
+    def on_start(self, compile_event: event.Event) -> None:
+        kernel = compile_event.data["dispatcher"]
+        package = (kernel.py_func.__module__ or "").rpartition(".")[0]
+        if package.startswith("regsel.") and (folder := kernel.stats.cache_path):
+            # numba gives each package a folder of its own, and starts a file's name with its module's.
+            for path in Path(folder).glob("*.nb[ic]"):
+                if _sources_digest(f"{package}.{path.name.partition('.')[0]}") not in path.name:
+                    with suppress(OSError):
+                        path.unlink()
+
+    def on_end(self, compile_event: event.Event) -> None:
+        pass
 
 
 class _Notice(event.Listener):
@@ -68,7 +115,8 @@ class _Notice(event.Listener):
     given = False
 
     def on_start(self, compile_event: event.Event) -> None:
-        if not self.given and compile_event.data["dispatcher"].py_func.__module__.startswith("regsel."):
+        module = compile_event.data["dispatcher"].py_func.__module__ or ""
+        if not self.given and module.startswith("regsel."):
             self.given = True
             logging.getLogger("regsel").info("Compiling the numerical kernels. Later runs will skip this.")
 
@@ -107,13 +155,13 @@ class _SafeInterrupts(event.Listener):
             self._deliver()
 
     def _deliver(self) -> None:
-        if self._held:
-            number = self._held[0]
-            self._held.clear()
+        held, self._held = self._held, []
+        for number in dict.fromkeys(held):  # each kind once, as the system would
             self._handlers[number](number, None)
 
 
 event.register("numba:compile", _Notice())
+event.register("numba:compile", _Tidier())
 _interrupts = _SafeInterrupts()
 event.register("numba:compiler_lock", _interrupts)
 event.register("numba:run_pass", _interrupts)

@@ -9,6 +9,7 @@ import numpy as np
 
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.batch import Batch
+from regsel.core.tolerances import residual_error
 from regsel.engines.ranking import last_weakest, only, strength
 
 EngineName = Literal["fast", "statsmodels"]
@@ -137,7 +138,7 @@ class Engine(ABC):
         steps = []
         while going.any():
             costs = np.where(terms.may_leave(models.active), models.drop_costs(), np.inf)
-            term = last_weakest(strength(costs, models.rss[:, None], self.df(models)[:, None], terms))
+            term = self.weakest(models, costs)
             proposed = term, costs[every, term], models.rss, models.columns, models.active.sum(axis=1)
             step = Drops._make(values[:, None].copy() for values in proposed)
             going &= (term >= 0) & rule(step)[:, 0]
@@ -145,6 +146,15 @@ class Engine(ABC):
             steps.append(step)
             models.drop(only(step.term[:, 0], len(terms)))
         return models.active, Drops._make(np.hstack(values) for values in zip(*steps, strict=True))
+
+    def weakest(self, models: WorkingModels, costs: Floats) -> Ints:
+        """Each model's least significant term, among those with finite `drop_costs`; -1 if there is none."""
+        strengths = strength(costs, models.rss[:, None], self.df(models)[:, None], self.batch.terms)
+        return last_weakest(strengths, self.rounding(models))
+
+    def rounding(self, models: WorkingModels) -> Floats:
+        """The relative rounding error of the models' residuals."""
+        return residual_error(self.batch.tss, models.rss)
 
     def df(self, models: WorkingModels) -> Ints:
         """The models' residual degrees of freedom."""

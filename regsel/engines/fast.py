@@ -5,8 +5,9 @@ import numpy as np
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.batch import Batch
 from regsel.core.tolerances import EXACT_FIT
-from regsel.engines import updates
+from regsel.engines import elimination, updates
 from regsel.engines.base import DropRule, Drops, Engine, Found, Scoring, WorkingModels
+from regsel.engines.basis import SPAN
 from regsel.engines.lanes import LANES, aligned, padded
 
 _padded = padded.py_func
@@ -31,9 +32,9 @@ class FastEngine(Engine):
         shape = len(self.batch), len(terms)
         dropped, costs, rss = np.empty(shape, np.int64), np.empty(shape), np.empty(shape)
         stride = _padded(len(terms)) + LANES
-        inverse, scratch = aligned(len(terms), stride), aligned(updates.SPAN, stride)
+        inverse, scratch = aligned(len(terms), stride), aligned(SPAN, stride)
         order = np.empty(len(terms), np.int64)
-        updates.backward_path(self.batch.triangle, inverse, scratch, order, dropped, costs, rss)
+        elimination.backward_path(self.batch.triangle, inverse, scratch, order, dropped, costs, rss)
         columns = np.broadcast_to(np.arange(len(terms), 0, -1), shape)
         drops = Drops(dropped, costs, rss, columns, columns)
         made = np.logical_and.accumulate(rule(drops), axis=1)
@@ -54,7 +55,7 @@ class FastEngine(Engine):
 
     def _has_full_rank(self) -> bool:
         batch = self.batch
-        return batch.terms.n_columns <= batch.terms.most_columns(batch.n) and updates.has_full_rank(
+        return batch.terms.n_columns <= batch.terms.most_columns(batch.n) and elimination.has_full_rank(
             batch.triangle
         )
 
@@ -149,5 +150,5 @@ class FastModels(WorkingModels):
             active=self.active,
             rss=self.rss,
             floor=self._floor,
-            scratch=np.empty((updates.SPAN + self._widest, stride)),
+            scratch=np.empty((SPAN + self._widest, stride)),
         )

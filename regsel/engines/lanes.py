@@ -7,42 +7,44 @@ Lanes take + − × / and abs, and a float operand stands for eight copies of it
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from regsel.core.arrays import Floats
-from regsel.core.compiling import cached_kernel
+from regsel.core.compiling import Decorator, cached_kernel
 
 LANES = 8
 
 # The kernels allocate nothing, so they can do without reference counts, which would double their time.
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _INTERNAL: dict[str, Any] = {**OPTIONS, "no_cpython_wrapper": True}
-entry: Any = cached_kernel(**OPTIONS)  # for kernels that Python calls
-kernel: Any = njit(**_INTERNAL)
-inlined: Any = njit(forceinline=True, **_INTERNAL)
+entry: Decorator = cached_kernel(**OPTIONS)  # for kernels that Python calls
+kernel: Decorator = njit(**_INTERNAL)
+inlined: Decorator = njit(forceinline=True, **_INTERNAL)
 # LLVM optimises a callee again at each level above it, so the few large callers are pasted in as source.
-pasted: Any = njit(inline="always", **OPTIONS)
+pasted: Decorator = njit(inline="always", **OPTIONS)
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _INDICES = ir.VectorType(ir.IntType(32), LANES)
 
 
 class Lanes(types.Type):
-    pass
+    """The type of eight floats in a kernel."""
 
 
 _LANES = Lanes("Lanes")
 register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
-def _spread(builder: Any, value: Any) -> Any:
+def _spread(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
     if value.type == _VECTOR:
         return value
     if isinstance(value.type, ir.IntType):
@@ -51,11 +53,13 @@ def _spread(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, _INDICES(None))
 
 
-def _operation(result: Any = _LANES) -> Callable[[Any], Any]:
+def _operation(result: types.Type = _LANES) -> Decorator:
     """Makes a function that emits LLVM code callable in kernels, less its first argument, the builder."""
 
-    def define(emit: Any) -> Any:
-        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def define(emit: Callable[..., Any]) -> Callable[..., Any]:
+        def lower(
+            context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value]
+        ) -> ir.Value:
             arguments = [
                 context.make_array(kind)(context, builder, value).data
                 if isinstance(kind, types.Array)
@@ -71,65 +75,65 @@ def _operation(result: Any = _LANES) -> Callable[[Any], Any]:
     return define
 
 
-def _llvm(builder: Any, name: str, *values: Any) -> Any:
+def _llvm(builder: ir.IRBuilder, name: str, *values: ir.Value) -> ir.Value:
     kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(values))
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64")
     return builder.call(function, values)
 
 
 @_operation()
-def load(builder: Any, array: Any, at: Any) -> Any:
+def load(builder: ir.IRBuilder, array: ir.Value, at: ir.Value) -> ir.Value:
     """array.flat[at : at + 8], which must exist."""
     pointer = builder.bitcast(builder.gep(array, [at]), _VECTOR.as_pointer())
     return builder.load(pointer, align=8, typ=_VECTOR)
 
 
 @_operation(types.none)
-def store(builder: Any, array: Any, at: Any, value: Any) -> None:
+def store(builder: ir.IRBuilder, array: ir.Value, at: ir.Value, value: ir.Value) -> None:
     pointer = builder.bitcast(builder.gep(array, [at]), _VECTOR.as_pointer())
     builder.store(_spread(builder, value), pointer, align=8)
 
 
 @_operation(types.float64)
-def item(builder: Any, array: Any, at: Any) -> Any:
+def item(builder: ir.IRBuilder, array: ir.Value, at: ir.Value) -> ir.Value:
     """array.flat[at], without the test for a negative index."""
     return builder.load(builder.gep(array, [at]), typ=ir.DoubleType())
 
 
 @_operation(types.none)
-def put(builder: Any, array: Any, at: Any, value: Any) -> None:
+def put(builder: ir.IRBuilder, array: ir.Value, at: ir.Value, value: ir.Value) -> None:
     builder.store(value, builder.gep(array, [at]))
 
 
 @_operation()
-def spread(builder: Any, value: Any) -> Any:
+def spread(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
     return _spread(builder, value)
 
 
 @_operation()
-def count_from(builder: Any, first: Any) -> Any:
+def count_from(builder: ir.IRBuilder, first: ir.Value) -> ir.Value:
     return builder.fadd(_spread(builder, first), _VECTOR([float(i) for i in range(LANES)]))
 
 
 @_operation()
-def if_less(builder: Any, *values: Any) -> Any:
+def if_less(builder: ir.IRBuilder, *values: ir.Value) -> ir.Value:
     """if_less(a, b, then, otherwise), lane by lane."""
     a, b, then, otherwise = (_spread(builder, value) for value in values)
     return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
 
 @_operation()
-def larger(builder: Any, a: Any, b: Any) -> Any:
+def larger(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
     return if_less(builder, b, a, a, b)
 
 
 @_operation()
-def smaller(builder: Any, a: Any, b: Any) -> Any:
+def smaller(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
     return if_less(builder, a, b, a, b)
 
 
 @_operation()
-def tagged(builder: Any, value: Any, first: Any) -> Any:
+def tagged(builder: ir.IRBuilder, value: ir.Value, first: ir.Value) -> ir.Value:
     """The lanes with first, first + 1, ... in their last eight bits, so that none of 256 values are equal."""
     bits = ir.VectorType(ir.IntType(64), LANES)
     tags = builder.fptosi(count_from(builder, first), bits)
@@ -138,11 +142,13 @@ def tagged(builder: Any, value: Any, first: Any) -> Any:
 
 
 @_operation()
-def signed(builder: Any, value: Any, like: Any) -> Any:
+def signed(builder: ir.IRBuilder, value: ir.Value, like: ir.Value) -> ir.Value:
     return _llvm(builder, "copysign", value, like)
 
 
-def _fold(builder: Any, value: Any, combine: Any) -> Any:
+def _fold(
+    builder: ir.IRBuilder, value: ir.Value, combine: Callable[[ir.Value, ir.Value], ir.Value]
+) -> ir.Value:
     for step in (4, 2, 1):
         partner = builder.shuffle_vector(value, value, _INDICES([i ^ step for i in range(LANES)]))
         value = combine(value, partner)
@@ -150,17 +156,19 @@ def _fold(builder: Any, value: Any, combine: Any) -> Any:
 
 
 @_operation(types.float64)
-def total(builder: Any, value: Any) -> Any:
+def total(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
     return _fold(builder, value, builder.fadd)
 
 
 @_operation(types.float64)
-def greatest(builder: Any, value: Any) -> Any:
+def greatest(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
     return _fold(builder, value, lambda a, b: larger(builder, a, b))
 
 
-def _arithmetic(function: Any, instruction: str) -> None:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _arithmetic(function: Callable[..., object], instruction: str) -> None:
+    def lower(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value]
+    ) -> ir.Value:
         operands = (_spread(builder, value) for value in values)
         return getattr(builder, instruction)(*operands, flags=["contract"])
 

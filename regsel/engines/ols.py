@@ -11,7 +11,7 @@ from statsmodels.regression.linear_model import OLS
 
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.batch import Rows
-from regsel.core.tolerances import EXACT_FIT, RANK_TOLERANCE, TIE_TOLERANCE
+from regsel.core.tolerances import EXACT_FIT, RANK_TOLERANCE, tie_width
 from regsel.core.triangle import centred
 from regsel.engines.base import Engine, Found, Scoring, WorkingModels
 
@@ -101,7 +101,7 @@ class OlsEngine(Engine):
     def _least(self, problem: int, scores: Floats, rss: Floats, columns: Ints) -> int:
         """Subsets come smallest and earliest first, so the first of the narrowest wins a tie."""
         best = scores.argmin()
-        tolerance = TIE_TOLERANCE * np.sqrt(self.batch.tss[problem] / rss[best])
+        tolerance = tie_width(self.batch.tss[problem], rss[best])
         tied = np.flatnonzero(scores <= scores[best] * (1 + tolerance))
         return int(tied[columns[tied].argmin()])
 

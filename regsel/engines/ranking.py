@@ -15,9 +15,14 @@ def strength(change: Floats, rss: Floats, df: Ints, terms: Terms) -> Floats:
     """
     ratio = change / rss
     if not terms.grouped:
-        return np.copysign(np.sqrt(abs(ratio)), ratio)
+        return root_share(ratio)
     known = np.isfinite(ratio)
     return np.where(known, -log_p_value(np.where(known, ratio, 1), terms.widths, np.maximum(df, 1)), ratio)
+
+
+def root_share(ratio: Floats) -> Floats:
+    """The root of a share of the RSS, whose rounding error is the same at any size. It keeps the sign."""
+    return np.copysign(np.sqrt(abs(ratio)), ratio)
 
 
 def log_p_value(ratio: Floats, width: Ints, df: Ints) -> Floats:
@@ -31,16 +36,19 @@ def log_p_value(ratio: Floats, width: Ints, df: Ints) -> Floats:
     return np.where(exact > -600, exact, tail)
 
 
-def first_strongest(values: Floats) -> Ints:
-    """The position of each row's greatest value, the first among ties; -1 if all are minus infinity."""
+def first_strongest(values: Floats, rounding: Floats | float = 0.0) -> Ints:
+    """The position of each row's greatest value, the first among ties; -1 if all are minus infinity.
+
+    `rounding` widens each row's ties, by the `residual_error` of the model that its values come from.
+    """
     best = values.max(axis=1)
-    near = values >= (best - STEP_TOLERANCE * (1 + abs(best)))[:, None]
+    near = values >= (best - STEP_TOLERANCE * (1 + abs(best)) - rounding)[:, None]
     return np.where(best > -np.inf, near.argmax(axis=1), -1)
 
 
-def last_weakest(values: Floats) -> Ints:
+def last_weakest(values: Floats, rounding: Floats | float = 0.0) -> Ints:
     """The position of each row's least value, the last among ties; -1 if all are infinite."""
-    from_end = first_strongest(-values[:, ::-1])
+    from_end = first_strongest(-values[:, ::-1], rounding)
     return np.where(from_end >= 0, values.shape[1] - 1 - from_end, -1)
 
 

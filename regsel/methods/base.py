@@ -30,6 +30,7 @@ class Traits:
     has_criterion: bool = False  # it has `SubsetMethod`'s `criterion`, `scoring` and `largest`
     caps_its_size: bool = False  # among many candidates, it keeps its models far from saturated
     chooses_terms: bool = True  # its terms depend on the response, which biases the usual intervals
+    compares_scores: bool = False  # of a criterion, so rounding error must be well below its penalty
     takes_steps: bool = False  # it can trace its moves
     takes_weights: bool = True
     users_code: bool = False  # so nothing is known of its cost, and it may fail

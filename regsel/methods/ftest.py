@@ -10,7 +10,7 @@ from regsel.core.batch import Batch
 from regsel.core.fit import Step
 from regsel.core.tolerances import STEP_TOLERANCE
 from regsel.engines.base import Engine, WorkingModels
-from regsel.engines.ranking import first_strongest, last_weakest, strength
+from regsel.engines.ranking import first_strongest, root_share, strength
 from regsel.methods.base import AnyCase
 
 Variance = Annotated[Literal["unbiased", "ml", "rss"], AnyCase]
@@ -56,15 +56,15 @@ def weakest_insignificant(alpha: float, engine: Engine, models: WorkingModels) -
     """Each model's least significant term, if it is insignificant and may leave; else -1."""
     costs = models.drop_costs()
     costs[~insignificant(alpha, engine, models, costs)] = np.inf
-    df = engine.df(models)[:, None]
-    return last_weakest(strength(costs, models.rss[:, None], df, engine.batch.terms))
+    return engine.weakest(models, costs)
 
 
 def entry_strength(engine: Engine, models: WorkingModels, gains: Floats) -> Floats:
+    """`strength` for terms outside the models, given their `add_gains`."""
     terms = engine.batch.terms
     rss = models.rss[:, None]
     if not terms.grouped:
-        return gains / rss  # in the order of F, without the rounding error of a near-exact fit's RSS
+        return root_share(gains / rss)  # in the order of F, without the rounding of a near-exact fit's RSS
     after = np.maximum(rss - np.maximum(gains, 0), rss * STEP_TOLERANCE)
     return strength(gains, after, engine.df(models)[:, None] - terms.widths, terms)
 
@@ -73,7 +73,7 @@ def strongest_significant(alpha: float, engine: Engine, models: WorkingModels) -
     """The most significant term that may enter each model, if it is significant; else -1."""
     terms = engine.batch.terms
     gains = np.where(terms.may_enter(models.active), models.add_gains(), -np.inf)
-    term = first_strongest(entry_strength(engine, models, gains))
+    term = first_strongest(entry_strength(engine, models, gains), engine.rounding(models))
     gain, width = gains[np.arange(len(term)), term], terms.widths[term]
     columns = np.where(term >= 0, models.columns + width, 0)
     variance = noise_variance("unbiased", engine.batch, models.rss - np.maximum(gain, 0), columns)

@@ -10,10 +10,11 @@ from regsel.core.fit import Fits, Step
 from regsel.core.terms import Terms
 from regsel.core.tolerances import STEP_TOLERANCE
 from regsel.engines.base import Drops, Engine
-from regsel.engines.ranking import first_strongest, last_weakest, only
+from regsel.engines.ranking import only
 from regsel.methods import ftest
 from regsel.methods.base import AnyCase, Context, Level, Method, Traits, full_model_obstacle
 from regsel.methods.criteria import CRITERIA
+from regsel.methods.descent import descend
 
 
 class SteppingMethod(Method):
@@ -77,6 +78,7 @@ class SWP(SteppingMethod):
         alone = ftest.entry_strength(engine, empty, empty.add_gains())
         for child, side in np.argwhere(terms.parents >= 0):  # a term waits for its parents
             alone[:, child] = np.minimum(alone[:, child], alone[:, terms.parents[child, side]])
+        # Rounding makes near-equal strengths equal, and the stable sort then puts the earlier term first.
         order = np.argsort(-np.round(alone / STEP_TOLERANCE), axis=1, kind="stable")
         walk = ftest.Walk(engine, engine.models(terms.forced), trace)
         models, every = walk.models, np.arange(len(order))
@@ -121,6 +123,7 @@ class Stepwise(SteppingMethod):
 
 
 def _efroymson(engine: Engine, enter: float, remove: float | None, trace: bool) -> Fits:
+    """Enter terms at the level `enter`; after each, drop terms at the level `remove`, if there is one."""
     terms = engine.batch.terms
     walk = ftest.Walk(engine, engine.models(terms.forced), trace)
     if remove is None and not trace and not terms.grouped:
@@ -134,7 +137,10 @@ def _efroymson(engine: Engine, enter: float, remove: float | None, trace: bool) 
         if (entering < 0).all():
             break
         walk.add(entering)
-        while remove and ((leaving := ftest.weakest_insignificant(remove, engine, walk.models)) >= 0).any():
+        while remove is not None:
+            leaving = ftest.weakest_insignificant(remove, engine, walk.models)
+            if (leaving < 0).all():
+                break
             walk.drop(only(leaving, len(terms)))
     return Fits(walk.models.active, steps=walk.steps)
 
@@ -147,48 +153,18 @@ class CriterionStep(SteppingMethod):
     criterion: Annotated[Literal["aic", "aicc", "bic", "ebic", "cp", "adjr2"], AnyCase] = "aic"
     direction: Annotated[Literal["backward", "forward", "both"], AnyCase] = "backward"
 
+    @property
+    def traits(self) -> Traits:
+        return Traits(takes_steps=True, compares_scores=True)
+
     def select(self, context: Context) -> Fits:
-        engine, trace = context.engine, context.trace
-        terms = engine.batch.terms
+        engine, terms = context.engine, context.batch.terms
         criterion = CRITERIA[self.criterion]
-        scale, shift = criterion.scoring(engine, criterion.largest(engine.batch.n, terms))
+        scoring = criterion.scoring(engine, criterion.largest(engine.batch.n, terms))
         start = engine.models(terms.forced) if self.direction == "forward" else engine.full_models()
-        walk = ftest.Walk(engine, start, trace)
-        models, every = walk.models, np.arange(len(shift))[:, None]
-
-        def relative_score(change: np.ndarray, widths: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-            columns = np.clip(models.columns[:, None] + widths, 0, terms.n_columns)
-            score = (models.rss[:, None] + change) * scale[columns] + shift[every, columns]
-            return np.where(allowed, score / models.rss[:, None], np.inf)
-
-        while True:
-            stay = relative_score(np.zeros(1), np.zeros(1, int), np.ones(1, bool))[:, 0]
-            # A model that is too large must shrink, whatever that costs.
-            oversized = np.isinf(stay) | (models.active.sum(axis=1) > terms.max_size)
-            leaving = entering = np.full(len(stay), -1)
-            best = stay
-            if self.direction != "forward":
-                costs = np.where(terms.may_leave(models.active), models.drop_costs(), np.inf)
-                scores = relative_score(costs, -terms.widths, np.isfinite(costs))
-                least = scores.min(axis=1)
-                # Of terms of one width the cheapest is best, and costs show that more finely than scores.
-                by_cost = np.isinf(least)[:, None] | (not terms.grouped)
-                leaving = last_weakest(np.where(by_cost, np.sqrt(costs / models.rss[:, None]), scores))
-                leaving = np.where(oversized | (least < stay * (1 + STEP_TOLERANCE)), leaving, -1)
-                best = np.minimum(stay, least)
-            if self.direction != "backward":
-                gains = models.add_gains()
-                allowed = terms.may_enter(models.active) & np.isfinite(gains)
-                scores = relative_score(-gains * (1 - np.finfo(float).eps), terms.widths, allowed)
-                better = ~oversized & (scores.min(axis=1) < best * (1 - 2 * STEP_TOLERANCE))
-                entering, leaving = (
-                    np.where(better, first_strongest(-scores), -1),
-                    np.where(better, -1, leaving),
-                )
-            if (leaving < 0).all() and (entering < 0).all():
-                return Fits(models.active, steps=walk.steps)
-            walk.drop(only(leaving, len(terms)))
-            walk.add(entering)
+        walk = ftest.Walk(engine, start, context.trace)
+        descend(engine, walk, scoring, drops=self.direction != "forward", adds=self.direction != "backward")
+        return Fits(walk.models.active, steps=walk.steps)
 
     def obstacle(self, n: int, terms: Terms) -> str | None:
         if self.direction == "forward":

@@ -26,7 +26,7 @@ class SubsetMethod(Method):
 
     @property
     def traits(self) -> Traits:
-        return Traits(exhaustive=True, has_criterion=True)
+        return Traits(exhaustive=True, compares_scores=True, has_criterion=True)
 
     def select(self, context: Context) -> Fits:
         found = context.engine.best_subsets(self.scoring(context.engine))
@@ -85,7 +85,7 @@ class MR2t(MR2):
 
     @property
     def traits(self) -> Traits:
-        return Traits(exhaustive=True, has_criterion=True, takes_steps=True)
+        return Traits(exhaustive=True, compares_scores=True, has_criterion=True, takes_steps=True)
 
     def select(self, context: Context) -> Fits:
         engine, best = context.engine, super().select(context)
@@ -149,7 +149,7 @@ class EBIC(SubsetMethod):
 
     @property
     def traits(self) -> Traits:
-        return Traits(exhaustive=True, has_criterion=True, caps_its_size=True)
+        return Traits(exhaustive=True, compares_scores=True, has_criterion=True, caps_its_size=True)
 
     @property
     def criterion(self) -> Criterion:

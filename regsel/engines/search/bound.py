@@ -11,13 +11,12 @@ So the cost is at least a constant plus Σ_D c_j, for some shares c. It is nearl
 matter if g_j guesses whether column j is worth dropping, and v_j is just large enough to show when it is not.
 """
 
-from typing import Any
-
 import numpy as np
 
 from regsel.core.arrays import Floats
 from regsel.engines.lanes import (
     LANES,
+    Lanes,
     count_from,
     greatest,
     if_less,
@@ -34,7 +33,7 @@ from regsel.engines.lanes import (
 )
 from regsel.engines.search.groups import pool_shares
 from regsel.engines.search.node import COST, DIAGONAL, KEY
-from regsel.engines.search.state import VECTORS, WORK, Child, Space, Task
+from regsel.engines.search.state import VECTORS, WORK, Child, Problem, Space
 
 _SHARE, _GUESS, _V, _WEIGHTED, _ABSOLUTE, _NEXT_V = range(KEY + 1, VECTORS)
 
@@ -45,19 +44,19 @@ _GAIN_A_PASS = 2.5  # in prices: a wider gap is not worth another pass
 
 
 @inlined
-def narrow(task: Task, space: Space, child: Child, least: int, most: int) -> tuple[int, int]:
-    """Narrow the range of sizes at which a model under the node in hand may beat its limit."""
-    hand, limit, free, price = space.hand, task.limit, child.free, 0.0
+def narrow(problem: Problem, space: Space, child: Child, least: int, most: int) -> tuple[int, int]:
+    """Narrow the range of sizes at which a model under the current node may beat its limit."""
+    current, limit, free, price = space.current, problem.limit, child.free, 0.0
     for attempt in range(_PASSES):
         before, price = price, _price(limit, child, least, most)
         if not 0 < price < np.inf:
             break
         if abs(price - before) > 0.4 * price:
-            _aim(hand, free, price)
-        base = child.rss + _share_costs(hand, free, price)
-        if not task.goal.plain:
-            pool_shares(task.goal, space, child, _SHARE * padded(free))
-        prices, savings = _savings(hand, free, price)
+            _aim(current, free, price)
+        base = child.rss + _share_costs(current, free, price)
+        if not problem.goal.plain:
+            pool_shares(problem.goal, space, child, _SHARE * padded(free))
+        prices, savings = _savings(current, free, price)
         space.tally[WORK] += 65 + free * padded(free) // 9
         low, high, gap = most + 1, -1, 0.0
         for size in range(least, most + 1):
@@ -80,68 +79,70 @@ def _price(limit: Floats, child: Child, least: int, most: int) -> float:
 
 
 @inlined
-def _aim(hand: Floats, free: int, price: float) -> None:
+def _aim(current: Floats, free: int, price: float) -> None:
     """Choose g, and the first v, as if the columns were orthogonal."""
     width, per_price = padded(free), 1 / price
     for at in range(0, free, LANES):
-        b, diagonal = load(hand, at), load(hand, DIAGONAL * width + at)
-        guess = 3.5 - 0.54 * per_price * load(hand, COST * width + at)
-        store(hand, _GUESS * width + at, smaller(larger(guess, 0.0), 1.0))
-        store(hand, _NEXT_V * width + at, b / larger(2.3 * diagonal, 3.0 * per_price * b * b))
+        b, diagonal = load(current, at), load(current, DIAGONAL * width + at)
+        guess = 3.5 - 0.54 * per_price * load(current, COST * width + at)
+        store(current, _GUESS * width + at, smaller(larger(guess, 0.0), 1.0))
+        store(current, _NEXT_V * width + at, b / larger(2.3 * diagonal, 3.0 * per_price * b * b))
 
 
 @inlined
-def _share_costs(hand: Floats, free: int, price: float) -> float:
+def _share_costs(current: Floats, free: int, price: float) -> float:
     """Write the shares and return the constant. Also write the next v, and the sort keys."""
     width = padded(free)
     for at in range(0, free, LANES):
-        v = load(hand, _NEXT_V * width + at)
-        store(hand, _V * width + at, v)
-        store(hand, _WEIGHTED * width + at, v * (load(hand, _GUESS * width + at) + 0.5))
-        store(hand, _ABSOLUTE * width + at, abs(v))
+        v = load(current, _NEXT_V * width + at)
+        store(current, _V * width + at, v)
+        store(current, _WEIGHTED * width + at, v * (load(current, _GUESS * width + at) + 0.5))
+        store(current, _ABSOLUTE * width + at, abs(v))
     constant = spread(0.0)
     for at in range(0, free, LANES):
-        plain, weighted, absolute = _products(hand, free, at)
-        b, diagonal = load(hand, at), load(hand, DIAGONAL * width + at)
-        v, guess = load(hand, _V * width + at), load(hand, _GUESS * width + at)
+        plain, weighted, absolute = _products(current, free, at)
+        b, diagonal = load(current, at), load(current, DIAGONAL * width + at)
+        v, guess = load(current, _V * width + at), load(current, _GUESS * width + at)
         pull = weighted - (guess - 0.5) * signed(absolute, v)  # v_j × this is the sum of z's charged to j
-        store(hand, _SHARE * width + at, v * (b + b - pull))
+        store(current, _SHARE * width + at, v * (b + b - pull))
         constant += if_less(count_from(at), free, guess * (v * plain - abs(v) * absolute), 0.0)
 
         others = if_less(count_from(at), free, pull - v * diagonal, 0.0)
         net = b - 0.93 * others
         better = net / larger(1.37 * diagonal, net * net * (1 / price))
-        store(hand, _NEXT_V * width + at, v + 0.48 * (better - v))
+        store(current, _NEXT_V * width + at, v + 0.48 * (better - v))
         # Branch first on a column that is dear, or that loosens the bound for the others.
         net = b - 0.28 * others
-        store(hand, KEY * width + at, net * net / diagonal + 0.42 * abs(v) * absolute)
+        store(current, KEY * width + at, net * net / diagonal + 0.42 * abs(v) * absolute)
     return total(constant) / 2
 
 
 @inlined
-def _products(hand: Floats, free: int, at: int) -> tuple[Any, Any, Any]:
+def _products(current: Floats, free: int, at: int) -> tuple[Lanes, Lanes, Lanes]:
     """Eight entries of each of W v, W (g + ½) v and |W| |v|. Two sets of sums keep the processor busy."""
     even = odd = (spread(0.0), spread(0.0), spread(0.0))
     for k in range(0, free - 1, 2):
-        even = _add_row(hand, padded(free), k, at, even)
-        odd = _add_row(hand, padded(free), k + 1, at, odd)
+        even = _add_row(current, padded(free), k, at, even)
+        odd = _add_row(current, padded(free), k + 1, at, odd)
     if free & 1:
-        even = _add_row(hand, padded(free), free - 1, at, even)
+        even = _add_row(current, padded(free), free - 1, at, even)
     return even[0] + odd[0], even[1] + odd[1], even[2] + odd[2]
 
 
 @inlined
-def _add_row(hand: Floats, width: int, k: int, at: int, sums: tuple[Any, Any, Any]) -> tuple[Any, Any, Any]:
-    w = load(hand, (VECTORS + k) * width + at)
+def _add_row(
+    current: Floats, width: int, k: int, at: int, sums: tuple[Lanes, Lanes, Lanes]
+) -> tuple[Lanes, Lanes, Lanes]:
+    w = load(current, (VECTORS + k) * width + at)
     return (
-        sums[0] + w * item(hand, _V * width + k),
-        sums[1] + w * item(hand, _WEIGHTED * width + k),
-        sums[2] + abs(w) * item(hand, _ABSOLUTE * width + k),
+        sums[0] + w * item(current, _V * width + k),
+        sums[1] + w * item(current, _WEIGHTED * width + k),
+        sums[2] + abs(w) * item(current, _ABSOLUTE * width + k),
     )
 
 
 @inlined
-def _savings(hand: Floats, free: int, price: float) -> tuple[Any, Any]:
+def _savings(current: Floats, free: int, price: float) -> tuple[Lanes, Lanes]:
     """Eight prices λ around this one, and Σ max(λ − c_j, 0) for each.
 
     Any k shares sum to at least kλ less that, whatever λ is. This stands in for sorting the shares.
@@ -150,5 +151,5 @@ def _savings(hand: Floats, free: int, price: float) -> tuple[Any, Any]:
     prices = price * (1.0 + step * (1.0 + step * (0.5 + step * 0.5)))
     savings = spread(0.0)
     for j in range(free):
-        savings += larger(prices - item(hand, _SHARE * padded(free) + j), 0.0)
+        savings += larger(prices - item(current, _SHARE * padded(free) + j), 0.0)
     return prices, savings

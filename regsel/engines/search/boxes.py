@@ -9,8 +9,8 @@ import numpy as np
 from regsel.core.arrays import Floats, Ints
 from regsel.core.tolerances import RANK_TOLERANCE
 from regsel.engines.lanes import LANES, entry, inlined, load, padded, pasted, spread, store
-from regsel.engines.search.kept import make_task, offer, precedes
-from regsel.engines.search.node import plant
+from regsel.engines.search.kept import make_problem, offer, precedes
+from regsel.engines.search.node import make_root
 from regsel.engines.search.qr import invert, tail_square, triangulate
 from regsel.engines.search.state import (
     FREE,
@@ -22,16 +22,16 @@ from regsel.engines.search.state import (
     Boxes,
     Goal,
     Kept,
+    Problem,
     Root,
     Space,
-    Task,
     push,
 )
 from regsel.engines.search.tree import search_tree
 
 _MOST_INFLATION = 1e9  # the largest variance inflation factor in a tree
 _ROUNDING = 1e-15
-_DOUBT = 1e-4  # the relative error of an RSS from a QR factor, with columns at the rank tolerance
+_DOUBT = 1e-4  # the relative error of an RSS from a QR factorisation, with columns at the rank tolerance
 _SLICE = 1e8  # the work after which a batch returns to Python
 
 
@@ -45,13 +45,13 @@ def explore(
     """
     tally, spent, i = space.tally, 0, first
     while True:
-        task = make_task(goal, kept, i, triangle, shift, space.limit)
+        problem = make_problem(goal, kept, i, triangle, shift, space.limit)
         tally[WORK] = 0
         while tally[HEIGHT] > 0 and tally[WORK] < quantum:
             tally[HEIGHT] -= 1
             for t in range(len(space.box)):
                 space.box[t] = space.stack[tally[HEIGHT], t]
-            _open_box(task, triangle, space, quantum)
+            _open_box(problem, triangle, space, quantum)
         spent += tally[WORK]
         if tally[HEIGHT] > 0 or spent > _SLICE or i + 1 == len(triangle):
             return i
@@ -62,10 +62,10 @@ def explore(
 
 
 @pasted
-def _open_box(task: Task, triangle: Floats, space: Space, quantum: int) -> None:
+def _open_box(problem: Problem, triangle: Floats, space: Space, quantum: int) -> None:
     """Search the open box, or replace it on the stack by smaller ones."""
-    goal, matrix, rows = task.goal, space.matrix, triangle.shape[2]
-    terms, fixed, end = _gather(task, triangle, space)
+    goal, matrix, rows = problem.goal, space.matrix, triangle.shape[2]
+    terms, fixed, end = _gather(problem, triangle, space)
     if terms > goal.max_terms or fixed > goal.max_columns:
         return
     stride, free = padded(end + 1), end - fixed
@@ -74,28 +74,28 @@ def _open_box(task: Task, triangle: Floats, space: Space, quantum: int) -> None:
         if j >= rows or matrix[j * stride + j] ** 2 <= RANK_TOLERANCE**2 * space.length[j]:
             return
     rss = tail_square(matrix, rows, stride, fixed, end)
-    offer(task, space.model, rss)
+    offer(problem, space.model, rss)
 
     size = terms if goal.by_size else fixed
     largest = min(size + free, len(goal.scale) - 1)
-    while largest > size and task.limit[largest] < 0:
+    while largest > size and problem.limit[largest] < 0:
         largest -= 1
     room = min(largest - size, goal.max_terms - terms)  # for further terms
     if room == 0:
         return
-    term = _measure_free(task, space, rows, fixed, end)
+    term = _measure_free(problem, space, rows, fixed, end)
     if term >= 0:
         _push_without(goal, space, term)
         return
-    if rss <= task.floor:
-        term = _break_tie(task, space, terms, fixed, room)
+    if rss <= problem.floor:
+        term = _break_tie(problem, space, terms, fixed, room)
     elif room == 1:
-        _push_additions(task, space, size, rss)
+        _push_additions(problem, space, size, rss)
     elif free > WIDEST or end > rows or (room == 2 and free > 16):
         term = _worthiest(space)  # no bound is to be had, or none worth its cost
     else:
         term = _search_free(
-            task, space, Root(rows, stride, fixed, free, terms, size, 0.0, 0.0), room, quantum
+            problem, space, Root(rows, stride, fixed, free, terms, size, 0.0, 0.0), room, quantum
         )
     if term >= 0:
         _push_without(goal, space, term)
@@ -103,9 +103,9 @@ def _open_box(task: Task, triangle: Floats, space: Space, quantum: int) -> None:
 
 
 @inlined
-def _gather(task: Task, triangle: Floats, space: Space) -> tuple[int, int, int]:
+def _gather(problem: Problem, triangle: Floats, space: Space) -> tuple[int, int, int]:
     """Copy the fixed columns, the free ones and y. Counts the fixed terms, the fixed columns and all."""
-    starts, rows, source = task.goal.starts, triangle.shape[2], space.order
+    starts, rows, source = problem.goal.starts, triangle.shape[2], space.order
     terms = fixed = end = 0
     for state in range(IN, OUT, -1):
         fixed = end
@@ -123,7 +123,7 @@ def _gather(task: Task, triangle: Floats, space: Space) -> tuple[int, int, int]:
     for j in range(end + 1):
         column, square = source[j], 0.0
         for k in range(min(column + 1, rows)):
-            value = triangle[task.problem, column, k]
+            value = triangle[problem.number, column, k]
             space.matrix[k * stride + j] = value
             square += value * value
         space.length[j] = square
@@ -132,9 +132,9 @@ def _gather(task: Task, triangle: Floats, space: Space) -> tuple[int, int, int]:
 
 
 @inlined
-def _measure_free(task: Task, space: Space, rows: int, fixed: int, end: int) -> int:
+def _measure_free(problem: Problem, space: Space, rows: int, fixed: int, end: int) -> int:
     """Set `worth` to each free term's gain, column by column. Returns one that cannot enter, or -1."""
-    stride, starts = padded(end + 1), task.goal.starts
+    stride, starts = padded(end + 1), problem.goal.starts
     for at in range(fixed & -LANES, end, LANES):
         square = product = spread(0.0)
         for k in range(fixed, rows):
@@ -142,21 +142,21 @@ def _measure_free(task: Task, space: Space, rows: int, fixed: int, end: int) -> 
             square += value * value
             product += value * space.matrix[k * stride + end]
         store(space.outside, at, square)
-        store(space.hand, at, product / square * product)
+        store(space.current, at, product / square * product)
     for j in range(fixed, end):
         space.worth[space.term[j]] = 0.0
     for j in range(fixed, end):
         t = space.term[j]
-        too_wide = fixed + starts[t + 1] - starts[t] > task.goal.max_columns
+        too_wide = fixed + starts[t + 1] - starts[t] > problem.goal.max_columns
         if too_wide or space.outside[j] <= RANK_TOLERANCE**2 * space.length[j]:
             return t
-        space.worth[t] += space.hand[j]
+        space.worth[t] += space.current[j]
     return -1
 
 
 @pasted
-def _search_free(task: Task, space: Space, root: Root, room: int, quantum: int) -> int:
-    """Bound the box by its largest model, then hand it to a tree. Returns a term to split on instead, or -1.
+def _search_free(problem: Problem, space: Space, root: Root, room: int, quantum: int) -> int:
+    """Bound the box by its largest model, then pass it to a tree. Returns a term to split on instead, or -1.
 
     No model fits better than one that contains it. That holds for dependent columns too, since rounding
     error only widens their span.
@@ -166,8 +166,8 @@ def _search_free(task: Task, space: Space, root: Root, room: int, quantum: int) 
     space.tally[WORK] += triangulate(matrix, rows, stride, fixed, end) + free**2 * (free + 48) // 24
     rss = tail_square(matrix, rows, stride, end, end)
     limit = -np.inf
-    for larger in range(size + 1, min(size + free + 1, len(task.goal.scale))):
-        limit = max(limit, task.limit[larger])
+    for larger in range(size + 1, min(size + free + 1, len(problem.goal.scale))):
+        limit = max(limit, problem.limit[larger])
     if rss * (1 - _DOUBT) > limit:
         return -1
     share = 1.0  # the least share of a free column's squared length that lies outside the fixed ones
@@ -176,27 +176,27 @@ def _search_free(task: Task, space: Space, root: Root, room: int, quantum: int) 
             return space.term[j]
         share = min(share, space.outside[j] / space.length[j])
     invert(matrix, stride, fixed, free, space.spare, padded(free))
-    inflation, worst, dearest = plant(space, root)
+    inflation, worst, dearest = make_root(space, root)
     if inflation > _MOST_INFLATION:
         return space.term[worst]
-    if rss <= task.floor or (room <= 3 and free > 32):  # a tree is slow among ties, and far from its root
+    if rss <= problem.floor or (room <= 3 and free > 32):  # a tree is slow among ties, and far from its root
         return space.term[dearest]
     # The relative error of an RSS in the tree: from the inverse Gram matrix, and from the slopes.
-    error = _ROUNDING * (free * inflation + np.sqrt(inflation / share * (task.tss / rss)))
-    search_tree(task, space, Root(rows, stride, fixed, free, terms, size, rss, error), quantum)
+    error = _ROUNDING * (free * inflation + np.sqrt(inflation / share * (problem.tss / rss)))
+    search_tree(problem, space, Root(rows, stride, fixed, free, terms, size, rss, error), quantum)
     return -1
 
 
 @inlined
-def _push_additions(task: Task, space: Space, size: int, rss: float) -> None:
+def _push_additions(problem: Problem, space: Space, size: int, rss: float) -> None:
     """With room for one more term, stack each single model that may be good enough."""
-    goal, box = task.goal, space.box
+    goal, box = problem.goal, space.box
     for t in range(len(box)):
         if box[t] != FREE or _has_parent(goal.parents, box, t, FREE):
             continue
         if (
             goal.starts[t + 1] - goal.starts[t] > 1
-            or rss * (1 - _DOUBT) - space.worth[t] < task.limit[size + 1]
+            or rss * (1 - _DOUBT) - space.worth[t] < problem.limit[size + 1]
         ):
             row = push(space)
             for other in range(len(box)):
@@ -204,14 +204,14 @@ def _push_additions(task: Task, space: Space, size: int, rss: float) -> None:
 
 
 @inlined
-def _break_tie(task: Task, space: Space, terms: int, columns: int, room: int) -> int:
+def _break_tie(problem: Problem, space: Space, terms: int, columns: int, room: int) -> int:
     """The term to split on when the fixed ones fit exactly, or -1 if no larger model can win the tie.
 
     All the box's models fit equally, so the best of a size can at best add the narrowest, earliest terms.
     """
-    starts, model, first = task.goal.starts, space.model, -1
+    starts, model, first = problem.goal.starts, space.model, -1
     for size in range(terms + 1, terms + room + 1):
-        best, width = -1, len(task.goal.scale)
+        best, width = -1, len(problem.goal.scale)
         for t in range(len(model)):
             if space.box[t] == FREE and not model[t] and starts[t + 1] - starts[t] < width:
                 best, width = t, starts[t + 1] - starts[t]
@@ -220,7 +220,7 @@ def _break_tie(task: Task, space: Space, terms: int, columns: int, room: int) ->
         first = best if first < 0 else first
         model[best] = True
         columns += width
-        if not task.goal.by_size or precedes(task, size, model, task.floor, task.floor, columns):
+        if not problem.goal.by_size or precedes(problem, size, model, problem.floor, problem.floor, columns):
             return first
     return -1
 

@@ -1,8 +1,8 @@
 """What factors and parents add to a tree, which drops one column at a time.
 
 A node keeps each term's columns together, and parents after their interactions, so fixing its last
-columns fixes all that they need. Dropping a column dooms the rest of its term, and the terms that need it.
-A node with doomed columns is not a model: it sorts them last, and its only child drops the last.
+columns fixes all that they need. Once a column is dropped, the rest of its term and the terms that need it
+are pending drops. A node with any is not a model: it sorts them last, and its only child drops the last.
 """
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from regsel.core.arrays import Mask
 from regsel.engines.lanes import inlined, item, padded, put
 from regsel.engines.search.node import KEY
-from regsel.engines.search.state import DOOMED, SIZE, TERMS, WIDTH, WORK, Child, Goal, Space
+from regsel.engines.search.state import PENDING, SIZE, TERMS, WIDTH, WORK, Child, Goal, Space
 
 
 @inlined
@@ -37,13 +37,13 @@ def is_needed(goal: Goal, model: Mask, term: int) -> bool:
 def child_sizes(goal: Goal, space: Space, depth: int, i: int) -> tuple[int, int, int, bool]:
     """`Child.least`, `.size`, `.terms` and `.whole` of a child. If it is not allowed, least exceeds size."""
     members, path = space.members, space.path
-    column, doomed = members[depth, i], path[depth, DOOMED]
+    column, pending = members[depth, i], path[depth, PENDING]
     term = space.term[column]
-    if i < path[depth, WIDTH] - 1 and (doomed > 0 or space.term[members[depth, i + 1]] == term):
+    if i < path[depth, WIDTH] - 1 and (pending > 0 or space.term[members[depth, i + 1]] == term):
         return 1, 0, 0, False
     size = path[depth, SIZE] - weight(goal, space, column)
     terms = path[depth, TERMS] - leads(space, column)
-    least, fixed_terms, whole = size, terms, doomed <= 1
+    least, fixed_terms, whole = size, terms, pending <= 1
     for j in range(i):
         least -= weight(goal, space, members[depth, j])
         fixed_terms -= leads(space, members[depth, j])
@@ -60,14 +60,14 @@ def pool_shares(goal: Goal, space: Space, child: Child, shares: int) -> None:
         column = space.members[child.depth, j]
         t = space.term[column]
         if goal.by_size:
-            put(space.hand, shares + j, space.worth[t] if leads(space, column) else np.inf)
+            put(space.current, shares + j, space.worth[t] if leads(space, column) else np.inf)
         else:
-            put(space.hand, shares + j, space.worth[t] / (goal.starts[t + 1] - goal.starts[t]))
+            put(space.current, shares + j, space.worth[t] / (goal.starts[t + 1] - goal.starts[t]))
 
 
 @inlined
 def sort_by_term(goal: Goal, space: Space, child: Child) -> int:
-    """Put the order of the node in hand in `Space.order`. Returns how many of its columns are doomed."""
+    """Put the order of the current node in `Space.order`. Returns how many of its columns are pending."""
     free, worth, order, term = child.free, space.worth, space.order, space.term
     members = space.members[child.depth]
     _sum_by_term(space, child, KEY * padded(free))
@@ -75,12 +75,12 @@ def sort_by_term(goal: Goal, space: Space, child: Child) -> int:
         for side in range(goal.parents.shape[1]):
             if goal.parents[t, side] >= 0:
                 worth[goal.parents[t, side]] = max(worth[goal.parents[t, side]], worth[t])
-    doomed = 0
+    pending = 0
     if not child.whole:
-        doomed_before = space.path[child.depth, WIDTH] - space.path[child.depth, DOOMED]
+        first_pending = space.path[child.depth, WIDTH] - space.path[child.depth, PENDING]
         for j in range(free):
-            if j >= doomed_before or _needs(goal, term[members[j]], term[members[free]]):
-                doomed += 1
+            if j >= first_pending or _needs(goal, term[members[j]], term[members[free]]):
+                pending += 1
                 worth[term[members[j]]] = np.inf
     for j in range(free):  # an insertion sort, since the parent's order is nearly right
         i, key = j, worth[term[members[j]]]
@@ -92,7 +92,7 @@ def sort_by_term(goal: Goal, space: Space, child: Child) -> int:
             i -= 1
         order[i] = j
     space.tally[WORK] += 12 * free
-    return doomed
+    return pending
 
 
 @inlined
@@ -108,5 +108,5 @@ def _sum_by_term(space: Space, child: Child, vector: int) -> None:
     for t in range(len(space.box)):
         space.worth[t] = 0.0
     for j in range(child.free):
-        space.worth[space.term[space.members[child.depth, j]]] += item(space.hand, vector + j)
+        space.worth[space.term[space.members[child.depth, j]]] += item(space.current, vector + j)
     space.tally[WORK] += 3 * child.free

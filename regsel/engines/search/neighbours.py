@@ -5,7 +5,7 @@ import numpy as np
 from regsel.core.arrays import Floats, Mask
 from regsel.core.terms import Terms
 from regsel.core.tolerances import RANK_TOLERANCE
-from regsel.engines.search.state import FREE, IN, Boxes
+from regsel.engines.search.state import FREE, IN, OUT, Boxes
 
 _LEAST_ADDED = 16
 _MOST_MOVED = 96  # columns in either direction
@@ -30,16 +30,16 @@ def neighbourhood(triangle: Floats, terms: Terms, model: Mask, max_columns: int)
     worth[inside] = (inverse @ along[-1]) ** 2 / np.einsum("ij,ij->i", inverse, inverse)
     worth = np.add.reduceat(worth, terms.starts[:-1]) / terms.widths
 
-    box = model * np.int8(IN)
+    box = np.where(model, IN, OUT).astype(np.int8)
     weakest = np.flatnonzero(model & ~terms.forced)
     weakest = weakest[np.argsort(worth[weakest], kind="stable")]
     box[weakest[np.cumsum(terms.widths[weakest]) <= _MOST_MOVED]] = FREE
-    room = min(max(_LEAST_ADDED, size // 2), _MOST_MOVED, max(1, (max_columns - size) // 2, 4))
+    room = min(max(_LEAST_ADDED, size // 2), _MOST_MOVED, max((max_columns - size) // 2, 4))
     for term in np.argsort(-worth, kind="stable"):
         if room > 0 and not model[term] and worth[term] > 0:
             box[term] = FREE
             room -= terms.widths[term]
-    for term in np.flatnonzero(terms.parents.max(axis=1) >= 0)[::-1]:
+    for term in np.flatnonzero((terms.parents >= 0).any(axis=1))[::-1]:
         parents = terms.parents[term][terms.parents[term] >= 0]
         box[parents] = np.maximum(box[parents], box[term])
     return box, 200_000 + triangle.size * (size + 40) // 8 + size**3 // 8

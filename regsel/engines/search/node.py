@@ -24,17 +24,17 @@ from regsel.engines.search.state import VECTORS, Root, Space
 
 # b, the diagonal of W, and the cost of dropping each column alone. On the path, the RSS and W follow.
 SLOPE, DIAGONAL, COST, RSS, PATH_VECTORS = range(5)
-# The node in hand has VECTORS rows before W. Its columns are sorted by KEY; `bound` uses the rows after that.
+# The current node has VECTORS rows before W. Its columns are sorted by KEY; `bound` uses the rows after that.
 KEY = 3
 
 
 @inlined
-def plant(space: Space, box: Root) -> tuple[float, int, int]:
-    """Make the box's largest model the node in hand, from the inverse factor in `spare`.
+def make_root(space: Space, box: Root) -> tuple[float, int, int]:
+    """Make the box's largest model the current node, from the inverse triangle in `spare`.
 
     Returns the largest variance inflation factor, its column, and the column dearest to drop.
     """
-    free, width, hand, inverse = box.free, padded(box.free), space.hand, space.spare
+    free, width, current, inverse = box.free, padded(box.free), space.current, space.spare
     y = box.fixed * box.stride + box.fixed + free
     for at in range(0, free, LANES):
         slopes = diagonal = spread(0.0)
@@ -42,24 +42,24 @@ def plant(space: Space, box: Root) -> tuple[float, int, int]:
             row = load(inverse, k * width + at)
             slopes += item(space.matrix, y + k * box.stride) * row
             diagonal += row * row
-        _set_vectors(hand, free, at, slopes, diagonal)
+        _set_vectors(current, free, at, slopes, diagonal)
         for j in range(free):
             row = spread(0.0)
             for k in range(max(at, j), free):
                 row += item(inverse, k * width + j) * load(inverse, k * width + at)
-            store(hand, (VECTORS + j) * width + at, row)
+            store(current, (VECTORS + j) * width + at, row)
     inflation, worst, dearest = 0.0, 0, 0
     for j in range(free):
-        own = item(hand, DIAGONAL * width + j) * item(space.outside, box.fixed + j)
+        own = item(current, DIAGONAL * width + j) * item(space.outside, box.fixed + j)
         if own > inflation:
             inflation, worst = own, j
-        if item(hand, COST * width + j) > item(hand, COST * width + dearest):
+        if item(current, COST * width + j) > item(current, COST * width + dearest):
             dearest = j
     return inflation, box.fixed + worst, box.fixed + dearest
 
 
 @inlined
-def take_child(nodes: Floats, start: int, stride: int, child: int, hand: Floats) -> None:
+def take_child(nodes: Floats, start: int, stride: int, child: int, current: Floats) -> None:
     """From a node on the path, make the one that drops column `child` and leaves the earlier ones free."""
     width, matrix = padded(child), start + PATH_VECTORS * stride
     row = matrix + child * stride
@@ -67,64 +67,64 @@ def take_child(nodes: Floats, start: int, stride: int, child: int, hand: Floats)
     for at in range(0, child, LANES):
         ratio = load(nodes, row + at) * reciprocal
         diagonal = load(nodes, start + DIAGONAL * stride + at) - ratio * load(nodes, row + at)
-        _set_vectors(hand, child, at, load(nodes, start + at) - ratio * slope, diagonal)
+        _set_vectors(current, child, at, load(nodes, start + at) - ratio * slope, diagonal)
         for k in range(child):
             updated = load(nodes, matrix + k * stride + at) - ratio * item(nodes, row + k)
-            store(hand, (VECTORS + k) * width + at, updated)
+            store(current, (VECTORS + k) * width + at, updated)
 
 
 @inlined
-def drop_in_place(hand: Floats, free: int, column: int, order: Ints, left: int) -> None:
-    """Drop a column from a node laid out like the one in hand. Only the columns order[:left] are kept up."""
+def drop_in_place(current: Floats, free: int, column: int, order: Ints, left: int) -> None:
+    """Drop a column from a node laid out like the current one. Only the columns order[:left] are kept up."""
     width = padded(free)
     row = (VECTORS + column) * width
-    reciprocal, slope = 1 / item(hand, DIAGONAL * width + column), item(hand, column)
+    reciprocal, slope = 1 / item(current, DIAGONAL * width + column), item(current, column)
     for at in range(0, free, LANES):
-        ratio = load(hand, row + at) * reciprocal
-        diagonal = load(hand, DIAGONAL * width + at) - ratio * load(hand, row + at)
-        _set_vectors(hand, free, at, load(hand, at) - ratio * slope, diagonal)
+        ratio = load(current, row + at) * reciprocal
+        diagonal = load(current, DIAGONAL * width + at) - ratio * load(current, row + at)
+        _set_vectors(current, free, at, load(current, at) - ratio * slope, diagonal)
         for i in range(left):
             place = (VECTORS + order[i]) * width + at
-            store(hand, place, load(hand, place) - ratio * item(hand, row + order[i]))
+            store(current, place, load(current, place) - ratio * item(current, row + order[i]))
 
 
 @inlined
-def sort_by_key(hand: Floats, free: int, order: Ints) -> None:
+def sort_by_key(current: Floats, free: int, order: Ints) -> None:
     """Counting the smaller keys takes no branches, and so beats a real sort at these lengths."""
     keys = KEY * padded(free)
     for at in range(0, free, LANES):
-        store(hand, keys + at, tagged(load(hand, keys + at), at))
+        store(current, keys + at, tagged(load(current, keys + at), at))
     ranks = keys + padded(free)
     for at in range(0, free, LANES):
-        own, count = load(hand, keys + at), spread(0.0)
+        own, count = load(current, keys + at), spread(0.0)
         for k in range(free):
-            count += if_less(item(hand, keys + k), own, 1.0, 0.0)
-        store(hand, ranks + at, count)
+            count += if_less(item(current, keys + k), own, 1.0, 0.0)
+        store(current, ranks + at, count)
     for j in range(free):
-        order[int(item(hand, ranks + j))] = j
+        order[int(item(current, ranks + j))] = j
 
 
 @inlined
-def shelve(hand: Floats, stride: int, order: Ints, free: int, nodes: Floats, start: int) -> None:
-    """Copy the columns order[:free] of the node in hand to the path."""
+def save_to_path(current: Floats, stride: int, order: Ints, free: int, nodes: Floats, start: int) -> None:
+    """Copy the columns order[:free] of the current node to the path."""
     width = padded(free)
     matrix = start + PATH_VECTORS * width
     for i in range(free):
         j = order[i]
         for vector in range(RSS):
-            put(nodes, start + vector * width + i, item(hand, vector * stride + j))
+            put(nodes, start + vector * width + i, item(current, vector * stride + j))
         for k in range(i + 1):
-            value = item(hand, (VECTORS + j) * stride + order[k])
+            value = item(current, (VECTORS + j) * stride + order[k])
             put(nodes, matrix + i * width + k, value)
             put(nodes, matrix + k * width + i, value)
 
 
 @inlined
-def _set_vectors(hand: Floats, free: int, at: int, slopes: Floats, diagonal: Floats) -> None:
+def _set_vectors(current: Floats, free: int, at: int, slopes: Floats, diagonal: Floats) -> None:
     width = padded(free)
     slopes = if_less(count_from(at), free, slopes, 0.0)
     diagonal = if_less(count_from(at), free, diagonal, 1.0)
-    store(hand, SLOPE * width + at, slopes)
-    store(hand, DIAGONAL * width + at, diagonal)
-    store(hand, COST * width + at, slopes * slopes / diagonal)
-    store(hand, KEY * width + at, slopes * slopes / diagonal)
+    store(current, SLOPE * width + at, slopes)
+    store(current, DIAGONAL * width + at, diagonal)
+    store(current, COST * width + at, slopes * slopes / diagonal)
+    store(current, KEY * width + at, slopes * slopes / diagonal)

@@ -1,16 +1,17 @@
-"""Deals the search's work to the kernel in slices, so that it can be stopped, watched and shared.
+"""Gives the search's work to the kernel in slices, so that it can be stopped, watched and shared.
 
-A hard problem is searched in rounds. Each deals the open boxes into hands, which all start from the same
-kept models. The deal depends only on the work done, so the result is the same on any number of cores.
+A hard problem is searched in rounds. Each divides the open boxes into jobs, which all start from the same
+kept models. The division depends only on the work done, so the result is the same on any number of cores.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from regsel.core.batch import Batch
 from regsel.engines.base import Effort, Found, Scoring
@@ -18,13 +19,21 @@ from regsel.engines.search.boxes import explore
 from regsel.engines.search.neighbours import neighbourhood
 from regsel.engines.search.state import FREE, HEIGHT, IN, WIDEST, WORK, Boxes, Goal, Kept, Space, scratch
 
-_QUANTUM = 10_000_000  # the work in one hand
-_MOST_HANDS = 64
+_QUANTUM = 10_000_000  # the work in one job
+_MOST_JOBS = 64
 _HARD = 100_000_000  # the work after which a problem is worth a local search
 _REPORT_SECONDS = 0.2
 
 
-class Search:
+class _Outcome(NamedTuple):
+    """Of one job."""
+
+    unfinished: Boxes
+    kept: Kept
+    work: int
+
+
+class BatchSearch:
     """One search of a batch."""
 
     def __init__(self, batch: Batch, scoring: Scoring, effort: Effort, places: int, by_size: bool) -> None:
@@ -35,7 +44,7 @@ class Search:
         self.goal = Goal(
             starts=_plain(terms.starts, np.int64),
             parents=_plain(terms.parents, np.int64),
-            root=terms.forced.astype(np.int8) + np.int8(FREE),
+            root=np.where(terms.forced, IN, FREE).astype(np.int8),
             scale=_plain(scoring.scale, float),
             max_terms=max_terms,
             max_columns=min(widest_model, terms.most_columns(int(batch.n))),
@@ -56,7 +65,7 @@ class Search:
         self.terms = terms
         self.effort = effort
         self.budget = int(min(effort.budget, 2**62))
-        self.problem = 0  # the one in hand
+        self.problem = 0  # the one being searched
         self.spent = 0  # on it
         self._reported = time.monotonic()
 
@@ -93,16 +102,17 @@ class Search:
                 threads.shutdown(cancel_futures=True)
         return not len(boxes)
 
-    def _round(self, boxes: Boxes, mapper: Callable[..., Any]) -> Boxes:
-        # Hands do not see each other's finds, so there are few at first, when finds are frequent.
-        hands = min(len(boxes), _MOST_HANDS, 2 << (self.spent // (8 * _QUANTUM)).bit_length())
-        quantum = min(_QUANTUM, (self.budget - self.spent) // hands + 1)
-        # Hands take the smallest boxes first, which keeps the pile low.
+    def _round(self, boxes: Boxes, mapper: Callable[..., Iterable[_Outcome]]) -> Boxes:
+        # Jobs do not see each other's finds, so there are few at first, when finds are frequent.
+        doublings = (self.spent // (8 * _QUANTUM)).bit_length()
+        jobs = min(len(boxes), _MOST_JOBS, 2 * 2**doublings)
+        quantum = min(_QUANTUM, (self.budget - self.spent) // jobs + 1)
+        # Jobs take the smallest boxes first, which keeps the stack low.
         boxes = boxes[np.argsort(-np.count_nonzero(boxes == FREE, axis=1), kind="stable")]
         kept = self._kept_now()
-        play = partial(self._play, kept, quantum)
+        run_job = partial(self._run_job, kept, quantum)
         rests, finds = [], []
-        for rest, own, work in mapper(play, [boxes[hand::hands] for hand in range(hands)]):
+        for rest, own, work in mapper(run_job, [boxes[job::jobs] for job in range(jobs)]):
             rests.append(rest)
             changed = (own.selected != kept.selected).any(axis=2) | (own.rss != kept.rss)
             finds.append(own.selected[changed])
@@ -113,10 +123,10 @@ class Search:
             self._search(np.unique(found, axis=0) * np.int8(IN), 2**62)
         return np.concatenate(rests)
 
-    def _play(self, kept: Kept, quantum: int, boxes: Boxes) -> tuple[Boxes, Kept, int]:
+    def _run_job(self, kept: Kept, quantum: int, boxes: Boxes) -> _Outcome:
         own = Kept._make(array.copy() for array in kept)
         space = self._explore(own, boxes, quantum)
-        return space.stack[: space.tally[HEIGHT]].copy(), own, int(space.tally[WORK])
+        return _Outcome(space.stack[: space.tally[HEIGHT]].copy(), own, int(space.tally[WORK]))
 
     def _improve(self, seen: set[bytes]) -> None:
         """Search around the best models until they stop changing, or half of the budget left is gone."""
@@ -161,7 +171,7 @@ class Search:
             self.effort.progress(done, len(self.triangle) * self.budget)
 
 
-def _plain(array: Any, dtype: Any) -> Any:
+def _plain(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     """Any other layout, or a read-only array, would compile the kernel again."""
     array = np.ascontiguousarray(array, dtype)
     return array if array.flags.writeable else array.copy()

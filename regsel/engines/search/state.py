@@ -38,12 +38,12 @@ class Kept(NamedTuple):
     columns: Ints
 
 
-class Task(NamedTuple):
+class Problem(NamedTuple):
     """One problem, as the kernels see it."""
 
     goal: Goal
     kept: Kept
-    problem: int
+    number: int  # in the batch
     shift: Floats  # (problems, columns + 1)
     tss: float
     floor: float  # the RSS of an exact fit
@@ -79,10 +79,10 @@ class Child(NamedTuple):
 class Space(NamedTuple):
     """Scratch arrays. The flat ones hold matrices whose rows are padded to whole lanes."""
 
-    matrix: Floats  # flat: the open box's columns, and then their triangular factor
+    matrix: Floats  # flat: the open box's columns, and then their triangle
     spare: Floats  # flat: its inverse, or some of its columns
-    hand: Floats  # flat: the node in hand
-    copy: Floats  # flat: a copy of it to spoil
+    current: Floats  # flat: the current node
+    copy: Floats  # flat: a copy of it, for the dive
     nodes: Floats  # flat: the tree's current path
     limit: Floats
     length: Floats  # by column of `matrix`: its squared length in the data
@@ -100,8 +100,9 @@ class Space(NamedTuple):
 
 HEIGHT, WORK = range(2)
 # A node's counters: where it starts in `nodes`, its free columns, its next child, and the rest as in `Child`.
-START, WIDTH, NEXT, SIZE, TERMS, LEAST, MOST, DOOMED = range(8)
-VECTORS = 10  # those that the node in hand has beside its matrix
+# `groups` explains PENDING.
+START, WIDTH, NEXT, SIZE, TERMS, LEAST, MOST, PENDING = range(8)
+VECTORS = 10  # those that the current node has beside its matrix
 
 _local = threading.local()
 
@@ -116,7 +117,7 @@ def scratch(m: int, columns: int, rank: int, boxes: int) -> Space:
     space = Space(
         matrix=_zeros(rank * width),
         spare=_zeros(free * free),
-        hand=_zeros(free * free + VECTORS * width),
+        current=_zeros(free * free + VECTORS * width),
         copy=_zeros(free * free + VECTORS * width),
         nodes=_zeros((free + LANES) ** 3 // 3),
         limit=np.zeros(width),
@@ -126,7 +127,7 @@ def scratch(m: int, columns: int, rank: int, boxes: int) -> Space:
         term=np.zeros(width, np.int64),
         order=np.zeros(width, np.int64),
         members=np.zeros((free, free), np.int64),
-        path=np.zeros((free, DOOMED + 1), np.int64),
+        path=np.zeros((free, PENDING + 1), np.int64),
         model=np.zeros(m, bool),
         box=np.zeros(m, np.int8),
         stack=np.zeros((2 * boxes + spare_boxes, m), np.int8),

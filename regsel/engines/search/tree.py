@@ -16,13 +16,13 @@ from regsel.engines.search.bound import narrow
 from regsel.engines.search.kept import offer, tie_width
 from regsel.engines.search.qr import tail_square, triangulate
 from regsel.engines.search.state import (
-    DOOMED,
     FREE,
     IN,
     LEAST,
     MOST,
     NEXT,
     OUT,
+    PENDING,
     SIZE,
     START,
     TERMS,
@@ -31,9 +31,9 @@ from regsel.engines.search.state import (
     WORK,
     Child,
     Goal,
+    Problem,
     Root,
     Space,
-    Task,
     push,
 )
 
@@ -41,31 +41,32 @@ _SMALL = 9  # with no more free columns, a node is quicker to finish than to bou
 
 
 @pasted
-def search_tree(task: Task, space: Space, box: Root, quantum: int) -> None:
-    """Search the planted box. Once the work passes `quantum`, stack its large nodes as boxes instead."""
-    child = _first_child(task.goal, space, box)
-    _dive(task, space, box, child)
+def search_tree(problem: Problem, space: Space, box: Root, quantum: int) -> None:
+    """Search a box from its root. Once the work passes `quantum`, stack its large nodes as boxes instead."""
+    child = _first_child(problem.goal, space, box)
+    _dive(problem, space, box, child)
     while child.depth >= 0:
         depth = child.depth
-        if child.whole and child.rss < item(task.limit, child.size):
+        if child.whole and child.rss < item(problem.limit, child.size):
             _mark_model(space, depth)
-            _offer(task, space, box, child.rss)
-        least, most = child.least, min(child.most, child.size - child.whole)
-        while least <= most and child.rss >= item(task.limit, most):
+            _offer(problem, space, box, child.rss)
+        least, most = child.least, min(child.most, child.size - 1 if child.whole else child.size)
+        while least <= most and child.rss >= item(problem.limit, most):
             most -= 1
         if least <= most:
             if depth > 0:
                 start, stride = space.path[depth, START], padded(space.path[depth, WIDTH])
-                node.take_child(space.nodes, start, stride, child.free, space.hand)
+                node.take_child(space.nodes, start, stride, child.free, space.current)
                 space.tally[WORK] += 35 + child.free * padded(child.free) // 22
             large = child.whole and child.free > _SMALL
             if large:
-                least, most = narrow(task, space, child, least, most)
+                least, most = narrow(problem, space, child, least, most)
             if least <= most and large and depth > 0 and space.tally[WORK] > quantum:
                 _stack(space, child)
             elif least <= most:
-                depth += _descend(task, space, child, least, most)
-        child = _next_child(task, space, depth)
+                descended = _descend(problem, space, child, least, most)
+                depth = depth + 1 if descended else depth
+        child = _next_child(problem, space, depth)
 
 
 @inlined
@@ -74,8 +75,8 @@ def _first_child(goal: Goal, space: Space, box: Root) -> Child:
     size, terms, shrink = box.size, box.terms, 1 / (1 + box.error)
     for j in range(box.free):
         space.members[0, j] = box.fixed + j
-        space.hand[node.SLOPE * padded(box.free) + j] *= np.sqrt(shrink)
-        space.hand[node.COST * padded(box.free) + j] *= shrink
+        space.current[node.SLOPE * padded(box.free) + j] *= np.sqrt(shrink)
+        space.current[node.COST * padded(box.free) + j] *= shrink
         terms += groups.leads(space, box.fixed + j)
         size += groups.weight(goal, space, box.fixed + j)
     space.path[0, START] = space.path[0, WIDTH] = 0
@@ -83,19 +84,19 @@ def _first_child(goal: Goal, space: Space, box: Root) -> Child:
 
 
 @inlined
-def _next_child(task: Task, space: Space, depth: int) -> Child:
+def _next_child(problem: Problem, space: Space, depth: int) -> Child:
     """The next child on the path whose own RSS is within some limit: no model under it can fit better."""
     path = space.path
     while depth > 0:
         free, start = path[depth, WIDTH], path[depth, START]
         for i in range(path[depth, NEXT], free):
             least, size, terms, whole = path[depth, SIZE] - 1 - i, path[depth, SIZE] - 1, 0, True
-            if not task.goal.plain:
-                least, size, terms, whole = groups.child_sizes(task.goal, space, depth, i)
+            if not problem.goal.plain:
+                least, size, terms, whole = groups.child_sizes(problem.goal, space, depth, i)
             least, most = max(least, path[depth, LEAST]), min(size, path[depth, MOST])
             rss = item(space.nodes, start + node.RSS * padded(free))
             rss += item(space.nodes, start + node.COST * padded(free) + i)
-            least = _least_open(task, rss, least, most)
+            least = _least_open(problem, rss, least, most)
             if least <= most:
                 path[depth, NEXT] = i + 1
                 return Child(depth, i, rss, size, terms, least, most, whole)
@@ -105,47 +106,47 @@ def _next_child(task: Task, space: Space, depth: int) -> Child:
 
 
 @inlined
-def _least_open(task: Task, rss: float, least: int, most: int) -> int:
+def _least_open(problem: Problem, rss: float, least: int, most: int) -> int:
     """The first of these sizes whose limit is above `rss`, or one beyond them."""
-    while least <= most and rss >= item(task.limit, least):
+    while least <= most and rss >= item(problem.limit, least):
         least += 1
     return least
 
 
 @inlined
-def _descend(task: Task, space: Space, child: Child, least: int, most: int) -> bool:
-    """Sort the node in hand and add it to the path, unless none of its children is worth a visit."""
-    path, order, hand, depth = space.path, space.order, space.hand, child.depth + 1
-    free, stride, doomed = child.free, padded(child.free), 0
-    if task.goal.plain:
-        node.sort_by_key(hand, free, order)
+def _descend(problem: Problem, space: Space, child: Child, least: int, most: int) -> bool:
+    """Sort the current node and add it to the path, unless none of its children is worth a visit."""
+    path, order, current, depth = space.path, space.order, space.current, child.depth + 1
+    free, stride, pending = child.free, padded(child.free), 0
+    if problem.goal.plain:
+        node.sort_by_key(current, free, order)
         while free > 0:  # a last child that is of no interest just fixes its column
-            rss = child.rss + item(hand, node.COST * stride + order[free - 1])
-            if _least_open(task, rss, max(least, child.size - free), most) <= most:
+            rss = child.rss + item(current, node.COST * stride + order[free - 1])
+            if _least_open(problem, rss, max(least, child.size - free), most) <= most:
                 break
             free -= 1
     else:
-        doomed = groups.sort_by_term(task.goal, space, child)
+        pending = groups.sort_by_term(problem.goal, space, child)
     for i in range(free):
         space.members[depth, i] = space.members[depth - 1, order[i]]
     before = path[depth - 1, WIDTH]
     start = path[depth - 1, START] + (node.PATH_VECTORS + before) * padded(before)
-    node.shelve(hand, stride, order, free, space.nodes, start)
+    node.save_to_path(current, stride, order, free, space.nodes, start)
     put(space.nodes, start + node.RSS * padded(free), child.rss)
     path[depth, START], path[depth, WIDTH], path[depth, NEXT] = start, free, 0
-    path[depth, SIZE], path[depth, TERMS], path[depth, DOOMED] = child.size, child.terms, doomed
+    path[depth, SIZE], path[depth, TERMS], path[depth, PENDING] = child.size, child.terms, pending
     path[depth, LEAST], path[depth, MOST] = least, most
     space.tally[WORK] += 60 + child.free**2 // 3
     return free > 0
 
 
 @inlined
-def _dive(task: Task, space: Space, box: Root, root: Child) -> None:
+def _dive(problem: Problem, space: Space, box: Root, root: Child) -> None:
     """Backward elimination from the root, on a copy of it, for models that tighten the limits."""
-    goal, copy, order, model = task.goal, space.copy, space.order, space.model
+    goal, copy, order, model = problem.goal, space.copy, space.order, space.model
     free, rss, size = root.free, root.rss, root.size
     for at in range(0, (VECTORS + free) * padded(free), LANES):
-        store(copy, at, load(space.hand, at))
+        store(copy, at, load(space.current, at))
     _mark_model(space, root.depth)
     for j in range(free):
         order[j] = j
@@ -153,13 +154,13 @@ def _dive(task: Task, space: Space, box: Root, root: Child) -> None:
         i, whole = _cheapest(goal, space, box, left)
         j = order[i]
         after = rss + item(copy, node.COST * padded(free) + j) if left else np.inf
-        if whole and rss < item(task.limit, size) and not _is_outdone(task, size, rss, after):
-            _offer(task, space, box, rss)
+        if whole and rss < item(problem.limit, size) and not _is_outdone(problem, size, rss, after):
+            _offer(problem, space, box, rss)
         if left == 0:
             return
         t = space.term[box.fixed + j]
         rss, size = after, size - (model[t] if goal.by_size else 1)
-        if _least_open(task, rss, root.least, size) > size:
+        if _least_open(problem, rss, root.least, size) > size:
             return
         model[t], order[i] = False, order[left - 1]
         node.drop_in_place(copy, free, j, order, left - 1)
@@ -183,11 +184,11 @@ def _cheapest(goal: Goal, space: Space, box: Root, left: int) -> tuple[int, bool
 
 
 @inlined
-def _is_outdone(task: Task, size: int, rss: float, after: float) -> bool:
+def _is_outdone(problem: Problem, size: int, rss: float, after: float) -> bool:
     """Whether the dive's next model would at once take this one's place."""
-    if not task.goal.plain or task.kept.rss.shape[1] > 1 or after == np.inf:
+    if not problem.goal.plain or problem.kept.rss.shape[1] > 1 or after == np.inf:
         return False
-    scale, shift, i = task.goal.scale, task.shift, task.problem
+    scale, shift, i = problem.goal.scale, problem.shift, problem.number
     return after * scale[size - 1] + shift[i, size - 1] < rss * scale[size] + shift[i, size]
 
 
@@ -211,15 +212,15 @@ def _stack(space: Space, child: Child) -> None:
 
 
 @kernel
-def _offer(task: Task, space: Space, box: Root, shrunk: float) -> None:
-    rss = shrunk * (1 + box.error) if box.error < tie_width(task, shrunk) / 2 else _refit(space, box)
-    space.tally[WORK] += (3 + task.kept.rss.shape[1] // 8) * len(space.model)
-    offer(task, space.model, rss)
+def _offer(problem: Problem, space: Space, box: Root, shrunk: float) -> None:
+    rss = shrunk * (1 + box.error) if box.error < tie_width(problem, shrunk) / 2 else _refit(space, box)
+    space.tally[WORK] += (3 + problem.kept.rss.shape[1] // 8) * len(space.model)
+    offer(problem, space.model, rss)
 
 
 @inlined
 def _refit(space: Space, box: Root) -> float:
-    """The RSS of `model` from the box's triangular factor; infinite if it lacks full rank."""
+    """The RSS of `model` from the box's triangle; infinite if it lacks full rank."""
     spare, end = space.spare, box.fixed + box.free
     stride, count = padded(box.free + 1), 0
     for at in range(0, box.free * stride, LANES):

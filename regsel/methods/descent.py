@@ -1,0 +1,79 @@
+"""Stepping by a criterion: from any models, make the best single move until none improves the score."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regsel.core.arrays import Floats, Ints
+from regsel.core.tolerances import EXACT_FIT, tie_width
+from regsel.engines.base import Engine, Scoring, WorkingModels
+from regsel.engines.ranking import first_strongest, last_weakest, only, root_share
+from regsel.methods.ftest import Walk
+
+
+class Move(NamedTuple):
+    """Each problem's best move of one kind."""
+
+    term: Ints  # -1 if there is none
+    score: Floats  # after the move; infinite if there is none, or it leads to a size that is not eligible
+
+
+def descend(engine: Engine, walk: Walk, scoring: Scoring, drops: bool, adds: bool) -> None:
+    """Move the walk's models until they stop. `drops` and `adds` say which moves are allowed.
+
+    A tie goes to the smaller model. An addition must gain twice the tie's width, so no drop can undo it.
+    """
+    terms, models = engine.batch.terms, walk.models
+    no_term = np.full(len(engine.batch), -1)
+    while True:
+        current = _scores(scoring, models.rss[:, None], models.columns[:, None])[:, 0]
+        tie = tie_width(engine.batch.tss, models.rss)
+        must_shrink = np.isinf(current) | (models.active.sum(axis=1) > terms.max_size)
+        leaving, entering, to_beat = no_term, no_term, current
+        if drops:
+            drop = _best_drop(engine, models, scoring)
+            leaving = np.where(must_shrink | (drop.score < current * (1 + tie)), drop.term, -1)
+            to_beat = np.minimum(current, drop.score)
+        if adds:
+            addition = _best_addition(engine, models, scoring, current)
+            wins = ~must_shrink & (addition.score < to_beat * (1 - 2 * tie))
+            entering, leaving = np.where(wins, addition.term, -1), np.where(wins, -1, leaving)
+        if (leaving < 0).all() and (entering < 0).all():
+            return
+        if drops:
+            walk.drop(only(leaving, len(terms)))
+        if adds:
+            walk.add(entering)
+
+
+def _best_drop(engine: Engine, models: WorkingModels, scoring: Scoring) -> Move:
+    terms, rss, columns = engine.batch.terms, models.rss[:, None], models.columns[:, None]
+    costs = np.where(terms.may_leave(models.active), models.drop_costs(), np.inf)
+    rounding = engine.rounding(models)
+    cheapest = last_weakest(np.sqrt(costs / rss), rounding)
+    if not terms.grouped:  # every drop leaves the same size, so the cheapest is the best
+        return Move(cheapest, _scores(scoring, rss + costs.min(axis=1, keepdims=True), columns - 1)[:, 0])
+    scores = _scores(scoring, rss + costs, columns - terms.widths)
+    least = scores.min(axis=1)
+    eligible = np.isfinite(least)  # if no drop reaches an eligible size, the cheapest is made
+    best = last_weakest(scores / np.where(eligible, least, 1)[:, None], rounding)
+    return Move(np.where(eligible, best, cheapest), least)
+
+
+def _best_addition(engine: Engine, models: WorkingModels, scoring: Scoring, current: Floats) -> Move:
+    terms, rss, columns = engine.batch.terms, models.rss[:, None], models.columns[:, None]
+    gains = np.where(terms.may_enter(models.active), models.add_gains(), -np.inf)
+    rounding, floor = engine.rounding(models), EXACT_FIT * engine.batch.tss[:, None]
+    if not terms.grouped:  # every addition makes the same size, so the greatest gain is the best
+        after = np.maximum(rss - gains.max(axis=1, keepdims=True), floor)
+        term = first_strongest(root_share(gains / rss), rounding)
+        return Move(term, _scores(scoring, after, columns + 1)[:, 0])
+    scores = _scores(scoring, np.maximum(rss - gains, floor), columns + terms.widths)
+    relative = scores / np.where(np.isfinite(current), current, 1)[:, None]
+    return Move(first_strongest(-relative, rounding), scores.min(axis=1))
+
+
+def _scores(scoring: Scoring, rss: Floats, columns: Ints) -> Floats:
+    """Of models with these RSS and numbers of columns, both (problems, models)."""
+    columns = np.clip(columns, 0, len(scoring.scale) - 1)  # a move that is not allowed has an infinite RSS
+    return rss * scoring.scale[columns] + scoring.shift[np.arange(len(rss))[:, None], columns]
