@@ -99,7 +99,9 @@ def test_an_incomplete_row_is_dropped_for_every_model():
 def test_losing_over_half_the_rows_needs_consent():
     assert select(columns={"c": [*C[:6], *[None] * 6]}).n == 6
     sparse = {"c": [*C[:5], *[None] * 7]}
-    with pytest.raises(InputError, match=r"'c' is missing in 7; without it 12.*--drop.*--complete-cases"):
+    with pytest.raises(
+        InputError, match=r"'c' is missing in 7; without it 12.*drop='c'.*complete_cases=True"
+    ):
         select(columns=sparse)
     assert select(columns=sparse, complete_cases=True).n == 5
     assert select(columns=sparse, drop="c").n == 12
@@ -238,7 +240,7 @@ def test_close_models_and_ties(engine, gain, expected):
 
 def test_every_kind_of_python_input():
     frame, X = pd.DataFrame(BASE), np.column_stack([A, B, C])
-    nullable = frame.astype({"a": "Int64", "b": "str", "c": object})
+    nullable = frame.astype({"a": "Int64", "b": "Float32", "c": object})
     for data, y in [(frame, "y"), (frame, frame.y), (frame[list("abc")], Y), (nullable, frame[["y"]])]:
         result = regsel.select(data, y)
         assert (result.candidates, result.rss) == (list("abc"), RSS)

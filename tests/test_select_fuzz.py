@@ -112,10 +112,9 @@ def test_a_workbook_without_its_sheet(read, old, new):
 
 
 @pytest.mark.parametrize("metadata", ["{", "{}", "[]", '{"columns": [{}], "index_columns": []}'])
-def test_parquet_with_damaged_metadata(read, metadata):
+def test_parquet_needs_no_pandas_metadata(read, metadata):
     pyarrow.parquet.write_table(pa.table(COLUMNS, metadata={"pandas": metadata}), file := io.BytesIO())
-    with pytest.raises(InputError, match="cannot be read as Parquet"):
-        read(file.getvalue())
+    assert plain(read(file.getvalue())) == COLUMNS
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@ import pytest
 
 from regsel import InputError
 from regsel.data import delimited, limits, text_rows
-from regsel.data.cells import CellReader
 from regsel.data.table import read_table
 from regsel.design.design import make_design
 
@@ -142,13 +141,13 @@ def test_narrow_and_oddly_headed_files(read, content, expected):
         (CLEAN.replace("2.25", '"2,25"'), "line 3: '2,25' .* decimal mark"),
         (CLEAN.replace("7", "$7").replace("6", "€6"), r"mixes \$ and €"),
         (CLEAN.replace("7", "70%"), "'Größe' mixes % and plain numbers"),
-        (CLEAN.replace("-3", "-9999"), "line 4: -9999 in column 'Größe' .* --na -999"),
+        (CLEAN.replace("-3", "-9999"), "line 4: -9999 in column 'Größe' .* na='-9999'"),
         (CLEAN.replace(",8", ",-99"), "line 5: -99 in column 'y'"),
-        ("x\ty\n1.250\t1\n980\t2\n", "line 2: .*'1.250'.*--decimal"),
+        ("x\ty\n1.250\t1\n980\t2\n", "line 2: .*'1.250'.*decimal='point'"),
         (CLEAN + "\n5,b\n", "line 9 has 2 fields"),
-        (CLEAN.encode("cp1252"), "--encoding cp1252"),
-        ("x;y\n1.250;1\n980;2\n", "line 2: .*'1.250'.*--decimal"),
-        ('x,y\n1.250,1\n"2,5",2\n3.125,4\n', "line 2: .*--decimal"),
+        (CLEAN.encode("cp1252"), "encoding='cp1252'"),
+        ("x;y\n1.250;1\n980;2\n", "line 2: .*'1.250'.*decimal='point'"),
+        ('x,y\n1.250,1\n"2,5",2\n3.125,4\n', "line 2: .*decimal='point'"),
         (b"PK\x03\x04 not a workbook", "workbook"),
         (b"PAR1 not Parquet", "Parquet"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:30], "cannot be read"),
@@ -239,12 +238,11 @@ def test_the_reader_of_large_files_agrees(read, monkeypatch, form, encoding):
 
 def test_a_large_regular_file_is_left_to_arrow(read, monkeypatch):
     monkeypatch.setattr(text_rows, "BLOCK_CELLS", 9)
-    slow, add = [], CellReader.add
-    monkeypatch.setattr(CellReader, "add", lambda self, cells: slow.append(len(cells)) or add(self, cells))
-    assert len(read(CLEAN + BODY * 30)) == 186 and not slow
-    table = read(CLEAN + BODY * 9 + "\n,,\nNA,NA,NA\n" + BODY * 99_990 + "\nSource: a survey\n")
-    assert len(table) == 600_001 and table.lines[[59, 60, -1]].tolist() == [61, 64, 600_004]
-    assert sum(slow) / 3 < 200_000 and "note" in table.remarks[0]
+    monkeypatch.delattr(text_rows.TextTable, "read_rows")
+    assert len(read(CLEAN + BODY * 30)) == 186
+    table = read(CLEAN + BODY * 19 + "\n,,\nNA,NA,NA\n" + BODY * 99_980 + "\nSource: a survey\n\n")
+    assert len(table) == 600_001 and table.lines[[119, 120, -1]].tolist() == [121, 124, 600_004]
+    assert "from line 600006 on is skipped as a note" in table.remarks[0]
 
 
 def test_a_slip_far_down_a_large_file(read, monkeypatch):

@@ -8,9 +8,8 @@ Each function takes `data` shaped (..., n, columns + 1), with y last, and `weigh
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import reduce
-from typing import Any
+from functools import cache, reduce
+from types import ModuleType
 
 import numpy as np
 
@@ -18,55 +17,94 @@ from regsel.core.arrays import Floats
 from regsel.core.tolerances import LEAST_EIGENVALUE
 
 _SLICE_NUMBERS = 2**16
+_WIDEST_FOR_KERNEL = 100  # beyond it LAPACK's Cholesky is the faster
 
 
 def make_triangle(data: Floats, weights: Floats | None = None, intercept: bool = True) -> Floats:
     """The triangle, in C order. Without an intercept, the columns are not centred."""
+    triangle = cholesky_triangle(data, weights, intercept)
+    return qr_triangle(data, weights, intercept) if triangle is None else triangle
+
+
+def cholesky_triangle(data: Floats, weights: Floats | None, intercept: bool) -> Floats | None:
+    """The quick way, through the cross-products; None if the columns are too nearly dependent for that.
+
+    The least eigenvalue is large enough just when the cross-products with a lowered diagonal have a triangle.
+    """
     n, width = data.shape[-2:]
-    if n > width:
-        gram = reduce(np.add, (part.mT @ part for part in centred_slices(data, weights, intercept)))
-        with suppress(np.linalg.LinAlgError):
-            # This succeeds just when the least eigenvalue is large enough.
-            np.linalg.cholesky(gram * (1 - LEAST_EIGENVALUE * np.eye(width)))
-            return np.linalg.cholesky(gram)
-    upper: Any = np.empty((*data.shape[:-2], 0, width))
-    for part in centred_slices(data, weights, intercept):
-        upper = np.linalg.qr(np.concatenate([upper, part], axis=-2), mode="r")
+    if n <= width:
+        return None
+    gram = reduce(np.add, (part.mT @ part for part in _centred_parts(data, weights, intercept)))
+    if width <= _WIDEST_FOR_KERNEL:
+        return gram if _kernels().cholesky(gram.reshape(-1, width, width)) else None
+    try:
+        np.linalg.cholesky(gram * (1 - LEAST_EIGENVALUE * np.eye(width)))
+    except np.linalg.LinAlgError:
+        return None
+    return np.linalg.cholesky(gram)
+
+
+def qr_triangle(data: Floats, weights: Floats | None, intercept: bool) -> Floats:
+    """The slow way, which is accurate for any columns."""
+    upper: Floats = np.empty((*data.shape[:-2], 0, data.shape[-1]))
+    for part in _centred_parts(data, weights, intercept):
+        upper = np.asarray(np.linalg.qr(np.concatenate([upper, part], axis=-2), mode="r"))
     return np.ascontiguousarray(upper.mT)
 
 
 def centred(data: Floats, weights: Floats | None = None, intercept: bool = True) -> Floats:
     """A copy of the rows, less the columns' weighted means, and times the roots of their weights."""
-    parts = list(centred_slices(data, weights, intercept))
-    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-2)
-
-
-def centred_slices(data: Floats, weights: Floats | None, intercept: bool) -> Iterator[Floats]:
-    """The same, a slice of rows at a time. That stays in the cache, and needs no copy of tall data."""
-    # Subtracting a row first makes a constant column exactly zero, and spares the digits of a large offset.
-    first = data[..., :1, :] if intercept else 0.0
-    offset = _mean_offset(data, weights) if intercept else 0.0
-    for rows in _slices(data):
-        part = data[..., rows, :] - first
-        part -= offset
-        if weights is not None:
-            part *= np.sqrt(weights[..., rows, None])
-        yield part
+    return _centre(data, weights, intercept)[0]
 
 
 def column_means(data: Floats, weights: Floats | None = None) -> Floats:
     """The weighted mean of each column."""
-    return data[..., 0, :] + _mean_offset(data, weights)[..., 0, :]
-
-
-def _mean_offset(data: Floats, weights: Floats | None) -> Floats:
-    """The columns' weighted means less the first row, as one row."""
     mass, first = np.ones(data.shape[-2]) if weights is None else weights, data[..., :1, :]
     total = reduce(np.add, (mass[..., None, rows] @ (data[..., rows, :] - first) for rows in _slices(data)))
-    return total / mass.sum(axis=-1)[..., None, None]
+    return (first + total / mass.sum(axis=-1)[..., None, None])[..., 0, :]
+
+
+def _centred_parts(data: Floats, weights: Floats | None, intercept: bool) -> Iterator[Floats]:
+    """Rows with the cross-products of `centred`, in parts that stay in the cache. Tall data are never copied.
+
+    As in an analysis of variance, each slice is centred on its own means, and a last part holds their spread.
+    """
+    if data.shape[-2] <= _slice_height(data):
+        yield _centre(data, weights, intercept)[0]
+        return
+    mass = np.ones(data.shape[:-1]) if weights is None else weights
+    first = data[..., :1, :] if intercept else 0.0  # so that the means lose no digits to a large offset
+    means, totals = [], []
+    for rows in _slices(data):
+        part, mean = _centre(data[..., rows, :] - first, mass[..., rows], intercept)
+        means.append(mean.reshape(*data.shape[:-2], -1))
+        totals.append(mass[..., rows].sum(axis=-1))
+        yield part
+    yield centred(np.stack(means, axis=-2), np.stack(totals, axis=-1), intercept)
+
+
+def _centre(data: Floats, weights: Floats | None, intercept: bool) -> tuple[Floats, Floats]:
+    """The centred rows, and a row of means for each table."""
+    n, width = data.shape[-2:]
+    rows = data.astype(float, order="C")
+    stack = rows.reshape(-1, n, width)
+    mass = np.empty((len(stack), n))
+    mass[:] = 1.0 if weights is None else weights.reshape(-1, n)
+    return rows, _kernels().centre(stack, mass, intercept)
+
+
+def _slice_height(data: Floats) -> int:
+    return max(_SLICE_NUMBERS // data.shape[-1], 8 * data.shape[-1])
 
 
 def _slices(data: Floats) -> list[slice]:
-    n, width = data.shape[-2:]
-    height = max(_SLICE_NUMBERS // width, 8 * width)
-    return [slice(start, start + height) for start in range(0, n, height)]
+    height = _slice_height(data)
+    return [slice(start, start + height) for start in range(0, data.shape[-2], height)]
+
+
+@cache
+def _kernels() -> ModuleType:
+    """Imported on first use, because that loads numba."""
+    from regsel.core import triangle_kernels
+
+    return triangle_kernels

@@ -31,31 +31,30 @@ _PADDING = " \t\r\n\0\ufeff\u200b\xa0\u202f\u3000"
 
 
 class CellReader:
-    """Reads one column, a block of cells at a time."""
+    """Reads one column, a block of cells at a time. Given its `levels`, the column is text."""
 
-    def __init__(self, na: Sequence[str] = (), decimal: str = ".") -> None:
+    def __init__(
+        self, na: Sequence[str] = (), decimal: str = ".", levels: Sequence[str] | None = None
+    ) -> None:
         self.decimal = decimal
+        self._levels = frozenset(levels or ())
         self.units: set[str] = set()  # the signs of money or percent met beside numbers
         self.bare = False  # whether a number other than 0 came without one
-        self._na = MISSING | {text.strip().casefold() for text in na}
+        self._given_na = {text.strip().casefold() for text in na}
+        self._na = MISSING | self._given_na
         codes = (to_number(text, "," if "," in text else ".") for text in na)
         self._codes = [code for code in codes if code is not None]
-        self._blocks: list[Column] = []
 
-    def add(self, cells: Sequence[str]) -> None:
-        self._blocks.append(self.read(cells))
-
-    def add_plain(self, block: Column) -> None:
-        """A block that was read elsewhere, and had no signs beside its numbers."""
-        self._blocks.append(block)
-
-    def column(self) -> Column:
-        blocks, self._blocks = self._blocks or [np.empty(0)], []
+    def join(self, blocks: Sequence[Column]) -> Column:
+        """The blocks as one column, which is text if any of them is."""
         if any(block.dtype == object for block in blocks):
             blocks = [as_text(block, self.decimal) for block in blocks]
-        return np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
+        return np.concatenate(blocks) if blocks else np.empty(0)
 
     def read(self, cells: Sequence[str]) -> Column:
+        """Numbers if every cell is one or is missing, and otherwise text."""
+        if self._levels:
+            return np.array([self.text(cell) for cell in cells], object)
         joined = "".join(cells)
         if "_" not in joined and (self.decimal == "." or "." not in joined):  # float() would misread these
             with suppress(ValueError):
@@ -88,7 +87,11 @@ class CellReader:
 
     def text(self, cell: str) -> str | None:
         text = clean(cell)
-        return None if text.casefold() in self._na else text
+        return None if text.casefold() in self._na and text not in self._levels else text
+
+    def typed_text(self, cell: str) -> str | None:
+        """A frame has its own nulls, so only what the user named is missing besides."""
+        return None if cell.strip().casefold() in self._given_na else cell
 
 
 def clean(cell: str) -> str:

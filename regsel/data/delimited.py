@@ -1,32 +1,29 @@
-"""CSV and its kin. Python's reader takes any such file; Arrow's takes over for a large, regular one."""
+"""CSV and its kin. Arrow reads a large, regular file, and Python's reader any other."""
 
 import csv
 import io
 import json
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import partial
 from itertools import chain, islice
 from typing import BinaryIO
 
-import numpy as np
-
-from regsel.core.arrays import Ints
-from regsel.core.errors import InputError
-from regsel.data.cells import CellReader, Column, is_missing, is_number
+from regsel.core.errors import InputError, option
+from regsel.data.cells import is_number
 from regsel.data.layout import Row
 from regsel.data.limits import MAX_LINE
 from regsel.data.options import ReadOptions
+from regsel.data.raw import RawTable
 from regsel.data.regular import read_regular
-from regsel.data.text_rows import LONGEST_FOOTER, Grid, has_text, read_grid
+from regsel.data.text_rows import TextTable
 
 _SEPARATORS = "\t;|, "  # a file that splits evenly at two of them means the earlier
 _HEAD_LINES = 100
 
 
-def read_delimited(name: str, file: BinaryIO, reading: ReadOptions) -> Grid:
+def read_delimited(name: str, file: BinaryIO, reading: ReadOptions) -> RawTable:
     encoding = reading.encoding or json.detect_encoding(file.read(4))
     file.seek(0)
     try:
@@ -36,46 +33,15 @@ def read_delimited(name: str, file: BinaryIO, reading: ReadOptions) -> Grid:
             if declared := re.fullmatch(r'"?sep=([^"\r\n])"?\s*', head[0] if head else ""):  # Excel's hint
                 head[0] = "\n"
             separator = declared[1] if declared else _find_separator(head)
-            shortcut = partial(_read_fast, name, text, separator, reading)
-            return read_grid(name, _rows(name, chain(head, lines), separator), reading, separator, shortcut)
+            table = TextTable(name, _rows(name, chain(head, lines), separator), reading, separator)
+            regular = read_regular(table, file.name, encoding, separator) if table.is_large else None
+            return table.finish(*(regular or table.read_rows()))
     except UnicodeError:
         raise InputError(
             f"{name} is not {encoding.upper().removesuffix('-SIG')} text. Save it as CSV UTF-8, or name its "
-            "encoding, such as --encoding cp1252 (Western Windows) or --encoding cp1251 (Cyrillic)."
+            f"encoding, such as {option('encoding', 'cp1252')} (Western Windows) or "
+            f"{option('encoding', 'cp1251')} (Cyrillic)."
         ) from None
-
-
-def _read_fast(
-    name: str,
-    text: io.TextIOWrapper,
-    separator: str,
-    reading: ReadOptions,
-    first_line: int,
-    readers: list[CellReader],
-    first_block: list[Column],
-) -> tuple[Ints, Iterable[Row]] | None:
-    """Arrow reads as far as it can. Python looks at the lines that seem empty, and at the last ones."""
-    read = read_regular(name, text.name, text.encoding, separator, reading, first_line, readers, first_block)
-    if read is None:
-        return None
-    columns, whole = read
-    kept = np.ones(len(columns[0]), bool)
-    doubtful = np.arange(len(kept))  # rows with no value beyond the first cell: empty ones, or notes
-    for column in columns[1:] or columns:
-        doubtful = doubtful[is_missing(column[doubtful])]
-    rest: Iterable[Row] = ()
-    if len(doubtful) or not whole:
-        end, passed = max(len(kept) - 2 * LONGEST_FOOTER, 0), 1 - first_line
-        kept[end:] = False
-        text.seek(0)
-        for row in doubtful[doubtful < end].tolist():
-            line, passed = next(islice(text, row - passed, None)), row + 1
-            kept[row] = has_text(Row(row, next(csv.reader([line], delimiter=separator))))
-        deque(islice(text, end - passed), maxlen=0)
-        rest = _rows(name, _lines(name, text), separator, first_line + end)
-    for reader in reversed(readers):  # one at a time, so that the table is never in memory twice
-        reader.add_plain(columns.pop() if kept.all() else columns.pop()[kept])
-    return first_line + np.flatnonzero(kept), rest
 
 
 def _lines(name: str, text: io.TextIOWrapper) -> Iterator[str]:
@@ -85,16 +51,16 @@ def _lines(name: str, text: io.TextIOWrapper) -> Iterator[str]:
         yield line
 
 
-def _rows(name: str, lines: Iterable[str], separator: str, first: int = 1) -> Iterator[Row]:
+def _rows(name: str, lines: Iterable[str], separator: str) -> Iterator[Row]:
     if separator == " ":
         lines = (line.strip() + "\n" for line in lines)
     # The empty last line comes back as a row of its own unless a quote is still open.
     reader = csv.reader(chain(lines, ["\n"]), delimiter=separator, skipinitialspace=True)
-    line, row = first, Row(first, [])
+    line, row = 1, Row(1, [])
     with suppress(csv.Error):  # a field of absurd length
         for cells in reader:
             yield (row := Row(line, cells))
-            line = reader.line_num + first
+            line = reader.line_num + 1
         if not row.cells:
             return
         line = row.line

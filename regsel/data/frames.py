@@ -1,62 +1,72 @@
-"""DataFrames, dicts and arrays to columns, without importing pandas."""
+"""Data frames, dicts and arrays to columns. What has a type keeps it; only plain Python text is parsed."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from regsel.core.errors import InputError
 from regsel.data.cells import CellReader, Column, clean, number_text
+from regsel.data.options import ReadOptions
+from regsel.data.raw import RawTable
+
+if TYPE_CHECKING:
+    import narwhals.stable.v2 as nw
 
 
-def frame_columns(frame: Any, na: Sequence[str]) -> tuple[list[str], list[Column], dict[str, list[str]]]:
-    """The names, the columns, and the levels of those that are categorical."""
-    names, columns, levels = [], [], {}
-    for key, values in _items(frame):
-        names.append(name := clean(str(key)))
-        if (categories := getattr(getattr(values, "dtype", None), "categories", None)) is not None:
-            levels[name] = [clean(_text(level)) for level in categories]
-            columns.append(np.array([*levels[name], None], object)[getattr(values, "cat", values).codes])
-        else:
-            columns.append(to_column(values, name, na))
-        if len(columns[-1]) != len(columns[0]):
+class FrameColumn(NamedTuple):
+    values: Column
+    is_typed: bool = False  # whether the source says that it is text, however it looks
+    levels: list[str] | None = None  # of a categorical, in their order
+
+
+def read_frame(frame: Any, reading: ReadOptions) -> RawTable:
+    """The columns of a frame or a series of any library, of a dict, or of an array."""
+    raw = RawTable([], [])
+    for key, values in _named_values(frame):
+        name = clean(str(key))
+        column = read_column(values, name, reading)
+        raw.names.append(name)
+        raw.columns.append(column.values)
+        if column.is_typed:
+            raw.typed_text.add(name)
+        if column.levels is not None:
+            raw.levels[name] = column.levels
+        if len(column.values) != len(raw.columns[0]):
             raise InputError(
-                f"{name!r} has {len(columns[-1])} values, but {names[0]!r} has {len(columns[0])}."
+                f"{name!r} has {len(column.values)} values, but {raw.names[0]!r} has {len(raw.columns[0])}."
             )
-    return names, columns, levels
+    return raw
 
 
-def to_column(values: Any, name: str, na: Sequence[str] = ()) -> Column:
-    if np.ma.isMaskedArray(values):
-        values = np.ma.filled(values.astype(float), np.nan)
-    kind = getattr(getattr(values, "dtype", None), "kind", None)
-    if hasattr(values, "isna") and kind in ("b", "i", "u", "f"):
-        values = values.to_numpy(float, na_value=np.nan)
-    array = _array(values)
-    if array.ndim == 2 and array.shape[1] == 1:
-        array = array[:, 0]
-    if array.ndim != 1 or array.dtype.kind == "c":
-        raise InputError(
-            f"{name!r} must be one column of real numbers or text, not {array.dtype} {array.shape}."
-        )
-    reader = CellReader(na)
-    if array.dtype.kind in "biuf":
-        return reader.blank_codes(array.astype(float, copy=False))
-    if array.dtype.kind == "m":
-        return array.astype("m8[us]") / np.timedelta64(1, "D")
-    cells = array.astype(str) if array.dtype.kind == "M" else array
-    return reader.read([cell if type(cell) is str else _text(cell) for cell in cells.tolist()])
+def read_column(values: Any, name: str, reading: ReadOptions) -> FrameColumn:
+    """One series, array or list; or a table with a single column."""
+    reader = CellReader(reading.na, levels=reading.text_levels.get(name))
+    if getattr(values, "shape", ())[1:] == (1,):
+        [(_, values)] = _named_values(values)
+    series = _as_series(values)
+    return (
+        FrameColumn(_from_array(values, name, reader))
+        if series is None
+        else _from_series(series, name, reader)
+    )
 
 
-def _items(frame: Any) -> list[tuple[Any, Any]]:
-    if hasattr(frame, "to_frame"):  # a Series
-        return [(frame.name or "x1", frame)]
-    if isinstance(frame, Mapping) or hasattr(frame, "iloc"):
+def _named_values(frame: Any) -> list[tuple[object, Any]]:
+    if isinstance(frame, Mapping):
         return list(frame.items())
-    names = getattr(frame, "column_names", None) or getattr(frame, "columns", None)  # Arrow, polars
-    if names := names or getattr(getattr(frame, "dtype", None), "names", None):
-        return [(name, frame[name]) for name in names]
-    array = frame if np.ma.isMaskedArray(frame) else _array(frame)
+    if isinstance(frame, np.ndarray) and frame.dtype.names:
+        return [(name, frame[name]) for name in frame.dtype.names]
+    if not isinstance(frame, np.ndarray | list | tuple):
+        import narwhals.stable.v2 as nw
+
+        if nw.dependencies.is_pandas_dataframe(frame):  # its names may be numbers, or repeat
+            return list(frame.items())
+        if nw.dependencies.is_into_dataframe(frame):
+            return [(series.name, series) for series in nw.from_native(frame, eager_only=True).iter_columns()]
+        if (series := _as_series(frame)) is not None:
+            return [(series.name or "x1", series)]
+    array = _as_array(frame)
     if array.ndim not in (1, 2):
         raise InputError(
             "The data must be a path, a DataFrame, a dict of columns or an array of rows by columns."
@@ -64,14 +74,73 @@ def _items(frame: Any) -> list[tuple[Any, Any]]:
     return [(f"x{j}", column) for j, column in enumerate(array.T if array.ndim == 2 else [array], 1)]
 
 
-def _array(values: Any) -> Any:
+def _as_series(values: Any) -> "nw.Series[Any] | None":
+    if isinstance(values, np.ndarray | list | tuple):
+        return None
+    import narwhals.stable.v2 as nw
+
+    pandas, arrow = nw.dependencies.get_pandas(), nw.dependencies.get_pyarrow()
+    if pandas and isinstance(values, pandas.Index | pandas.api.extensions.ExtensionArray):
+        values = pandas.Series(values)
+    elif arrow and isinstance(values, arrow.Array):
+        values = arrow.chunked_array([values])
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    return series if isinstance(series, nw.Series) else None
+
+
+def _from_series(series: "nw.Series[Any]", name: str, reader: CellReader) -> FrameColumn:
+    import narwhals.stable.v2 as nw
+
+    kind, nulls = series.dtype, series.is_null().to_numpy().astype(bool)
+    if kind.is_numeric() or kind == nw.Boolean:
+        numbers = (series.drop_nulls() if nulls.any() else series).to_numpy().astype(float, copy=False)
+        if nulls.any():
+            present, numbers = numbers, np.full(len(series), np.nan)
+            numbers[~nulls] = present
+        return FrameColumn(reader.blank_codes(numbers))
+    if kind == nw.Duration or (isinstance(kind, nw.Datetime) and kind.time_zone is None):
+        return FrameColumn(_from_array(series.to_numpy(), name, reader))
+    cells = np.fromiter(series.to_list(), object, len(series))
+    cells[nulls] = None
+    if kind not in (nw.String, nw.Categorical, nw.Enum):  # such as pandas' objects, which have no one type
+        return FrameColumn(_from_array(cells, name, reader))
+    texts = {cell: None if cell is None else reader.typed_text(_text(cell)) for cell in set(cells)}
+    column = np.array([texts[cell] for cell in cells], object)
+    if kind == nw.String:
+        return FrameColumn(column, is_typed=True)
+    levels = [_text(level) for level in series.cat.get_categories().to_list()]
+    if kind == nw.Categorical and series.implementation.is_polars():  # which lists them as it met them
+        levels.sort(key=str.casefold)
+    return FrameColumn(column, is_typed=True, levels=levels)
+
+
+def _from_array(values: Any, name: str, reader: CellReader) -> Column:
+    array = _as_array(values)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1 or array.dtype.kind == "c":
+        raise InputError(
+            f"{name!r} must be one column of real numbers or text, not {array.dtype} {array.shape}."
+        )
+    if array.dtype.kind in "biuf":
+        return reader.blank_codes(array.astype(float, copy=False))
+    if array.dtype.kind == "m":
+        return array.astype("m8[us]") / np.timedelta64(1, "D")
+    if array.dtype.kind == "M":
+        return np.where(np.isnat(array), np.array(None), array.astype(str))
+    return reader.read([_text(cell) for cell in array.tolist()])
+
+
+def _as_array(values: Any) -> Column:
+    if np.ma.isMaskedArray(values):
+        return np.ma.filled(values.astype(float), np.nan)
     try:
         return np.asarray(values)
     except ValueError:
         raise InputError("The rows of the data differ in length.") from None
 
 
-def _text(cell: Any) -> str:
+def _text(cell: object) -> str:
     if isinstance(cell, float):
         return number_text(float(cell))
     return "" if cell is None or (text := str(cell)) == "NaT" else text

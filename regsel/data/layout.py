@@ -3,11 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from regsel.core.errors import InputError
+from regsel.core.errors import InputError, option
 from regsel.data.cells import clean, is_number, read_number, to_number
 from regsel.data.limits import check_size
 from regsel.data.options import ReadOptions
@@ -20,11 +19,10 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-@dataclass
-class Layout:
+class Layout(NamedTuple):
     names: list[str]  # "" for a column without one
     start: int  # the first data row's place among the rows
-    remarks: list[str] = field(default_factory=list)
+    remarks: list[str]
 
 
 def find_layout(name: str, rows: Sequence[Row], reading: ReadOptions, separator: str) -> Layout:
@@ -39,30 +37,27 @@ def find_layout(name: str, rows: Sequence[Row], reading: ReadOptions, separator:
     if reading.header:
         at = next((i for i, row in enumerate(rows) if row.line == reading.header), -1)
         if at < 0:
-            raise InputError(f"{name} has no header on line {reading.header}. Correct --header.")
+            raise InputError(f"{name} has no header on line {reading.header}. Correct {option('header')}.")
     else:
         at = _header_row(top, body, numeric)
     names = [" ".join(clean(cell).splitlines()) for cell in rows[at].cells]
-    layout = Layout(names, at + 1)
+    start, remarks = at + 1, []
     if at:
-        layout.remarks.append(
-            f"{name}: the table starts on line {rows[at].line}; what is above it is skipped."
-        )
+        remarks.append(f"{name}: the table starts on line {rows[at].line}; what is above it is skipped.")
     if reading.header == 0 or (reading.header is None and _is_data(names, numeric)):
-        layout.names, layout.start = [f"V{j + 1}" for j in range(len(names))], at
         if reading.header is None:
-            layout.remarks.append(
+            remarks.append(
                 f"{name} seems to have no header, so its columns are called V1, V2 and so on. "
-                f"If line {rows[at].line} is the header, give --header {rows[at].line}."
+                f"If line {rows[at].line} is the header, give {option('header', rows[at].line)}."
             )
-        return layout
+        return Layout([f"V{j + 1}" for j in range(len(names))], at, remarks)
     if at + 1 < len(top) and _is_units(top[at + 1].cells, numeric, reading.na):
-        layout.start += 1
-        layout.remarks.append(f"{name}: line {rows[at + 1].line} has no numbers, and is skipped as units.")
+        start += 1
+        remarks.append(f"{name}: line {rows[at + 1].line} has no numbers, and is skipped as units.")
     # R writes no header above its row names. Between commas, a surplus field may be a decimal comma instead.
     if len(names) == width - 1 and separator != "," and any(cells[-1] for cells in body):
-        layout.names = ["", *names]
-    return layout
+        names = ["", *names]
+    return Layout(names, start, remarks)
 
 
 def _header_row(top: list[Row], body: list[list[str]], numeric: list[int]) -> int:
@@ -165,7 +160,8 @@ def decimal_marks(
         if grouped or (votes[j].total() < 3 and mark not in cell):
             raise InputError(
                 f"{name}, line {line}: the mark in {cell.strip()!r} may set off decimals or thousands. "
-                "Say which mark is the decimal one: --decimal point or --decimal comma."
+                "Say which mark is the decimal one: "
+                f"{option('decimal', 'point')} or {option('decimal', 'comma')}."
             )
     return marks
 

@@ -21,6 +21,8 @@ class ReadOptions:
     sheet: str | None = None
     # The decimal mark that each column had in an earlier file. It settles what this one leaves unclear.
     earlier_decimals: Mapping[str, str] = field(default_factory=dict)
+    # The columns that were text in that file, with their levels. So 01 and NA stay what they were there.
+    text_levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 def checked_options(

@@ -15,15 +15,17 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints
-from regsel.core.errors import InputError, did_you_mean
+from regsel.core.errors import InputError, did_you_mean, option
 from regsel.data.cells import Column, is_missing, is_number, read_number, spelling
 from regsel.data.delimited import read_delimited
-from regsel.data.frames import frame_columns
+from regsel.data.frames import read_frame
 from regsel.data.limits import check_size
 from regsel.data.options import Names, ReadOptions, checked_options
 from regsel.data.options import as_names as as_names
+from regsel.data.raw import RawTable
 
 Source = Any  # a path, a data frame of any library, a dict of columns, an array or a `Table`
+_PANDAS_INDEX = "__index_level_0__"  # what pandas calls an index without a name in a Parquet file
 
 
 def read_table(
@@ -35,10 +37,41 @@ def read_table(
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> "Table":
-    """Read a path, "-" for standard input, a DataFrame, a dict of columns or an array.
+    """Read data as named columns, which `select`, `multilevel` and `forecast` take in place of a file.
 
-    `na` adds spellings of a missing value. The rest overrule what a file itself suggests: its decimal mark,
-    its header's line (0 for none), its encoding, and the worksheet.
+    A file's format, separator, header and decimal mark are found from its content. The options overrule that.
+
+    Parameters
+    ----------
+    source
+        The path of a delimited text file, a workbook or a Parquet file, gzipped or not; "-" for standard
+        input; a pandas, polars or Arrow frame; a dict of columns; or an array of rows by columns, which are
+        called x1, x2 and so on. Frames and Parquet files keep their own types and nulls.
+    na
+        One or more further spellings of a missing value, such as "-999".
+    decimal
+        The decimal mark: "point" or "comma".
+    header
+        The header's line, counted from 1; or 0 for none, which calls the columns V1, V2 and so on.
+    encoding
+        Such as "cp1252". Unicode needs none.
+    sheet
+        The worksheet's name. By default it is the first with numbers.
+
+    Returns
+    -------
+    Table
+        Its `columns` map each name to an array, and its `remarks` tell what was skipped.
+
+    Raises
+    ------
+    InputError
+        If the data cannot be read, or can be read in two ways. The message names the line and the remedy.
+
+    Examples
+    --------
+    >>> read_table({"dose": [1, -999, 3]}, na="-999").columns
+    {'dose': array([ 1., nan,  3.])}
     """
     return read_source(source, checked_options(na, decimal, header, encoding, sheet))
 
@@ -48,7 +81,7 @@ def read_source(source: Source, reading: ReadOptions) -> "Table":
     if isinstance(source, Table):
         return source
     if not isinstance(source, str | os.PathLike):
-        return _from_frame("the data", source, reading)
+        return _checked("the data", read_frame(source, reading), reading)
     name = "standard input" if source == "-" else os.fspath(source)
     try:
         with ExitStack() as stack:
@@ -60,19 +93,23 @@ def read_source(source: Source, reading: ReadOptions) -> "Table":
                 stream, file = file, stack.enter_context(open(copy, "w+b"))
                 shutil.copyfileobj(stream, file)
                 file.seek(0)
-            return replace(_from_file(name, file, reading), may_hide_codes=not reading.na)
+            table = _checked(name, _read_file(name, file, reading), reading)
+            return replace(table, may_hide_codes=not reading.na)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """Named columns of equal length, with what is known of their source."""
+
     name: str  # for messages
     columns: dict[str, Column]  # floats with NaN where missing, or text (objects) with None where missing
     lines: Ints | None = None  # each row's line in the file, from 1
     remarks: Sequence[str] = ()  # not yet logged
     unnamed: frozenset[str] = frozenset()  # the columns without a header, called "column 1" and so on
-    levels: dict[str, list[str]] = field(default_factory=dict)  # a DataFrame's categories, in their order
+    levels: dict[str, list[str]] = field(default_factory=dict)  # a frame's categories, in their order
+    typed_text: frozenset[str] = frozenset()  # the columns that a frame holds as text or categories
     may_hide_codes: bool = False  # a file, about whose missing values the user has said nothing
     reading: ReadOptions = field(default_factory=ReadOptions)  # how to read more rows of this kind
 
@@ -114,24 +151,31 @@ class Table:
         """The column as finite numbers and NaN, or an error that names the first cell that is neither."""
         column = self.columns[name]
         if column.dtype != object:
-            wrong = np.isinf(column)
-            if not wrong.any():
-                return column
-            row = int(wrong.argmax())
-        else:
-            present = np.flatnonzero(~is_missing(column))
-            if not len(present):
-                return np.full(len(column), np.nan)
-            row = _first_stray(column, present)
-        text, kind = str(column[row])[:60], "number" if column.dtype == object else "finite number"
-        if column.dtype == object and is_number(text):
+            if (infinite := np.isinf(column)).any():
+                raise self._no_number(name, int(infinite.argmax()), "finite number", advice)
+            return column
+        present = np.flatnonzero(~is_missing(column))
+        if not len(present):
+            return np.full(len(column), np.nan)
+        if name in self.typed_text:
             raise InputError(
-                f"{self.place(row)}: {text!r} in column {name!r} has another decimal mark than expected. "
-                "Use one mark throughout, or name it: --decimal point or --decimal comma."
+                f"The column {name!r} of {self.name} is stored as text, such as {column[present[0]][:60]!r}. "
+                f"Convert it to numbers{advice}."
             )
-        raise InputError(
+        row = _first_stray(column, present)
+        if is_number(column[row]):
+            raise InputError(
+                f"{self.place(row)}: {column[row][:60]!r} in column {name!r} has another decimal mark than "
+                "expected. Use one mark throughout, or name it: "
+                f"{option('decimal', 'point')} or {option('decimal', 'comma')}."
+            )
+        raise self._no_number(name, row, "number", advice)
+
+    def _no_number(self, name: str, row: int, kind: str, advice: str) -> InputError:
+        text = str(self.columns[name][row])[:60]
+        return InputError(
             f"{self.place(row)}: {text!r} in column {name!r} is not a {kind}. "
-            f"Correct it, or give --na {text!r} if it stands for a missing value{advice}."
+            f"Correct it, or give {option('na', text)} if it stands for a missing value{advice}."
         )
 
 
@@ -142,54 +186,39 @@ def _first_stray(column: Column, present: Ints) -> int:
     return int(next((row for row in present if read_number(column[row], mark) is None), present[0]))
 
 
-def _from_file(name: str, file: BinaryIO, reading: ReadOptions) -> Table:
+def _read_file(name: str, file: BinaryIO, reading: ReadOptions) -> RawTable:
     signature = file.read(4)
     file.seek(0)
     if signature == b"PAR1":
-        return _from_frame(name, _read_parquet(name, file), reading)
+        return _read_parquet(name, file, reading)
     if signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         from regsel.data.workbook import read_workbook
 
-        return _assemble(name, reading, *read_workbook(name, file, reading))
-    return _assemble(name, reading, *read_delimited(name, file, reading))
+        return read_workbook(name, file, reading)
+    return read_delimited(name, file, reading)
 
 
-def _read_parquet(name: str, file: BinaryIO) -> Any:
+def _read_parquet(name: str, file: BinaryIO, reading: ReadOptions) -> RawTable:
     import pyarrow.parquet
 
     try:
         parquet = pyarrow.parquet.ParquetFile(file)
         check_size(name, parquet.metadata.num_rows, parquet.metadata.num_columns)
-        frame = parquet.read().to_pandas(split_blocks=True, self_destruct=True)
+        frame = parquet.read()
+        if _PANDAS_INDEX in frame.column_names:
+            index, frame = frame[_PANDAS_INDEX], frame.drop_columns(_PANDAS_INDEX)
+            if pyarrow.types.is_timestamp(index.type):  # a series' times are data
+                frame = frame.add_column(0, "index", index)
+        return read_frame(frame, reading)
     except InputError:
         raise
-    except (
-        pyarrow.ArrowException,
-        ValueError,
-        LookupError,
-        TypeError,
-    ) as error:  # the last three: bad metadata
+    except (pyarrow.ArrowException, ValueError) as error:
         raise InputError(f"{name} cannot be read as Parquet: {error}") from None
-    return frame.reset_index() if frame.index.dtype.kind == "M" else frame  # a series' times are data
 
 
-def _from_frame(name: str, frame: Any, reading: ReadOptions) -> Table:
-    names, columns, levels = frame_columns(frame, reading.na)
-    return _assemble(name, reading, names, columns, None, [], {}, levels)
-
-
-def _assemble(
-    name: str,
-    reading: ReadOptions,
-    names: list[str],
-    columns: list[Column],
-    lines: Ints | None,
-    remarks: list[str],
-    decimals: dict[str, str],
-    levels: dict[str, list[str]] | None = None,
-) -> Table:
+def _checked(name: str, raw: RawTable, reading: ReadOptions) -> Table:
     named, unnamed = [], set()
-    for number, (title, column) in enumerate(zip(names, columns, strict=True), 1):
+    for number, (title, column) in enumerate(zip(raw.names, raw.columns, strict=True), 1):
         if not title or title == "Unnamed: 0":  # the second is what pandas makes of the first
             if is_missing(column).all():
                 continue
@@ -203,5 +232,14 @@ def _assemble(
     check_size(name, len(named[0][1]), len(named))
     # The header's line and the worksheet are particular to one file.
     header = 0 if reading.header == 0 else None
-    again = replace(reading, header=header, sheet=None, earlier_decimals=decimals)
-    return Table(name, dict(named), lines, remarks, frozenset(unnamed), levels or {}, reading=again)
+    again = replace(reading, header=header, sheet=None, earlier_decimals=raw.decimals)
+    return Table(
+        name,
+        dict(named),
+        raw.lines,
+        raw.remarks,
+        frozenset(unnamed),
+        raw.levels,
+        frozenset(raw.typed_text),
+        reading=again,
+    )

@@ -4,15 +4,16 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, BinaryIO
 
-from regsel.core.errors import InputError, did_you_mean
+from regsel.core.errors import InputError, did_you_mean, option
 from regsel.data.cells import number_text
 from regsel.data.layout import Row
 from regsel.data.limits import check_size
 from regsel.data.options import ReadOptions
-from regsel.data.text_rows import Grid, read_grid
+from regsel.data.raw import RawTable
+from regsel.data.text_rows import TextTable
 
 
-def read_workbook(name: str, file: BinaryIO, reading: ReadOptions) -> Grid:
+def read_workbook(name: str, file: BinaryIO, reading: ReadOptions) -> RawTable:
     """The sheet that the user named, or else the first with a table of numbers."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -28,10 +29,13 @@ def read_workbook(name: str, file: BinaryIO, reading: ReadOptions) -> Grid:
         raise InputError(f"{name} cannot be read as a workbook ({error}). Save it as xlsx or CSV.") from None
     decimal = reading.decimal or "."
     rows = (Row(line, [_text(cell, decimal) for cell in row]) for line, row in enumerate(values, first))
-    grid = read_grid(name, rows, replace(reading, decimal=decimal), ",")
+    table = TextTable(name, rows, replace(reading, decimal=decimal), ",")
+    raw = table.finish(*table.read_rows())
     if reading.sheet is None and len(titles) > 1:
-        grid.remarks.insert(0, f"{name} has {len(titles)} sheets; {title!r} is read. --sheet names another.")
-    return grid._replace(decimals={})
+        raw.remarks.insert(
+            0, f"{name} has {len(titles)} sheets; {title!r} is read. {option('sheet')} names another."
+        )
+    return replace(raw, decimals={})  # a sheet's numbers have no mark of their own
 
 
 def _load_sheet(name: str, book: Any, title: str) -> tuple[int, list[list[Any]]]:

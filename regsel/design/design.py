@@ -5,28 +5,26 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.arrays import Floats, Ints
 from regsel.core.batch import DataBatch
-from regsel.core.errors import InputError
+from regsel.core.errors import InputError, option
 from regsel.core.terms import Terms
 from regsel.core.text import listing
 from regsel.core.triangle import make_triangle
 from regsel.data.cells import Column
-from regsel.data.frames import to_column
+from regsel.data.frames import read_column
 from regsel.data.limits import check_size
 from regsel.data.options import Names as Names
-from regsel.data.options import as_names
-from regsel.data.table import Table, read_table
+from regsel.data.table import Source, Table, read_table
+from regsel.design.choices import match_choices
 from regsel.design.encoder import Encoder
+from regsel.design.expansion import Term, Variable, make_terms
 from regsel.design.levels import make_factor
 from regsel.design.pruning import arrange, prune
-from regsel.design.recipes import Term, Variable, make_terms
 from regsel.design.variables import candidate_columns, complete_rows, measurements
-from regsel.design.wishes import read_wishes
 
 INTERCEPT = "const"
 LEAST_ROWS = 3
@@ -34,14 +32,14 @@ _WIDEST_RANGE = 1e100  # squares of numbers beyond it, or spread less than its i
 
 
 def make_design(
-    data: Any,
-    y: Any = None,
+    data: Source,
+    y: Source = None,
     *,
     x: Names = (),
     drop: Names = (),
     keep: Names = (),
     factor: Names = (),
-    weights: Any = None,
+    weights: Source = None,
     na: Names = (),
     decimal: str | None = None,
     header: int | None = None,
@@ -57,20 +55,20 @@ def make_design(
     """`data` is whatever `read_table` takes. `y` and `weights` are columns' names, or their values.
 
     The candidates are the columns `x`, or all others, without `drop`. `keep` forces terms into every model,
-    and `factor` makes columns categorical. Remarks are logged, and kept on the design.
+    and `factor` makes columns categorical. `regsel.select` describes the other options.
+    Remarks are logged, and kept on the design.
     """
     table = read_table(data, na, decimal=decimal, header=header, encoding=encoding, sheet=sheet)
-    remarks, left_out, width = list(table.remarks), dict[str, str](), len(table.columns)
-    table, response = _with_column(table, data, y, "y", na, left_out)
-    table, weighting = _with_column(table, data, weights, "weights", na, left_out)
+    width = len(table.columns)
+    table, response, behind_y = _with_column(table, data, y, "y")
+    table, weighting, behind_weights = _with_column(table, data, weights, "weights")
     required = {name: measurements(table, name) for name in (response, weighting) if name is not None}
-    wishes = read_wishes(
+    choices = match_choices(
         table, x, drop, keep, factor, set(required), split_factors or squares or interactions
     )
-    columns = candidate_columns(table, wishes, intercept, left_out, remarks)
-    rows = complete_rows(table, required, columns, complete_cases, remarks)
-    if weighting is not None:
-        rows = _weighted_rows(table, weighting, rows, remarks)
+    candidates = candidate_columns(table, choices, intercept)
+    rows, on_gaps = complete_rows(table, required, candidates.columns, complete_cases)
+    rows, on_weights = _weighted_rows(table, weighting, rows)
     if len(rows) < LEAST_ROWS:
         raise InputError(
             f"A model needs at least {LEAST_ROWS} complete rows, and there are {len(rows)} in {table.name}."
@@ -82,50 +80,57 @@ def make_design(
         )
 
     variables = [
-        _variable(table, name, column, rows, name in wishes.factors) for name, column in columns.items()
+        _variable(table, name, column, rows, name in choices.factors)
+        for name, column in candidates.columns.items()
     ]
-    left_out |= {
-        v.name: "it is constant in the rows used"
-        for v in variables
-        if not _varies(v.name, v.values, intercept or bool(v.levels))
+    constant = {
+        variable.name: "it is constant in the rows used"
+        for variable in variables
+        if not _varies(variable.name, variable.values, intercept or bool(variable.levels))
     }
-    variables = [variable for variable in variables if variable.name not in left_out]
-    terms, forced = wishes.apply(make_terms(variables, split_factors, squares, interactions, intercept))
+    variables = [variable for variable in variables if variable.name not in constant]
+    terms, forced = choices.apply(make_terms(variables, split_factors, squares, interactions, intercept))
     _check_names(terms, intercept)
-    matrix, row_weights = (
-        _matrix(terms, variables, target, intercept),
-        None if weighting is None else required[weighting][rows],
-    )
-    dependencies: list[str] = []
-    terms, matrix, triangle = prune(terms, matrix, row_weights, intercept, forced, left_out, dependencies)
+    row_weights = None if weighting is None else required[weighting][rows]
+    pruned = prune(terms, _matrix(terms, variables, target, intercept), row_weights, intercept, forced)
 
-    remarks += [*_omissions(left_out), *dependencies]
+    left_out = behind_y | behind_weights | candidates.left_out | constant | pruned.left_out
+    remarks = [
+        *table.remarks,
+        *candidates.remarks,
+        *on_gaps,
+        *on_weights,
+        *_omissions(left_out),
+        *pruned.remarks,
+    ]
     for remark in remarks:
         logging.getLogger("regsel").warning(remark)
-    if not terms:
+    if not pruned.terms:
         raise InputError(
-            f"No column of {table.name} is left as a candidate. Check --x, --drop and the file's separator."
+            f"No column of {table.name} is left as a candidate. "
+            f"Check {option('x')}, {option('drop')} and the file's separator."
         )
     levels = {variable.name: variable.levels for variable in variables if variable.levels}
-    encoder = Encoder(terms, levels, table.reading, width)
-    layout = arrange(terms, forced, max_size, intercept)
+    text_levels = {name: levels[name] for name in levels if table.columns[name].dtype == object}
     return Design(
-        matrix,
-        row_weights,
-        triangle,
-        layout,
-        encoder,
-        response,
-        rows,
-        len(table),
-        table.lines,
-        left_out,
-        remarks,
+        data=pruned.data,
+        weights=row_weights,
+        known_triangle=pruned.triangle,
+        terms=arrange(pruned.terms, forced, max_size, intercept),
+        encoder=Encoder(pruned.terms, levels, replace(table.reading, text_levels=text_levels), width),
+        response=response,
+        rows=rows,
+        n_read=len(table),
+        lines=table.lines,
+        left_out=left_out,
+        remarks=remarks,
     )
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
+    """The rows that are used, as numbers; their terms; and the encoder that gives the same for new rows."""
+
     data: Floats  # (n, columns + 1): X, then y, or zeros if there is no response
     weights: Floats | None
     known_triangle: Floats | None  # None for wide data, whose methods may never need it
@@ -156,7 +161,7 @@ class Design:
 
     @cached_property
     def column_names(self) -> list[str]:
-        return [recipe.name for term in self.encoder.terms for recipe in term.recipes]
+        return [column.name for term in self.encoder.terms for column in term.columns]
 
     @property
     def levels(self) -> Mapping[str, tuple[str, ...]]:
@@ -183,9 +188,6 @@ class Design:
         triangle = None if self.known_triangle is None else self.known_triangle[None]
         return DataBatch(self.data[None], self.terms, weights, [seed], triangle)
 
-    def encode(self, new: Any, selected: Mask | None = None) -> Floats:
-        return self.encoder.encode(new, selected)
-
 
 def _variable(table: Table, name: str, column: Column, rows: Ints, is_factor: bool) -> Variable:
     values = column if len(rows) == len(column) else column[rows]
@@ -193,13 +195,13 @@ def _variable(table: Table, name: str, column: Column, rows: Ints, is_factor: bo
 
 
 def _matrix(terms: list[Term], variables: list[Variable], target: Floats, intercept: bool) -> Floats:
-    recipes = [recipe for term in terms for recipe in term.recipes]
-    check_size("The design", len(target), len(recipes))
+    columns = [column for term in terms for column in term.columns]
+    check_size("The design", len(target), len(columns))
     values = {variable.name: variable.values for variable in variables}
-    matrix = np.empty((len(target), len(recipes) + 1), order="F")
-    for j, recipe in enumerate(recipes):
-        matrix[:, j] = recipe.compute(values)
-        if len(recipe.parts) > 1 and not _varies(recipe.name, matrix[:, j], intercept):
+    matrix = np.empty((len(target), len(columns) + 1), order="F")
+    for j, column in enumerate(columns):
+        matrix[:, j] = column.compute(values)
+        if len(column.parts) > 1 and not _varies(column.name, matrix[:, j], intercept):
             matrix[:, j] = 0
     matrix[:, -1] = target
     return matrix
@@ -209,19 +211,24 @@ def _omissions(left_out: dict[str, str]) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for name, reason in left_out.items():
         by_reason.setdefault(reason, []).append(repr(name))
-    remarks = [f"Left out {'each of ' * (len(ns) > 1)}{listing(ns)}: {why}." for why, ns in by_reason.items()]
+    remarks = [
+        f"Left out {names[0]}: {reason}."
+        if len(names) == 1
+        else f"Left out each of {listing(names)}: {reason}."
+        for reason, names in by_reason.items()
+    ]
     return (
         remarks if len(remarks) <= 12 else [*remarks[:10], f"In all, {len(left_out):,} columns are left out."]
     )
 
 
 def _with_column(
-    table: Table, data: Any, given: Any, role: str, na: Names, left_out: dict[str, str]
-) -> tuple[Table, str | None]:
-    """The name of the column that is `given`; values are added to the table."""
+    table: Table, data: Source, given: Source, role: str
+) -> tuple[Table, str | None, dict[str, str]]:
+    """The table with the column that is `given` by name or value; its name; and any column it displaces."""
     if given is None or isinstance(given, str | int):
-        return table, None if given is None else table.find(str(given))
-    column = to_column(given, role, as_names(na))
+        return table, None if given is None else table.find(str(given)), {}
+    column, left_out = read_column(given, role, table.reading).values, {}
     if len(column) != len(table):
         raise InputError(
             f"{role} has {len(column):,} values, but there are {len(table):,} rows in {table.name}."
@@ -241,7 +248,7 @@ def _with_column(
             name += "'"
     elif name in table.columns and not _same(table.columns[name], column):
         left_out[name] = f"{role} has its name, so it is taken for the source of {role}"
-    return replace(table, columns={**table.columns, name: column}), name
+    return replace(table, columns={**table.columns, name: column}), name, left_out
 
 
 def _same(a: Column, b: Column) -> bool:
@@ -254,24 +261,27 @@ def _check_names(terms: list[Term], intercept: bool) -> None:
     reserved = [INTERCEPT] if intercept else []
     for names in (
         [term.name for term in terms],
-        [*reserved, *(r.name for term in terms for r in term.recipes)],
+        [*reserved, *(r.name for term in terms for r in term.columns)],
     ):
         name, count = Counter(names).most_common(1)[0] if names else ("", 0)
         if count > 1:
             other = "the intercept" if name == INTERCEPT else "a generated term"
             raise InputError(
-                f"The column {name!r} has the name of {other}. Rename it, or give --drop {name!r}."
+                f"The column {name!r} has the name of {other}. Rename it, or give {option('drop', name)}."
             )
 
 
-def _weighted_rows(table: Table, name: str, rows: Ints, remarks: list[str]) -> Ints:
+def _weighted_rows(table: Table, name: str | None, rows: Ints) -> tuple[Ints, list[str]]:
+    """The rows whose weight is not zero, and a remark on any others."""
+    if name is None:
+        return rows, []
     weights = table.columns[name][rows]
     if (weights < 0).any():
         raise InputError(f"{table.place(rows[np.argmax(weights < 0)])}: the weight in {name!r} is negative.")
-    if zeros := np.count_nonzero(weights == 0):
-        remarks.append(f"Dropped {zeros:,} of {len(table):,} rows for a weight of zero.")
-    _varies(name, np.append(weights, 0))
-    return rows[weights > 0]
+    _check_range(name, float(weights.max(initial=0)))
+    zeros = np.count_nonzero(weights == 0)
+    remarks = [f"Dropped {zeros:,} of {len(table):,} rows for a weight of zero."] if zeros else []
+    return rows[weights > 0], remarks
 
 
 def _varies(name: str, values: Floats, intercept: bool = True) -> bool:
@@ -281,8 +291,12 @@ def _varies(name: str, values: Floats, intercept: bool = True) -> bool:
     """
     low, high = float(values.min()), float(values.max())
     size = max(-low, high)
+    _check_range(name, size)
+    return high - low > 1e-15 * size if intercept else size > 0
+
+
+def _check_range(name: str, size: float) -> None:
     if size > _WIDEST_RANGE or 0 < size < 1 / _WIDEST_RANGE:
         raise InputError(
             f"The values of {name!r} reach {size:.3g}; the limits are 1e-100 and 1e100. Rescale them."
         )
-    return high - low > 1e-15 * size if intercept else size > 0

@@ -10,8 +10,8 @@ from regsel.core.arrays import Floats, Mask
 from regsel.core.errors import InputError
 from regsel.data.options import ReadOptions
 from regsel.data.table import Source, Table, read_source
+from regsel.design.expansion import Term
 from regsel.design.levels import level_codes
-from regsel.design.recipes import Term
 from regsel.design.variables import measurements
 
 
@@ -44,7 +44,7 @@ class Encoder:
         terms = self.terms if selected is None else list(compress(self.terms, selected))
         names = dict.fromkeys(name for term in terms for name in term.variables)
         values = {name: self._values(table, name) for name in names}
-        columns = [recipe.compute(values) for term in terms for recipe in term.recipes]
+        columns = [column.compute(values) for term in terms for column in term.columns]
         return np.array(columns).reshape(len(columns), len(table)).T
 
     def _values(self, table: Table, variable: str) -> Floats:

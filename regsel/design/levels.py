@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from regsel.core.arrays import Floats
-from regsel.core.errors import InputError, did_you_mean
+from regsel.core.errors import InputError, did_you_mean, option
 from regsel.data.cells import Column, as_text, number_text, spelling, tidied
 from regsel.data.limits import MAX_LEVELS
 from regsel.data.table import Table
-from regsel.design.recipes import Variable
+from regsel.design.expansion import Variable
 
 
 def make_factor(table: Table, name: str, values: Column) -> Variable:
@@ -18,7 +18,7 @@ def make_factor(table: Table, name: str, values: Column) -> Variable:
     if len(distinct) > MAX_LEVELS:
         raise InputError(
             f"{name!r} has {len(distinct):,} levels, and the limit for a factor is {MAX_LEVELS}. "
-            f"Merge some, or give --drop {name!r}."
+            f"Merge some, or give {option('drop', name)}."
         )
     if values.dtype != object:
         levels = [number_text(number) for number in sorted(distinct)]
@@ -44,8 +44,11 @@ def level_codes(table: Table, name: str, values: Column, levels: Sequence[str]) 
     return np.array([codes[text] for text in texts], float)
 
 
-def unify_spellings(table: Table, name: str, declared: bool, remarks: list[str]) -> Column:
-    """The column with each word in its commonest spelling. If `declared` a factor, codes stay apart."""
+def unify_spellings(table: Table, name: str, declared: bool) -> tuple[Column, list[str]]:
+    """The column with each word in its commonest spelling, and a remark if that changed any.
+
+    If it is `declared` a factor, codes such as Aa and aa stay apart.
+    """
     column = table.columns[name]
     spellings: dict[str, list[str]] = {}
     for text, _ in Counter(filter(None, column.tolist())).most_common():
@@ -57,13 +60,14 @@ def unify_spellings(table: Table, name: str, declared: bool, remarks: list[str])
         elif not declared:
             raise InputError(
                 f"{_first_place(table, name, others[-1])}: column {name!r} has {others[-1]!r}, and elsewhere "
-                f"{usual!r}. Spell them alike, or give --factor {name!r} if they are different levels."
+                f"{usual!r}. Spell them alike, or give {option('factor', name)} if they are different levels."
             )
     if not usual_of:
-        return column
+        return column, []
     (rare, usual), more = next(iter(usual_of.items())), len(usual_of) - 1
-    remarks.append(f"In {name!r}, {rare!r} is read as {usual!r}{f', and {more} more likewise' * (more > 0)}.")
-    return np.array([usual_of.get(text, text) for text in column.tolist()], object)
+    others_too = f", and {more} more likewise" if more else ""
+    unified = np.array([usual_of.get(text, text) for text in column.tolist()], object)
+    return unified, [f"In {name!r}, {rare!r} is read as {usual!r}{others_too}."]
 
 
 def _one_word(texts: list[str]) -> bool:

@@ -1,4 +1,4 @@
-"""Columns that add nothing to others. Each function takes a triangular factor's rows, one a column."""
+"""Columns that add nothing to others. Each function takes their coordinates, a row for each column."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,7 +9,7 @@ from regsel.core.tolerances import RANK_TOLERANCE
 
 
 def has_full_rank(columns: Floats) -> bool:
-    """`columns` must be the factor's first rows, whose diagonal is what each adds to those before."""
+    """`columns` must be a triangle's first rows, whose diagonal is what each adds to those before."""
     if len(columns) >= columns.shape[1]:
         return False
     lengths = np.einsum("ij,ij->i", columns, columns)
@@ -31,15 +31,18 @@ def independent(columns: Floats) -> Mask:
 
 def twins(columns: Floats) -> dict[int, int]:
     """For each column that is a multiple of an earlier one, that one."""
-    unit = _unit(columns)
     # Twins cast equal shadows on any line, so only neighbours in that order need comparing.
-    line = np.random.default_rng(0).standard_normal(unit.shape[1])
-    shadows = np.abs(unit @ line) / np.linalg.norm(line)
+    line = np.random.default_rng(0).standard_normal(columns.shape[1])
+    lengths = np.sqrt(np.einsum("ij,ij->i", columns, columns))
+    shadows = np.abs(columns @ line) / np.linalg.norm(line) / np.where(lengths > 0, lengths, 1)
     order = np.argsort(shadows)
+    groups = np.cumsum(np.diff(shadows[order], prepend=-1) > RANK_TOLERANCE)
     found = {}
-    for group in np.split(order, np.flatnonzero(np.diff(shadows[order]) > RANK_TOLERANCE) + 1):
+    for group in np.flatnonzero(np.bincount(groups) > 1):
+        members = sorted(order[groups == group].tolist())
+        unit = dict(zip(members, _unit(columns[members]), strict=True))
         originals: list[int] = []
-        for j in sorted(group.tolist()) if len(group) > 1 else []:
+        for j in members:
             for i in originals:
                 if np.linalg.norm(unit[j] - (unit[j] @ unit[i]) * unit[i]) <= RANK_TOLERANCE:
                     found[j] = i

@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints
-from regsel.core.errors import InputError
+from regsel.core.errors import InputError, option
 from regsel.core.text import listing
 from regsel.data.cells import Column, is_missing, number_text
 from regsel.data.table import Table
+from regsel.design.choices import Choices
 from regsel.design.levels import unify_spellings
-from regsel.design.wishes import Wishes
 
 _MOMENT = re.compile(
     r"\d{1,4}([-/.:])\w{1,3}\1\d{2,4}|\d{1,2}:\d\d|(\d\d? )?[A-Za-z]{3,9}\.? (\d\d?, )?\d{4}$"
@@ -23,20 +24,28 @@ _DECORATED = re.compile(
     r"(\D{0,4}[^\w.])?[\d,]*\d[.,]\d+(\D{1,8}\d{0,2})?|-?[\d,]*\d (?P<unit>[^\d\s]\S{0,7})"
 )
 _MISSING_CODE = re.compile(r"-99+(\.9+)?")
+_MOST_CODES = 10  # a frame's text that has more numbers than this may hold measurements
 
 
-def candidate_columns(
-    table: Table, wishes: Wishes, intercept: bool, left_out: dict[str, str], remarks: list[str]
-) -> dict[str, Column]:
-    """The columns that can be regressors. The others go into `left_out`, with the reason."""
-    columns = {}
-    for name in wishes.offered:
+class Candidates(NamedTuple):
+    columns: dict[str, Column]  # those that can be regressors
+    left_out: dict[str, str]  # the others, each with the reason
+    remarks: list[str]
+
+
+def candidate_columns(table: Table, choices: Choices, intercept: bool) -> Candidates:
+    """Sort the columns on offer into numbers, categories, and those of no use."""
+    columns, left_out, remarks = {}, {}, []
+    for name in choices.offered:
         column = table.columns[name]
-        is_index = name in table.unnamed and name not in wishes.named
-        if not (is_index or name in wishes.factors or name in table.levels) and table.is_numeric(name):
-            column = measurements(
-                table, name, ", --factor if the column holds categories, or --drop to leave it out"
-            )
+        is_index = name in table.unnamed and name not in choices.named
+        if not (is_index or name in choices.factors or name in table.levels) and table.is_numeric(name):
+            if name in table.typed_text and len(set(column) - {None}) <= _MOST_CODES:
+                remarks.append(f"{name!r} is stored as text, so its numbers are taken for categories.")
+            elif name not in table.typed_text or not _IDENTIFIER.fullmatch(name):
+                advice = f", {option('factor')} if the column holds categories, "
+                advice += f"or {option('drop')} to leave it out"
+                column = measurements(table, name, advice)
         present = column[~gaps] if (gaps := is_missing(column)).any() else column
         if not len(present):
             left_out[name] = "it is blank"
@@ -44,13 +53,14 @@ def candidate_columns(
             left_out[name] = "it has no header, so it is taken for row labels"
         elif _says_nothing(present, intercept):  # found now, so that its gaps cost no rows
             left_out[name] = "it is constant"
-        elif name not in wishes.named and (reason := _why_labels(table, name, present)):
+        elif name not in choices.named and (reason := _why_labels(table, name, present)):
             left_out[name] = reason
         elif column.dtype == object and name not in table.levels:
-            columns[name] = unify_spellings(table, name, name in wishes.factors, remarks)
+            columns[name], changes = unify_spellings(table, name, name in choices.factors)
+            remarks += changes
         else:
             columns[name] = column
-    return columns
+    return Candidates(columns, left_out, remarks)
 
 
 def _says_nothing(present: Column, intercept: bool) -> bool:
@@ -63,10 +73,12 @@ def measurements(table: Table, name: str, advice: str = "") -> Floats:
     values = table.numbers(name, advice)
     if table.may_hide_codes and _MISSING_CODE.fullmatch(code := number_text(float(np.fmin.reduce(values)))):
         rest = values[values > float(code)]
-        if len(rest) and (rest.min() >= 0 or rest.min() - float(code) > np.ptp(rest)):
+        # A single row, as one to predict, has no others to vouch for it.
+        if len(values) == 1 or (len(rest) and (rest.min() >= 0 or rest.min() - float(code) > np.ptp(rest))):
             raise InputError(
                 f"{table.place(int(np.nanargmin(values)))}: {code} in column {name!r} looks like a code for "
-                f"a missing value. Give --na {code} if it is one, or --na NA if it is a real value."
+                f"a missing value. Give {option('na', code)} if it is one, "
+                f"or {option('na', 'NA')} if it is a real value."
             )
     return values
 
@@ -79,10 +91,11 @@ def _why_labels(table: Table, name: str, present: Column) -> str | None:
             and not (present % 1).any()
             and len(np.unique(present)) == len(present)
         )
-        return "it numbers the rows (--x or --keep makes it a candidate)" if counts or names else None
+        remedy = f"{option('x')} or {option('keep')} makes it a candidate"
+        return f"it numbers the rows ({remedy})" if counts or names else None
     distinct = set(present.tolist())
     if all(map(_MOMENT.match, distinct)):
-        return "it holds dates or times (--factor makes it a candidate)"
+        return f"it holds dates or times ({option('factor')} makes it a candidate)"
     if 2 * len(distinct) > len(present) and len(distinct) > 3:
         _check_not_numbers(table, name)
         return "its text differs in most rows, so it is taken for row labels"
@@ -98,19 +111,22 @@ def _check_not_numbers(table: Table, name: str) -> None:
         row, match = found[0]
         raise InputError(
             f"{table.place(row)}: column {name!r} has numbers with other text, such as {match[0]!r}. "
-            f"Leave only the numbers, or give --drop {name!r}."
+            f"Leave only the numbers, or give {option('drop', name)}."
         )
 
 
 def complete_rows(
-    table: Table, required: dict[str, Column], candidates: dict[str, Column], insist: bool, remarks: list[str]
-) -> Ints:
-    """The rows with a value in every column, so that all models are compared on the same ones."""
+    table: Table, required: dict[str, Column], candidates: dict[str, Column], insist: bool
+) -> tuple[Ints, list[str]]:
+    """The rows with a value in every column, so that all models are compared on the same ones.
+
+    A remark on the others comes with them.
+    """
     gaps = {
         name: gap for name, column in (required | candidates).items() if (gap := is_missing(column)).any()
     }
     if not gaps:
-        return np.arange(len(table))
+        return np.arange(len(table)), []
     counts = {name: int(gap.sum()) for name, gap in gaps.items()}
     for name in (name for name in required if counts.get(name) == len(table)):
         raise InputError(f"The column {name!r} of {table.name} has no values.")
@@ -124,11 +140,15 @@ def complete_rows(
         without = np.count_nonzero(lacking == gaps[name])
         raise InputError(
             f"Only {len(rows):,} of the {len(table):,} rows are complete. {name!r} is missing in "
-            f"{counts[name]:,}; without it {without:,} would stay. Give --drop {name!r} to leave it out"
-            + (", or --complete-cases to go on with the complete rows." if len(rows) else ".")
+            f"{counts[name]:,}; without it {without:,} would stay. "
+            f"Give {option('drop', name)} to leave it out"
+            + (
+                f", or {option('complete_cases', True)} to go on with the complete rows."
+                if len(rows)
+                else "."
+            )
         )
     dropped = len(table) - len(rows)
     where = f" ({table.place(int(np.argmax(lacking > 0)))})" if dropped == 1 else ""
     causes = listing([f"{name!r} ({counts[name]:,})" if dropped > 1 else repr(name) for name in worst])
-    remarks.append(f"Dropped {dropped:,} of {len(table):,} rows{where} for missing values in {causes}.")
-    return rows
+    return rows, [f"Dropped {dropped:,} of {len(table):,} rows{where} for missing values in {causes}."]

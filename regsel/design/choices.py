@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 
 from regsel.core.errors import InputError, did_you_mean
-from regsel.data.options import Names as Names
-from regsel.data.options import as_names
+from regsel.data.options import Names, as_names
 from regsel.data.table import Table
-from regsel.design.recipes import Term
+from regsel.design.expansion import Term, ancestors
 
 
 @dataclass(frozen=True)
-class Wishes:
+class Choices:
+    """The options `x`, `drop`, `keep` and `factor`, in the table's own spelling."""
+
     offered: list[str]  # the columns that may become candidates, in the table's order
     named: set[str]  # those that the user asked for, which are not taken for labels
     factors: set[str]
@@ -21,17 +22,17 @@ class Wishes:
     def apply(self, terms: list[Term]) -> tuple[list[Term], set[str]]:
         """The terms that are not dropped, and the names of those in every model."""
         unwanted = _find_terms(terms, self.dropped_terms)
-        terms = [term for term in terms if unwanted.isdisjoint([term.name, *term.parents])]
+        needs = ancestors(terms)
+        terms = [term for term in terms if unwanted.isdisjoint([term.name, *needs[term.name]])]
         forced = _find_terms(terms, self.kept_terms)
-        forced |= {parent for term in terms if term.name in forced for parent in term.parents}
-        return terms, forced | {
-            term.name for term in terms if not term.parents and term.variables[0] in self.kept
-        }
+        forced |= {ancestor for name in forced for ancestor in needs[name]}
+        forced |= {term.name for term in terms if not term.parents and self.kept.intersection(term.variables)}
+        return terms, forced
 
 
-def read_wishes(
+def match_choices(
     table: Table, x: Names, drop: Names, keep: Names, factor: Names, taken: set[str], generating: bool
-) -> Wishes:
+) -> Choices:
     """`taken` holds the response and the weights. If `generating`, `keep` and `drop` may name terms too."""
     kept, kept_terms = _find_columns(table, keep, generating)
     dropped, dropped_terms = _find_columns(table, drop, generating)
@@ -42,7 +43,7 @@ def read_wishes(
     if clash := kept & dropped:
         raise InputError(f"{min(clash)!r} is both kept and dropped. Choose one.")
     offered = (chosen | kept if chosen else set(table.columns)) - dropped - taken
-    return Wishes(
+    return Choices(
         [name for name in table.columns if name in offered], named, factors, kept, kept_terms, dropped_terms
     )
 

@@ -1,0 +1,21 @@
+"""What the reader of each format returns."""
+
+from dataclasses import dataclass, field
+
+from regsel.core.arrays import Ints
+from regsel.data.cells import Column
+
+
+@dataclass
+class RawTable:
+    """Columns as they were read, before their names are checked. `Table` describes the fields."""
+
+    names: list[str]  # "" for a column without one
+    columns: list[Column]
+    lines: Ints | None = None
+    remarks: list[str] = field(default_factory=list)
+    decimals: dict[str, str] = field(
+        default_factory=dict
+    )  # the columns' decimal marks, where text shows them
+    typed_text: set[str] = field(default_factory=set)
+    levels: dict[str, list[str]] = field(default_factory=dict)
