@@ -34,6 +34,10 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}, *a{i}]\
     ("keys", "message"),
     [
         ({"metods": "[BIC]"}, "unknown key 'metods'. Did you mean 'methods'"),
+        ({"zzzzzz": 1}, "Choose from: k, m, n, .* N, "),
+        ({"budget": 20}, "budget is 20, too little for MR2 .* write budget: 20e9"),
+        ({"intercept": "maybe"}, "intercept is 'maybe'"),
+        ({"metrics": "[covrage]"}, "Did you mean 'coverage'"),
         ({"K": 2}, "unknown key 'K'. Did you mean 'k'"),
         ({"cases": "[{sigmma: 1}]"}, "unknown key 'cases.sigmma'. Did you mean 'sigma'"),
         ({"precision": "{widht: 1}"}, "Did you mean 'width'"),
@@ -160,7 +164,7 @@ VALUES = st.recursive(
 @given(st.dictionaries(st.sampled_from(list(Config.model_fields)), VALUES, max_size=2))
 def test_any_values_give_a_plan_or_a_message(keys):
     with contextlib.suppress(InputError):
-        assert all(cell.settings()["sigma"] > 0 for cell in prepare(BASE | keys, ()).plan.cells)
+        assert all(row["sigma"] > 0 for row in prepare(BASE | keys, ()).plan.settings())
 
 
 PIECES = [

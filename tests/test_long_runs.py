@@ -257,6 +257,9 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
     results = regsel.load(tmp_path)
     assert exported(results) == (fixture / "export.csv").read_text()
     expected = pd.read_csv(fixture / "summary.csv").select_dtypes("number").dropna(axis=1, how="all")
+    for name in expected.filter(regex="_se$"):
+        trials = expected.N if name == "accuracy_se" else expected.N - expected.failed
+        expected[name] *= (trials / (trials - 1)) ** 0.5  # 0.1.0 divided the variance by N
     pd.testing.assert_frame_equal(results.summary[list(expected)], expected)
     assert "ValueError" in results.failures[0].traceback
     # The stream still draws the same data: each kind of block gives its stored selections again.

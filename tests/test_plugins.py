@@ -180,3 +180,30 @@ def test_a_plugin_may_use_numbas_threads_and_start_processes(cli, tmp_path):
     assert "100.0" in cli("run", "s.yaml", "--plugin", "p.py").stdout
     with contextlib.suppress(psutil.NoSuchProcess):
         assert psutil.Process(int((tmp_path / "pid").read_text())).status() == psutil.STATUS_ZOMBIE
+
+
+def test_a_robust_fit_is_scored_with_its_own_intercept():
+    import statsmodels.api as sm
+
+    def bisquare(X, y):
+        found = sm.RLM(y, sm.add_constant(X[:, :3]), sm.robust.norms.TukeyBiweight()).fit().params
+        return regsel.Fit(slopes=np.append(found[1:], np.zeros(5)), intercept=found[0])
+
+    def slopes_alone(X, y):
+        return regsel.Fit(slopes=bisquare(X, y).slopes)
+
+    config = {"k": 3, "m": 8, "n": 100, "N": 60, "pattern": "ones", "sigma": 1, "outliers": 0.1, "cores": 1}
+    results = regsel.run(config, methods=[bisquare, slopes_alone], metrics="test_error")
+    fits = [bisquare(*results.replay(0, trial)[:2]) for trial in range(60)]
+    own, refitted = results.summary.test_error
+    assert own == pytest.approx(np.mean([1 + f.intercept**2 + ((f.slopes[:3] - 1) ** 2).sum() for f in fits]))
+    assert own == pytest.approx(1.05, abs=0.02) and refitted > 1.25
+
+
+def test_a_coefficient_of_zero_is_not_selected():
+    assert regsel.run(STUDY, methods=[lambda X, y: (range(5), [2, 3, 0, 0, 0])]).records[0].accuracy == 100
+
+
+def test_a_dict_is_refused():
+    with pytest.raises(regsel.InputError, match="a dict could mean its keys or its values"):
+        regsel.run(STUDY, methods=[lambda X, y: {0: 2.0, 1: 3.0}])

@@ -12,8 +12,8 @@ from scipy import stats
 import regsel
 from regsel.study.audit import audit
 from regsel.study.checks import check
-from regsel.study.draws import draw
 from regsel.study.measures import wilson
+from regsel.study.rows import SummaryRow
 from regsel.study.run import prepare
 from regsel.study.scenario import Scenario
 
@@ -26,7 +26,7 @@ def table(results):
 
 
 def rows_of(scenario, trials):
-    problems = draw(scenario, 1, 0, trials)
+    problems = scenario.draw(1, 0, trials).batch
     return np.array([np.column_stack(problems.rows(i)[:2]) for i in range(trials)]), problems.triangle
 
 
@@ -62,7 +62,7 @@ def test_a_trial_depends_only_on_the_seed_its_settings_and_its_number():
 @pytest.mark.parametrize("n", [4, 7, 8, 30])
 @pytest.mark.parametrize("noise", ["normal", "skewed"])
 def test_rows_and_factor_are_the_same_problem(n, noise):
-    data, factor = rows_of(Scenario(2, 6, n, sigma=1.0, rho=0.4, noise=noise, pattern="paper"), 5)
+    data, factor = rows_of(Scenario(k=2, m=6, n=n, sigma=1.0, rho=0.4, noise=noise, pattern="paper"), 5)
     centred = data - data.mean(axis=1, keepdims=True)
     assert centred.mT @ centred == pytest.approx(factor @ factor.mT)
 
@@ -70,7 +70,9 @@ def test_rows_and_factor_are_the_same_problem(n, noise):
 @pytest.mark.parametrize("noise", ["normal", "t3", "skewed", "heteroscedastic"])
 @pytest.mark.parametrize("correlation", ["ar1", "equal"])
 def test_data_have_the_stated_correlation_and_snr(noise, correlation):
-    scenario = Scenario(2, 4, 100, snr=2.0, rho=0.6, correlation=correlation, noise=noise, pattern="paper")
+    scenario = Scenario(
+        k=2, m=4, n=100, snr=2.0, rho=0.6, correlation=correlation, noise=noise, pattern="paper"
+    )
     data = rows_of(scenario, 600)[0].reshape(-1, 5)
     lags = abs(np.subtract.outer(range(4), range(4)))
     assert np.cov(data[:, :4].T) == pytest.approx(
@@ -87,15 +89,15 @@ def test_data_have_the_stated_correlation_and_snr(noise, correlation):
 
 
 def test_directly_drawn_rows_are_independent_normals():
-    data = rows_of(Scenario(0, 2, 4, sigma=1.0, pattern="paper"), 4000)[0].reshape(4000, 12)
+    data = rows_of(Scenario(k=0, m=2, n=4, sigma=1.0, pattern="paper"), 4000)[0].reshape(4000, 12)
     assert np.cov(data.T) == pytest.approx(np.eye(12), abs=0.09)
     assert stats.kstest(data.ravel(), "norm").pvalue > 0.001
 
 
 def test_outliers_are_the_stated_share():
-    scenario = Scenario(0, 2, 50, sigma=1.0, outliers=0.1, pattern="paper")
+    scenario = Scenario(k=0, m=2, n=50, sigma=1.0, outliers=0.1, pattern="paper")
     far = abs(rows_of(scenario, 30)[0][:, :, -1]) > 5.5
-    assert (far == draw(scenario, 1, 0, 30).shifted).all() and (far.sum(axis=1) == 5).all()
+    assert (far == scenario.draw(1, 0, 30).truth.outliers).all() and (far.sum(axis=1) == 5).all()
 
 
 @pytest.mark.parametrize(
@@ -155,7 +157,7 @@ def test_measures_follow_from_the_export():
         "size": [len(s) for s in sets],
     }
     for name, values in expected.items():
-        assert (row[name], row[f"{name}_se"]) == pytest.approx((np.mean(values), np.std(values) / 200**0.5))
+        assert (row[name], row[f"{name}_se"]) == pytest.approx((np.mean(values), stats.sem(values)))
     frequencies = results.frequencies.query("method == 'AIC'")
     assert list(frequencies.frequency) == [sum(term in s for s in sets) / 2 for term in frequencies.term]
     assert results.differences.difference[0] == pytest.approx(results.summary.accuracy.diff()[1])
@@ -253,7 +255,8 @@ def test_table_2s_shape_is_checked_by_the_number_of_fits():
     assert list(results.summary.query("method == 'MR2' and cores == 2").fits) == [64, 128, 256]
     assert (results.summary.seconds > 0).all()
     assert check(results, prepare(path, (), **small)).passed
-    next(record for record in results.records if record["m"] == 8 and record["cores"] == 2)["fits"] = 150
+    place = next(i for i, row in enumerate(results.records) if row["m"] == 8 and row.cores == 2)
+    results.records[place] = SummaryRow(results.records[place], fits=150)
     assert "MR2: fits grow ×1.17" in check(results, prepare(path, (), **small)).lines[1]
 
 

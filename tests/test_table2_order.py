@@ -10,6 +10,7 @@ from regsel.engines.choice import make_engine
 from regsel.methods.base import run_method
 from regsel.methods.registry import parse_method
 from regsel.study.checks import check
+from regsel.study.rows import SummaryRow
 from regsel.study.run import prepare
 
 
@@ -32,5 +33,5 @@ def test_the_check_tests_the_order_of_the_methods():
     verdict = check(results, runner)
     assert verdict.passed and "2 orders of cost" in verdict.lines[0]
     bwe, swp = (record for record in results.records if record["m"] == 30)
-    bwe["fits"] = 0.6 * swp["fits"]
+    results.records[results.records.index(bwe)] = SummaryRow(bwe, fits=0.6 * swp.fits)
     assert "BWE: 0.60 times SWP's fits" in check(results, runner).lines[1]

@@ -52,7 +52,7 @@ def command(
     record = {
         **{"cell": cell, "trial": trial, "method": method},
         "selected": term_list(selection.selected[0]),
-        "truth": term_list(results.plan.cells[cell].scenario.truth),
+        "truth": term_list(results.draw(cell, trial).truth.selected[0]),
         "status": "ok" if selection.proven is None or selection.proven[0] else "unproven",
     }
     table = TextTable("Replay", list(record), [list(map(str, record.values()))], prose=True)

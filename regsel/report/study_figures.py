@@ -13,27 +13,20 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 
 from regsel.core.text import printable
 from regsel.report.page import COLOURS, MARKERS, Picture, styled
-from regsel.report.study_layout import describe, varied_axes
+from regsel.report.study_layout import axis_title, describe, setting, varied_axes
 from regsel.report.study_tables import first_pass
 from regsel.study.measures import Measure
 from regsel.study.plan import Plan
 from regsel.study.reference import published
 from regsel.study.results import Results
-from regsel.study.summary import Record
+from regsel.study.rows import SummaryRow
 
 _MOST_PANELS = 24
-_AXIS_TITLES = {
-    "k": "k, true regressors",
-    "m": "m, candidate regressors",
-    "n": "n, rows",
-    "snr": "signal-to-noise ratio",
-    "outliers": "share of outliers",
-}
-Band = Callable[[Record], tuple[float, float, float]]  # the value, and its lower and upper limits
+Band = Callable[[SummaryRow], tuple[float, float, float]]  # the value, and its lower and upper limits
 
 
 def accuracy_picture(results: Results) -> Picture:
-    def reference(record: Record) -> float:
+    def reference(record: SummaryRow) -> float:
         return (published(results.plan.reference, record, "accuracy") or {}).get("accuracy", np.nan)
 
     figure, remark = _curves(
@@ -51,7 +44,7 @@ def accuracy_picture(results: Results) -> Picture:
 
 
 def measure_picture(results: Results, measure: Measure) -> Picture:
-    def band(record: Record) -> tuple[float, float, float]:
+    def band(record: SummaryRow) -> tuple[float, float, float]:
         value, reach = record[measure.name], 1.96 * np.nan_to_num(record[f"{measure.name}_se"])
         return value, value - reach, value + reach
 
@@ -103,10 +96,10 @@ def cost_picture(results: Results) -> Picture:
 @styled
 def _curves(
     plan: Plan,
-    records: Sequence[Record],
+    records: Sequence[SummaryRow],
     title: str,
     band: Band,
-    reference: Callable[[Record], float] | None = None,
+    reference: Callable[[SummaryRow], float] | None = None,
 ) -> tuple[Figure, str]:
     """The figure, and a remark on what it leaves out."""
     along, panels, remark = _panels(plan, [record for record in records if record["N"]])
@@ -118,6 +111,7 @@ def _curves(
     compared = False
     for axes, (name, panel) in zip(grid, panels.items(), strict=False):
         names = _set_x_axis(axes, along, panel)
+        axes.set_xlabel(axis_title(plan, along))
         styles = _styles(plan)
         for place, (label, style) in enumerate(styles.items()):
             own = sorted((r for r in panel if r["method"] == label), key=lambda record: record[along])
@@ -143,11 +137,11 @@ def _curves(
     return figure, remark
 
 
-def _panels(plan: Plan, records: Sequence[Record]) -> tuple[str, dict[str, list[Record]], str]:
+def _panels(plan: Plan, records: Sequence[SummaryRow]) -> tuple[str, dict[str, list[SummaryRow]], str]:
     """The setting along the x axis, each panel's records, and a remark on the cells left out."""
     varied = varied_axes(plan)
-    settings = [cell.settings() for cell in plan.cells]
-    numeric = [axis for axis in varied if not isinstance(settings[0][axis], str)]
+    settings = plan.settings()
+    numeric = [axis for axis in varied if not isinstance(settings[0][axis], str | bool)]
     along = max(
         reversed(numeric or varied), key=lambda axis: len({row[axis] for row in settings}), default="cell"
     )
@@ -160,12 +154,11 @@ def _panels(plan: Plan, records: Sequence[Record]) -> tuple[str, dict[str, list[
     return along, shown or {"": []}, f" {left_out} other cells are only in the tables." if left_out else ""
 
 
-def _set_x_axis(axes: Axes, along: str, panel: Sequence[Record]) -> list[Any]:
+def _set_x_axis(axes: Axes, along: str, panel: Sequence[SummaryRow]) -> list[Any]:
     """Gives the categories, if the setting is not a quantity."""
     values = list(dict.fromkeys(record[along] for record in panel))
-    axes.set_xlabel(_AXIS_TITLES.get(along, along))
-    if len(values) < 2 or along == "cell" or isinstance(values[0], str):
-        axes.set_xticks(range(len(values)), [printable(str(value)) for value in values])
+    if len(values) < 2 or along == "cell" or isinstance(values[0], str | bool):
+        axes.set_xticks(range(len(values)), [printable(setting(value)) for value in values])
         axes.set_xlim(-0.5, max(len(values), 1) - 0.5)
         return values
     if min(values) > 0 and max(values) / min(values) > 12:
@@ -204,5 +197,6 @@ def _styles(plan: Plan) -> dict[str, dict[str, Any]]:
 
 def _legend(figure: Figure, plan: Plan, compared: bool) -> None:
     entries = [(Line2D([], [], **style), printable(label)) for label, style in _styles(plan).items()]
-    entries += [(Line2D([], [], color="black", marker="x", linestyle=""), "reference")] * compared
+    if compared:
+        entries.append((Line2D([], [], color="black", marker="x", linestyle=""), "reference"))
     figure.legend(*zip(*entries, strict=True), loc="outside right upper", frameon=False)

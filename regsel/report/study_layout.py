@@ -3,21 +3,16 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from regsel.study.config import AXES
-from regsel.study.plan import Cell, Plan
-
-NOISE_WORDS = {
-    "normal": "normal noise",
-    "t3": "Student's t noise with 3 degrees of freedom",
-    "skewed": "centred exponential noise",
-    "heteroscedastic": "normal noise whose spread grows with x1",
-}
+from regsel.study.generator import Settings
+from regsel.study.noise import OUTLIER_SHIFT, SHAPES
+from regsel.study.plan import Plan
 
 
 def varied_axes(plan: Plan) -> list[str]:
     """The settings that tell the cells apart. Those that only follow from others are left out."""
-    rows = [cell.settings() for cell in plan.cells]
-    given = [axis for axis in ["case", "design", *AXES] if any(_is_given(cell, axis) for cell in plan.cells)]
+    rows = plan.settings()
+    derived = set.intersection(*(cell.scenario.derived() for cell in plan.cells))
+    given = ["case", *(axis for axis in _in_order(plan, rows[0]) if axis not in derived)]
     varied = [axis for axis in given if len({row[axis] for row in rows}) > 1]
     if "case" in varied:  # a case's label stands for whatever is fixed within it
         labels = len({row["case"] for row in rows})
@@ -25,8 +20,16 @@ def varied_axes(plan: Plan) -> list[str]:
     return varied
 
 
-def _is_given(cell: Cell, axis: str) -> bool:
-    return axis not in ("sigma", "snr") or getattr(cell.scenario, axis) is not None
+def _in_order(plan: Plan, row: Settings) -> list[str]:
+    """The generator's settings among the columns, from the slowest to vary to the fastest."""
+    declared = plan.cells[0].scenario.declared()
+    return sorted((name for name in declared if name in row), key=lambda name: declared[name].axis)
+
+
+def axis_title(plan: Plan, axis: str) -> str:
+    """A setting's name, with its meaning if it has declared one."""
+    declared = plan.cells[0].scenario.declared().get(axis)
+    return f"{axis}, {declared.meaning}" if declared and declared.meaning else axis
 
 
 def number(value: Any) -> str:
@@ -37,39 +40,35 @@ def number(value: Any) -> str:
 
 def setting(value: Any) -> str:
     """Unlike a result, a setting keeps the digits that tell it from its neighbours."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
     return f"{value:.8g}" if isinstance(value, float) else str(value)
 
 
-def describe(settings: dict[str, Any], axes: Iterable[str]) -> str:
+def describe(settings: Settings, axes: Iterable[str]) -> str:
     return ", ".join(settings[a] if a == "case" else f"{a} = {setting(settings[a])}" for a in axes)
 
 
 def fixed_settings(plan: Plan, shown: Sequence[str]) -> str:
-    rows = [cell.settings() for cell in plan.cells]
-    unremarkable = {"rho": 0, "outliers": 0, "design": "", "pattern": "beta"}
-    if not any(row["rho"] for row in rows):
-        unremarkable["correlation"] = "" if rows[0]["design"] else "ar1"
-    fixed = [
-        axis
-        for axis in ["design", *AXES]
-        if axis not in shown
-        and len({row[axis] for row in rows}) == 1
-        and rows[0][axis] != unremarkable.get(axis)
-    ]
-    return describe(rows[0], fixed)
+    """The settings that all cells share, but for those `shown` and those that go without saying."""
+    rows = plan.settings()
+    silent = set.intersection(*(cell.scenario.unremarkable() for cell in plan.cells)).union(shown)
+    fixed = [axis for axis in _in_order(plan, rows[0]) if len({row[axis] for row in rows}) == 1]
+    return describe(rows[0], [axis for axis in fixed if axis not in silent])
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 cell" and "2,000 trials"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def trials_words(plan: Plan) -> str:
     least, most = min(cell.N for cell in plan.cells), max(cell.N for cell in plan.cells)
-    return (
-        f"{least:,} trial{'s' * (least > 1)} a cell"
-        if least == most
-        else f"{least:,} to {most:,} trials a cell"
-    )
+    return f"{counted(most, 'trial')} a cell" if least == most else f"{least:,} to {most:,} trials a cell"
 
 
 def design_in_words(plan: Plan) -> list[str]:
-    rows = [cell.settings() for cell in plan.cells]
+    rows = plan.settings()
     varied = varied_axes(plan)
     designs = sorted({row["design"] for row in rows} - {""})
     regressors = (
@@ -77,20 +76,21 @@ def design_in_words(plan: Plan) -> list[str]:
         if designs
         else "The rows of X are standard normal"
     )
-    noises = " or ".join(
-        NOISE_WORDS.get(name, f"{name} noise") for name in dict.fromkeys(r["noise"] for r in rows)
-    )
+    noises = " or ".join(SHAPES[name].words for name in dict.fromkeys(row["noise"] for row in rows))
+    intercepts = {cell.scenario.intercept for cell in plan.cells}
+    which = "In some cells, each" if len(intercepts) > 1 else "Every" if True in intercepts else "No"
     words = [
         f"Each trial has n rows of m candidate regressors, of which k generate the response. {regressors}, "
         f"and y = Xβ plus {noises}, of standard deviation sigma. The signal-to-noise ratio, snr, is the "
-        "variance of Xβ over that of the noise. Every model has an intercept. A method is right when it "
+        f"variance of Xβ over that of the noise. {which} model has an intercept. A method is right when it "
         "selects exactly the k true regressors, and all methods see the same trials.",
-        f"The study has {len(rows)} cell{'s' * (len(rows) > 1)} and {trials_words(plan)}, "
+        f"The study has {counted(len(rows), 'cell')} and {trials_words(plan)}, "
         f"from seed {plan.seed}. Fixed: {fixed_settings(plan, varied) or 'nothing'}.",
     ]
     words += [
         f"Varied: {a} takes {', '.join(map(setting, dict.fromkeys(r[a] for r in rows)))}." for a in varied
     ]
     if any(row["outliers"] for row in rows):
-        words.append("An outlier is a row whose y is shifted up or down by 10 to 30 sigma.")
+        least, most = OUTLIER_SHIFT
+        words.append(f"An outlier is a row whose y is shifted up or down by {least} to {most} sigma.")
     return words

@@ -9,6 +9,7 @@ from regsel.report import study_tables as tables
 from regsel.report.document import TextTable
 from regsel.report.page import Code, Fold, Section, write_page
 from regsel.report.study_layout import design_in_words
+from regsel.study.measures import SELECTION_MEASURES
 from regsel.study.results import Results
 from regsel.study.summary import measures_of
 from regsel.study.yamlfile import to_yaml
@@ -22,7 +23,11 @@ def write_report(results: Results, folder: Path) -> Path:
     plan = results.plan
     results.write_tables(details=True)
     measures = measures_of(plan)
-    drawn = [figures.measure_picture(results, m) for m in measures if m.field or m.name in _DRAWN]
+    drawn = [
+        figures.measure_picture(results, m)
+        for m in measures
+        if m not in SELECTION_MEASURES or m.name in _DRAWN
+    ]
     sections: list[Section] = [
         ("Design", [*tables.partial_notice(results), *design_in_words(plan), _methods_table(results)]),
         ("Accuracy", [figures.accuracy_picture(results), *tables.accuracy_tables(results)]),
@@ -34,7 +39,7 @@ def write_report(results: Results, folder: Path) -> Path:
         ("Details", _details(results)),
         ("How to rerun it", _rerun(results)),
     ]
-    return write_page(folder, plan.title + " (partial)" * results.partial, sections)
+    return write_page(folder, f"{plan.title} (partial)" if results.partial else plan.title, sections)
 
 
 def _methods_table(results: Results) -> TextTable:
@@ -63,7 +68,8 @@ def _details(results: Results) -> list[Any]:
 def _rerun(results: Results) -> list[Any]:
     plan = results.plan
     built_in = {kind.name for kind in BUILT_IN}
-    plugin = " --plugin FILE.py" * any(entry.spec["name"] not in built_in for _, entry in plan.entries())
+    needs_plugin = any(entry.spec["name"] not in built_in for _, entry in plan.entries())
+    plugin = " --plugin FILE.py" if needs_plugin else ""
     versions = ", ".join(f"{name} {version}" for name, version in plan.versions.items())
     return [
         "Save this config as study.yaml, with any files that it names. Any number of cores will do.",

@@ -5,13 +5,25 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from regsel.core.errors import InputError, did_you_mean
+from regsel.core.record import Record
 from regsel.core.text import listing
 from regsel.report.document import Block, Document, TextTable
-from regsel.report.study_layout import describe, fixed_settings, number, setting, trials_words, varied_axes
-from regsel.study.measures import MEASURES, Measure
+from regsel.report.study_layout import (
+    counted,
+    describe,
+    fixed_settings,
+    number,
+    setting,
+    trials_words,
+    varied_axes,
+)
+from regsel.study.measures import SELECTION_MEASURES, Measure
+from regsel.study.metrics import AUTOMATIC, METRICS
+from regsel.study.plan import Plan
 from regsel.study.reference import published
 from regsel.study.results import Results
-from regsel.study.summary import IMPRECISE, Record, measures_of
+from regsel.study.rows import FrequencyRow, SummaryRow
+from regsel.study.summary import IMPRECISE, is_imprecise, measures_of
 
 DASH = "–"
 DETAILS = ["frequencies", "differences"]
@@ -21,13 +33,15 @@ _MOST_NAMED = 20  # cells in one note
 
 def check_views(names: Sequence[str], metrics: Sequence[str]) -> None:
     """Refuse a --show that could not be met."""
-    known = {measure.name: measure for measure in MEASURES}
-    for name in set(names) - {"accuracy", *DETAILS}:
-        if name not in known:
-            raise InputError(f"--show knows no {name!r}. {did_you_mean(name, [*known, *DETAILS])}")
-        if known[name].field not in (None, "caught") and name not in metrics:
+    free = [*SELECTION_MEASURES, *(measure for metric in AUTOMATIC for measure in metric.measures)]
+    needs = {measure.name: name for name, metric in METRICS.built_in.items() for measure in metric.measures}
+    known = [*(measure.name for measure in free), *needs, *DETAILS]
+    for name in names:
+        if name not in known and name != "accuracy":
+            raise InputError(f"--show knows no {name!r}. {did_you_mean(name, known)}")
+        if name in needs and needs[name] not in metrics:
             raise InputError(
-                f"{name} is measured only on request. Add it to metrics in the config, and run that."
+                f"{name} is measured only on request. Add {needs[name]} to the config's metrics, and run it."
             )
 
 
@@ -35,9 +49,9 @@ def study_document(results: Results, show: Sequence[str] = ()) -> Document:
     """Accuracy, the measures that were asked for in the config or in `show`, and timing."""
     blocks: list[Block] = [*partial_notice(results), *accuracy_tables(results)]
     for measure in measures_of(results.plan):
-        if measure.field or measure.name in show:
+        if measure not in SELECTION_MEASURES or measure.name in show:
             blocks += measure_tables(results, measure)
-    records = results.records
+    records: Sequence[Record] = results.records
     if "frequencies" in show:
         blocks, records = [*blocks, *frequency_tables(results)], results.frequency_records
     if "differences" in show:
@@ -53,7 +67,7 @@ def partial_notice(results: Results) -> list[str]:
     return [f"Partial results: the run has not finished. {done:,} of {planned:,} selections are stored."]
 
 
-def first_pass(results: Results) -> list[Record]:
+def first_pass(results: Results) -> list[SummaryRow]:
     """The selections are the same on any number of cores."""
     return [record for record in results.records if record["cores"] == results.plan.cores[0]]
 
@@ -61,20 +75,22 @@ def first_pass(results: Results) -> list[Record]:
 def accuracy_tables(results: Results) -> list[TextTable]:
     plan, records = results.plan, first_pass(results)
 
-    def text(record: Record) -> str:
-        reach = max(record["accuracy_high"] - record["accuracy"], record["accuracy"] - record["accuracy_low"])
-        mark = "!" * bool(record["failed"]) + "?" * bool(record["unproven"])
-        theirs = published(plan.reference, record, "accuracy")
-        beside = f" {'(' + format(theirs['accuracy'], 'g') + ')':>6}" if theirs else " " * 7 * compared
-        return f"{mark}{record['accuracy']:.1f} ±{reach:.1f}{beside}"
-
     compared = any("accuracy" in row for row in plan.reference)
+
+    def text(row: SummaryRow) -> str:
+        reach = max(row.accuracy_high - row.accuracy, row.accuracy - row.accuracy_low)
+        marks = ("!" if row.failed else "") + ("?" if row.unproven else "")
+        ours = f"{marks}{row.accuracy:.1f} ±{reach:.1f}"
+        theirs = published(plan.reference, row, "accuracy")
+        beside = f"({theirs['accuracy']:g})" if theirs else ""
+        return f"{ours} {beside:>6}" if compared else ours
+
+    interval = "± is the Monte Carlo error: the longer arm of Wilson's 95% interval."
     notes = [
         f"{fixed_settings(plan, _axes(results))}; {trials_words(plan)}; seed {plan.seed}.".lstrip("; "),
-        "± is the Monte Carlo error: the longer arm of Wilson's 95% interval."
-        + " The reference's values are in parentheses." * compared,
+        f"{interval} The reference's values are in parentheses." if compared else interval,
         *_method_notes(results),
-        *_trouble_notes(records),
+        *_trouble_notes(plan, records),
     ]
     return _grids(
         results, "Accuracy: trials that selected exactly the true set, %", _texts(records, text), notes
@@ -82,10 +98,8 @@ def accuracy_tables(results: Results) -> list[TextTable]:
 
 
 def measure_tables(results: Results, measure: Measure) -> list[TextTable]:
-    digits = 1 if measure.scale == 100 else 2 if measure.name == "size" else 3
-
-    def text(record: Record) -> str:
-        return _estimate(record[measure.name], record[f"{measure.name}_se"], digits)
+    def text(record: SummaryRow) -> str:
+        return _estimate(record[measure.name], record[f"{measure.name}_se"], measure.digits)
 
     return _grids(results, measure.title, _texts(first_pass(results), text), ["± is one standard error."])
 
@@ -95,7 +109,7 @@ def timing_tables(results: Results) -> list[TextTable]:
     engines = " and ".join(sorted({name for r in results.records for name in r["engine"].split("+") if name}))
     compared = any("seconds" in row for row in plan.reference)
 
-    def text(record: Record) -> str:
+    def text(record: SummaryRow) -> str:
         theirs = published(plan.reference, record, "seconds")
         beside = f"({number(1000 * theirs['seconds'] / theirs['N'])})" if theirs else ""
         return number(1000 * record["seconds"] / record["N"]) + (f" {beside:>7}" if compared else "")
@@ -106,15 +120,13 @@ def timing_tables(results: Results) -> list[TextTable]:
         records = [record for record in results.records if record["cores"] == cores]
         totals[cores] = total = sum(record["seconds"] for record in records if record["N"])
         kind = "time in the workers"
-        notes = ["The reference's values, from another machine, are in parentheses."] * compared
+        notes = ["The reference's values, from another machine, are in parentheses."] if compared else []
         if plan.timed:
-            kind = f"wall time of each method alone on {_cores(cores)}"
-            speed_up = (
-                f": ×{totals[plan.cores[0]] / total:.2f} the speed of {_cores(plan.cores[0])}"
-                if total
-                else ""
-            )
-            notes.append(f"This took {number(total)} s in all{speed_up * (cores != plan.cores[0])}.")
+            kind = f"wall time of each method alone on {counted(cores, 'core')}"
+            first, speed_up = plan.cores[0], ""
+            if total and cores != first:
+                speed_up = f": ×{totals[first] / total:.2f} the speed of {counted(first, 'core')}"
+            notes.append(f"This took {number(total)} s in all{speed_up}.")
         title = f"Seconds per 1000 trials: {kind}, {engines or plan.engine} engine"
         tables += _grids(results, title, _texts(records, text), notes, brief=True)
     return tables
@@ -123,9 +135,9 @@ def timing_tables(results: Results) -> list[TextTable]:
 def difference_tables(results: Results) -> list[TextTable]:
     """For each method, the later ones less it."""
     groups: dict[tuple[str, str], dict[tuple[int, str], str]] = defaultdict(dict)
+    digits = {"accuracy": 1} | {measure.name: measure.digits for measure in measures_of(results.plan)}
     for r in results.difference_records:
-        digits = 1 if r["measure"] == "accuracy" else 3
-        text = _estimate(r["difference"], r["difference_se"], digits, "+")
+        text = _estimate(r.difference, r.difference_se, digits[r.measure], "+")
         groups[r["measure"], r["baseline"]][r["cell"], r["method"]] = text
     notes = ["± is one standard error of the difference, taken trial by trial."]
     return [
@@ -138,13 +150,13 @@ def difference_tables(results: Results) -> list[TextTable]:
 
 
 def frequency_tables(results: Results) -> list[TextTable]:
-    cells: dict[int, dict[str, list[Record]]] = defaultdict(lambda: defaultdict(list))
+    cells: dict[int, dict[str, list[FrequencyRow]]] = defaultdict(lambda: defaultdict(list))
     for record in results.frequency_records:
         cells[record["cell"]][record["term"]].append(record)
     tables = []
-    axes = _axes(results)
+    axes, settings = _axes(results), results.plan.settings()
     for cell, terms in cells.items():
-        title = f"Selection frequency, %: cell {cell}, {describe(results.plan.cells[cell].settings(), axes)}"
+        title = f"Selection frequency, %: cell {cell}, {describe(settings[cell], axes)}"
         header = ["term", "beta", *(record["method"] for record in next(iter(terms.values())))]
         rows = [
             [
@@ -159,10 +171,10 @@ def frequency_tables(results: Results) -> list[TextTable]:
 
 
 def _axes(results: Results) -> list[str]:
-    return varied_axes(results.plan) or ["k", "m"]
+    return varied_axes(results.plan) or results.plan.cells[0].scenario.axes()[:2]
 
 
-def _texts(records: Sequence[Record], text: Callable[[Record], str]) -> dict[tuple[int, str], str]:
+def _texts(records: Sequence[SummaryRow], text: Callable[[SummaryRow], str]) -> dict[tuple[int, str], str]:
     return {(record["cell"], record["method"]): text(record) for record in records if record["N"]}
 
 
@@ -172,8 +184,8 @@ def _grids(
     """One table, or one for each setting of the outer axes."""
     plan, axes = results.plan, _axes(results)
     outer, inner = axes[:-_MOST_AXES], axes[-_MOST_AXES:]
-    settings = [cell.settings() | {"N": cell.N} for cell in plan.cells]
-    extras = [] if brief else [key for key in ("snr", "N") if len({row[key] for row in settings}) > 1]
+    settings = [row | {"N": cell.N} for cell, row in zip(plan.cells, plan.settings(), strict=True)]
+    extras = [] if brief else [key for key in ("snr", "N") if len({row.get(key) for row in settings}) > 1]
     keys = list(dict.fromkeys(["cell", *inner, *extras]))
     groups = defaultdict(list)
     for row in settings:
@@ -215,7 +227,7 @@ def _method_notes(results: Results) -> list[str]:
     ]
 
 
-def _trouble_notes(records: Sequence[Record]) -> list[str]:
+def _trouble_notes(plan: Plan, records: Sequence[SummaryRow]) -> list[str]:
     notes = []
     for key, words in [
         ("failed", "! Failed trials, counted as misses"),
@@ -223,21 +235,17 @@ def _trouble_notes(records: Sequence[Record]) -> list[str]:
     ]:
         if found := [f"{r[key]} of {r['method']} in cell {r['cell']}" for r in records if r[key]]:
             notes.append(f"{words}: {listing(found, _MOST_NAMED)}.")
-    if short := sorted({record["cell"] for record in records if record["note"] == IMPRECISE}):
+    if short := sorted({row.cell for row in records if is_imprecise(plan.cells[row.cell], row)}):
         notes.append(f"{IMPRECISE}, in {_cells(short)}.")
-    barred = defaultdict(list)
-    for record in records:
-        if not record["N"] and not record["note"].startswith("partial"):
-            barred[record["method"]].append(record)
-    for label, found_in in barred.items():
-        cells = _cells([record["cell"] for record in found_in])
-        notes.append(f"{DASH} {label} cannot run in {cells}: {found_in[0]['note']}.")
+    barred: dict[str, dict[int, str]] = defaultdict(dict)
+    for cell in plan.cells:
+        for entry in cell.entries:
+            if entry.obstacle:
+                barred[entry.label][cell.number] = entry.obstacle
+    for label, obstacles in barred.items():
+        notes.append(f"{DASH} {label} cannot run in {_cells(list(obstacles))}: {obstacles[min(obstacles)]}.")
     return notes
 
 
 def _cells(numbers: Sequence[int]) -> str:
-    return f"cell{'s' * (len(numbers) != 1)} {listing(list(map(str, numbers)), _MOST_NAMED)}"
-
-
-def _cores(count: int) -> str:
-    return f"{count} core{'s' * (count != 1)}"
+    return f"{'cell' if len(numbers) == 1 else 'cells'} {listing(list(map(str, numbers)), _MOST_NAMED)}"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from regsel.study.reference import published
 from regsel.study.results import Results
-from regsel.study.summary import Record
+from regsel.study.rows import SummaryRow
 from regsel.study.trials import Runner
 
 LEVEL = 0.01  # for all cells together, by Bonferroni's correction
@@ -60,7 +60,7 @@ def check(results: Results, runner: Runner) -> Verdict:
     return Verdict(True, [f"Check passed: all {what} agree with the reference.", *rest])
 
 
-def _check_accuracy(results: Results, records: list[Record]) -> list[str]:
+def _check_accuracy(results: Results, records: list[SummaryRow]) -> list[str]:
     """For each cell compared, its fault or an empty string."""
     pairs = [
         (ours, theirs) for ours in records if (theirs := published(results.plan.reference, ours, "accuracy"))
@@ -78,8 +78,8 @@ def _check_accuracy(results: Results, records: list[Record]) -> list[str]:
     return faults
 
 
-def _check_shape(results: Results, runner: Runner, records: list[Record]) -> list[str]:
-    curves: dict[tuple[Any, ...], dict[int, Record]] = defaultdict(dict)
+def _check_shape(results: Results, runner: Runner, records: list[SummaryRow]) -> list[str]:
+    curves: dict[tuple[Any, ...], dict[int, SummaryRow]] = defaultdict(dict)
     for record in records:
         if record["fits"] > 0 and published(results.plan.reference, record, "seconds"):
             cell = results.plan.cells[record["cell"]]
@@ -106,9 +106,9 @@ def _check_shape(results: Results, runner: Runner, records: list[Record]) -> lis
     return faults
 
 
-def _check_order(results: Results, records: list[Record]) -> list[str]:
+def _check_order(results: Results, records: list[SummaryRow]) -> list[str]:
     """For each pair of methods of which one was published as clearly faster, its fault or an empty string."""
-    timed: dict[tuple[int, int], list[tuple[Record, float]]] = defaultdict(list)
+    timed: dict[tuple[int, int], list[tuple[SummaryRow, float]]] = defaultdict(list)
     for record in records:
         theirs = published(results.plan.reference, record, "seconds")
         if theirs and record["fits"] > 0 and record["m"] >= ORDER_FROM:
@@ -123,5 +123,5 @@ def _check_order(results: Results, records: list[Record]) -> list[str]:
     return faults
 
 
-def _name(record: Record) -> str:
+def _name(record: SummaryRow) -> str:
     return f"  cell {record['cell']} (k={record['k']}, m={record['m']}, n={record['n']}), {record['method']}"

@@ -1,207 +1,218 @@
-"""The random stream. A trial's data depend only on the seed, its scenario and its number.
+"""The built-in generator's trials, drawn a block at a time and only in the form that is asked for.
 
-Stored results depend on every draw here and on its order: to change one, raise STREAM_VERSION.
+Every draw here, and its order, is part of the stream: see `stream.STREAM_VERSION`.
 """
 
 from abc import ABC, abstractmethod
-from functools import cache, cached_property, lru_cache
-from typing import NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from regsel.core.arrays import Floats, Mask
-from regsel.core.batch import Batch, Rows
+from regsel.core.batch import Batch
 from regsel.core.terms import Terms
 from regsel.core.triangle import make_triangle
-from regsel.study.scenario import NOISES, OUTLIER_SHIFT, Scenario, digest
+from regsel.study.covariates import Covariates, FixedDesign
+from regsel.study.noise import Noise
+from regsel.study.stream import Purpose, Stream
 
-STREAM_VERSION = 1
 _BLOCK_TRIALS = 100
 _BLOCK_NUMBERS = 2**19
-_DATA, _MEANS, _FRAME, _METHOD = range(4)  # a scenario's independent streams
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """n rows of y = Xβ + noise."""
+
+    n: int
+    covariates: Covariates
+    beta: Floats
+    noise: Noise
+
+    @property
+    def needs_rows(self) -> bool:
+        """If not, the triangle is drawn directly, at a cost that does not depend on n."""
+        return not self.covariates.normal or self.noise.shape != "normal" or self.noise.n_outliers > 0
+
+    @property
+    def numbers_per_trial(self) -> int:
+        width = self.covariates.m + 1
+        return width * (self.n if self.needs_rows else min(self.n - 1, width))
+
+    @property
+    def block_size(self) -> int:
+        """How many trials are drawn together."""
+        return max(1, min(_BLOCK_TRIALS, _BLOCK_NUMBERS // self.numbers_per_trial))
+
+    def mix(self, white: Floats) -> Floats:
+        """Turn independent regressors and errors, along axis 1, into X and y, in place."""
+        self.covariates.mix(white[:, :-1])
+        reach = len(np.trim_zeros(self.beta, "b"))
+        white[:, -1] = self.noise.sigma * white[:, -1] + self.beta[:reach] @ white[:, :reach]
+        return white
 
 
 class Trials(Batch):
-    """Trials `start` to `stop` - 1 of a scenario."""
+    """Trials `start` to `stop` − 1 of a population."""
 
-    def __init__(self, scenario: Scenario, seed: int, start: int, stop: int) -> None:
-        super().__init__(stop - start, scenario.n, _terms(scenario.m))
-        self.scenario, self._seed, self._start = scenario, seed, start
-        self._size = size = block_size(scenario)
-        self._blocks = [_block(scenario, seed, b) for b in range(start // size, (stop - 1) // size + 1)]
+    def __init__(self, population: Population, stream: Stream, terms: Terms, start: int, stop: int) -> None:
+        super().__init__(stop - start, population.n, terms)
+        self._population, self._stream, self._start = population, stream, start
+        self._skipped = start % population.block_size  # trials of the first block that come before these
 
     @cached_property
     def data(self) -> Floats:
-        places = (divmod(self._start % self._size + i, self._size) for i in range(len(self)))
-        return np.array([np.column_stack(self._blocks[block].rows(i)[:2]) for block, i in places])
+        places = (divmod(self._skipped + i, self._population.block_size) for i in range(len(self)))
+        return np.array([self._blocks[block].rows(i) for block, i in places])
 
     @cached_property
     def triangle(self) -> Floats:
-        return self._joined("triangle")
+        centred = self._joined(block.triangle for block in self._blocks)
+        if self.terms.intercept:
+            return centred
+        # Centring took away each column's coordinate along the constant, which is √n times its mean.
+        whole = np.concatenate([centred, np.sqrt(self.n) * self.means[:, :, None]], axis=2)
+        return np.ascontiguousarray(np.matrix_transpose(np.linalg.qr(whole.mT, mode="r")))
 
     @cached_property
     def means(self) -> Floats:
-        return self._joined("means") + self.scenario.expected_means
-
-    @cached_property
-    def shifted(self) -> Mask:
-        """(trials, n): the rows that are outliers."""
-        return self._joined("shifted")
+        return self._joined(block.means for block in self._blocks)
 
     def rng(self, problem: int) -> np.random.Generator:
-        return _generator(self.scenario, self._seed, _METHOD, self._start + problem)
+        return self._stream.rng(Purpose.METHOD, self._start + problem)
 
-    def _joined(self, name: str) -> np.ndarray:
-        parts = [getattr(block, name) for block in self._blocks]
-        return (np.concatenate(parts) if len(parts) > 1 else parts[0])[self._start % self._size :][
-            : len(self)
-        ]
+    def shifted(self) -> Mask:
+        """(trials, n): the rows that are outliers. It is for the truth, and no part of what a batch is."""
+        return self._joined(block.shifted for block in self._blocks)
 
+    @cached_property
+    def _blocks(self) -> list["_Block"]:
+        size = self._population.block_size
+        numbers = range(self._start // size, (self._start + len(self) - 1) // size + 1)
+        return [_block(self._population, self._stream, number) for number in numbers]
 
-class TrialsTruth(NamedTuple):
-    scenario: Scenario
-    trials: int
-
-    @property
-    def selected(self) -> Mask:
-        return np.tile(self.scenario.truth, (self.trials, 1))
-
-    def model_error(self, slopes: Floats) -> Floats:
-        return self.scenario.variance_of(slopes - self.scenario.coefficients)
-
-
-def draw(scenario: Scenario, seed: int, start: int, stop: int) -> Trials:
-    return Trials(scenario, seed, start, stop)
-
-
-def numbers_per_trial(scenario: Scenario) -> int:
-    return (scenario.m + 1) * (scenario.n if scenario.needs_rows else min(scenario.n - 1, scenario.m + 1))
-
-
-def block_size(scenario: Scenario) -> int:
-    return max(1, min(_BLOCK_TRIALS, _BLOCK_NUMBERS // numbers_per_trial(scenario)))
-
-
-@cache
-def stream_identity() -> str:
-    """Changes if NumPy changes a distribution that is used here, which it does not promise not to do."""
-    rng = np.random.Generator(np.random.SFC64(0))
-    samples = [
-        *(rng.standard_normal(500), rng.standard_exponential(500), rng.standard_t(3, 50)),
-        *(rng.chisquare(np.arange(1, 51)), rng.random(50), rng.uniform(1, 2, 50)),
-    ]
-    return f"{STREAM_VERSION}-{digest([f'{sample.sum():.8g}' for sample in samples])[:8]}"
-
-
-def _generator(scenario: Scenario, seed: int, stream: int, number: int) -> np.random.Generator:
-    sequence = np.random.SeedSequence(int(scenario.key, 16) << 64 | seed, spawn_key=(stream, number))
-    return np.random.Generator(np.random.SFC64(sequence))
-
-
-_terms = lru_cache(maxsize=64)(Terms.plain)
+    def _joined(self, by_block: Iterable[np.ndarray]) -> np.ndarray:
+        parts = list(by_block)
+        whole = np.concatenate(parts) if len(parts) > 1 else parts[0]
+        return whole[self._skipped : self._skipped + len(self)]
 
 
 @lru_cache(maxsize=1)  # slow trials come one at a time, from the same block
-def _block(scenario: Scenario, seed: int, number: int) -> "_Block":
-    kind = _FixedDesign if scenario.design else _RandomRows if scenario.needs_rows else _Bartlett
-    return kind(scenario, seed, number)
+def _block(population: Population, stream: Stream, number: int) -> "_Block":
+    if isinstance(population.covariates, FixedDesign):
+        return _FixedRows(population, stream, number)
+    return (_RandomRows if population.needs_rows else _Bartlett)(population, stream, number)
 
 
 class _Block(ABC):
-    """Trials that are drawn together."""
+    """Trials that are drawn together. Its triangles are of the centred data."""
 
-    triangle: Floats
-    means: Floats
-    shifted: Mask
+    shifted: Mask  # (trials, n), where the noise has outliers
 
-    def __init__(self, scenario: Scenario, seed: int, number: int) -> None:
-        self.scenario, self.seed, self.number, self.size = scenario, seed, number, block_size(scenario)
-        self._draw(_generator(scenario, seed, _DATA, number))
+    def __init__(self, population: Population, stream: Stream, number: int) -> None:
+        self.population, self.stream, self.number = population, stream, number
+        self.size, self.n, self.m = population.block_size, population.n, population.covariates.m
+        self._draw(stream.rng(Purpose.DATA, number))
 
     @abstractmethod
     def _draw(self, rng: np.random.Generator) -> None: ...
 
     @abstractmethod
-    def rows(self, i: int) -> Rows: ...
+    def rows(self, i: int) -> Floats:
+        """(n, m + 1): one trial's X and y."""
 
-    def _errors(self, rng: np.random.Generator, x1: Floats) -> Floats:
-        """(trials, n), in units of σ."""
-        errors = NOISES[self.scenario.noise](rng, x1)
-        self.shifted = np.zeros(x1.shape, bool)
-        if count := self.scenario.n_outliers:
-            np.put_along_axis(self.shifted, rng.random(x1.shape).argsort(axis=1)[:, :count], True, axis=1)
-            signs = np.sign(rng.random(count * self.size) - 0.5)
-            errors[self.shifted] += signs * rng.uniform(*OUTLIER_SHIFT, len(signs))
-        return errors
+    @cached_property
+    @abstractmethod
+    def triangle(self) -> Floats: ...
 
-    def _mix(self, white: Floats) -> Floats:
-        """Turns independent regressors and noise, along axis 1, into X and y, in place."""
-        scenario = self.scenario
-        if (root := scenario.root) is not None:
-            white[:, :-1] = root @ white[:, :-1]
-        reach = len(np.trim_zeros(scenario.coefficients, "b"))
-        white[:, -1] = scenario.noise_sd * white[:, -1] + scenario.coefficients[:reach] @ white[:, :reach]
-        return white
+    @cached_property
+    @abstractmethod
+    def means(self) -> Floats: ...
 
 
 class _Bartlett(_Block):
-    """Normal X and noise. The centred data's factor has roots of χ² on its diagonal and normals below."""
+    """Normal X and noise. The centred data's triangle has roots of χ² on its diagonal and normals below."""
 
     def _draw(self, rng: np.random.Generator) -> None:
         from regsel.study.triangles import fill_triangles
 
-        n, width = self.scenario.n, self.scenario.m + 1
-        height = min(n - 1, width)
-        diagonal = np.sqrt(rng.chisquare(n - 1 - np.arange(height), (self.size, height)))
+        width = self.m + 1
+        height = min(self.n - 1, width)
+        diagonal = np.sqrt(rng.chisquare(self.n - 1 - np.arange(height), (self.size, height)))
         below = rng.standard_normal((self.size, width * height - height * (height + 1) // 2))
-        self.triangle = self._mix(fill_triangles(diagonal, below, np.empty((self.size, width, height))))
+        self._triangle = self.population.mix(
+            fill_triangles(diagonal, below, np.empty((self.size, width, height)))
+        )
+
+    def rows(self, i: int) -> Floats:
+        """The triangle, turned by a uniformly random frame that is orthogonal to the constant."""
+        rng = self.stream.rng(Purpose.FRAME, self.number * self.size + i)
+        normals = rng.standard_normal((self.n, self.triangle.shape[2]))
+        frame, upper = np.linalg.qr(normals - normals.mean(axis=0))
+        return frame @ (self.triangle[i] * np.sign(upper.diagonal())).T + self.means[i]
 
     @cached_property
-    def means(self) -> Floats:  # type: ignore[override]
-        rng = _generator(self.scenario, self.seed, _MEANS, self.number)
-        white = rng.standard_normal((self.size, self.scenario.m + 1, 1))
-        return self._mix(white)[:, :, 0] / np.sqrt(self.scenario.n)
+    def triangle(self) -> Floats:
+        return self._triangle
 
-    def rows(self, i: int) -> Rows:
-        """The factor, turned by a uniformly random frame that is orthogonal to the constant."""
-        rng = _generator(self.scenario, self.seed, _FRAME, self.number * self.size + i)
-        normals = rng.standard_normal((self.scenario.n, self.triangle.shape[2]))
-        frame, triangle = np.linalg.qr(normals - normals.mean(axis=0))
-        data = frame @ (self.triangle[i] * np.sign(triangle.diagonal())).T + self.means[i]
-        return Rows(data[:, :-1], data[:, -1])
+    @cached_property
+    def means(self) -> Floats:
+        white = self.stream.rng(Purpose.MEANS, self.number).standard_normal((self.size, self.m + 1, 1))
+        return self.population.mix(white)[:, :, 0] / np.sqrt(self.n)
 
 
 class _RandomRows(_Block):
-    """Normal X, with other noise or with outliers."""
+    """Any covariates and noise, row by row."""
 
     def _draw(self, rng: np.random.Generator) -> None:
-        white = rng.standard_normal((self.size, self.scenario.m + 1, self.scenario.n))
-        white[:, -1] = self._errors(rng, white[:, 0])
-        self._data = self._mix(white).mT
-        self.triangle, self.means = make_triangle(self._data), white.mean(axis=2)
+        white = rng.standard_normal((self.size, self.m + 1, self.n))
+        white[:, -1], self.shifted = self.population.noise.draw(rng, white[:, 0])
+        self._columns = self.population.mix(white)
 
-    def rows(self, i: int) -> Rows:
-        return Rows(self._data[i, :, :-1], self._data[i, :, -1])
+    def rows(self, i: int) -> Floats:
+        return self._columns[i].T
+
+    @cached_property
+    def triangle(self) -> Floats:
+        return make_triangle(self._columns.mT)
+
+    @cached_property
+    def means(self) -> Floats:
+        return self._columns.mean(axis=2)
 
 
-class _FixedDesign(_Block):
-    """The user's X, factorised once. Only y's row of the factor changes from trial to trial."""
+class _FixedRows(_Block):
+    """The user's X, factorised once. Only y's row of the triangle changes from trial to trial."""
 
     def _draw(self, rng: np.random.Generator) -> None:
-        scenario, design = self.scenario, self.scenario.design
-        assert design is not None
-        self._X, (frame, triangle), m = design.values, design.frame, scenario.m
-        x1 = (self._X[:, 0] - self._X[:, 0].mean()) / self._X[:, 0].std()
-        x1 -= np.logaddexp.reduce(x1) - np.log(len(x1)) - 1 / 2  # exp(x1) averages what it would for a normal
-        self._noise = scenario.noise_sd * self._errors(rng, np.broadcast_to(x1, (self.size, len(x1))))
-        self.means = np.zeros((self.size, m + 1))
-        self.means[:, -1] = self._noise.mean(axis=1)
-        centred = self._noise - self.means[:, -1:]
+        covariates, noise = self.population.covariates, self.population.noise
+        assert isinstance(covariates, FixedDesign)
+        self._design = covariates.matrix
+        x1 = self._design.values[:, 0]
+        x1 = (x1 - x1.mean()) / x1.std()
+        x1 -= np.logaddexp.reduce(x1) - np.log(self.n) - 1 / 2  # exp(x1) averages what it would for a normal
+        errors, self.shifted = noise.draw(rng, np.broadcast_to(x1, (self.size, self.n)))
+        self._noise = noise.sigma * errors
+
+    def rows(self, i: int) -> Floats:
+        X = self._design.values
+        return np.column_stack([X, X @ self.population.beta + self._noise[i]])
+
+    @cached_property
+    def triangle(self) -> Floats:
+        (frame, of_X), m = self._design.frame, self.m
+        centred = self._noise - self._noise.mean(axis=1, keepdims=True)
         inside, height = centred @ frame, frame.shape[1]
-        self.triangle = np.zeros((self.size, m + 1, min(scenario.n - 1, m + 1)))
-        self.triangle[:, :m, :height] = triangle
-        self.triangle[:, m, :height] = scenario.coefficients @ triangle + inside
-        self.triangle[:, m, height:] = np.linalg.norm(centred - inside @ frame.T, axis=1, keepdims=True)
+        triangle = np.zeros((self.size, m + 1, min(self.n - 1, m + 1)))
+        triangle[:, :m, :height] = of_X
+        triangle[:, m, :height] = self.population.beta @ of_X + inside
+        triangle[:, m, height:] = np.linalg.norm(centred - inside @ frame.T, axis=1, keepdims=True)
+        return triangle
 
-    def rows(self, i: int) -> Rows:
-        return Rows(self._X, self._X @ self.scenario.coefficients + self._noise[i])
+    @cached_property
+    def means(self) -> Floats:
+        of_X = self.population.covariates.means
+        of_y = of_X @ self.population.beta + self._noise.mean(axis=1)
+        return np.column_stack([np.tile(of_X, (self.size, 1)), of_y])

@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from regsel.engines.base import DEFAULT_BUDGET, Effort, EngineName
-from regsel.study.scenario import Scenario
+from regsel.engines.budget import Allowance
+from regsel.study.generator import Generator, Settings
+
+_ALLOWANCE = Allowance(DEFAULT_BUDGET, no_full_model=DEFAULT_BUDGET / 100)
 
 
 @dataclass(frozen=True)
@@ -15,13 +18,15 @@ class Entry:
     label: str
     spec: dict[str, Any]  # its name and options
     series: str  # names its trials in the store: a hash of all that they depend on
-    obstacle: str | None = None
+    obstacle: str | None = None  # why it cannot run in this cell
 
 
 @dataclass
 class Cell:
+    """One combination of the settings, and the methods that run on its trials."""
+
     number: int
-    scenario: Scenario
+    scenario: Generator  # with this cell's settings
     entries: list[Entry]
     N: int  # under `precision`, the trials so far found necessary
     label: str = ""
@@ -32,12 +37,11 @@ class Cell:
     def runnable(self) -> list[Entry]:
         return [entry for entry in self.entries if not entry.obstacle]
 
-    def settings(self) -> dict[str, Any]:
-        return {"cell": self.number, **self.scenario.settings(), "case": self.label}
-
 
 @dataclass
 class Plan:
+    """A config, checked and laid out as cells."""
+
     title: str
     cells: list[Cell]
     seed: int
@@ -56,9 +60,19 @@ class Plan:
         """The methods that can run, in each cell."""
         return ((cell, entry) for cell in self.cells for entry in cell.runnable)
 
-    def effort(self, scenario: Scenario) -> Effort:
-        """With too few rows for the full model a proof is out of reach, and more work seldom finds more."""
-        return Effort(self.budget or DEFAULT_BUDGET / (100 if scenario.m > scenario.n - 2 else 1))
+    def effort(self, scenario: Generator) -> Effort:
+        """What an exact search may spend on one trial."""
+        return Effort(self.budget or _ALLOWANCE.units(scenario.n, scenario.terms))
+
+    def settings(self) -> list[Settings]:
+        """Each cell's number, settings and label, as the leading columns of a table."""
+        unused = set.intersection(*(cell.scenario.optional_columns() for cell in self.cells))
+        unused.difference_update(*self.reference)
+        rows = []
+        for cell in self.cells:
+            own = {name: value for name, value in cell.scenario.settings().items() if name not in unused}
+            rows.append({"cell": cell.number, **own, "case": cell.label})
+        return rows
 
     @property
     def labels(self) -> list[str]:

@@ -7,8 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from regsel.study.cells import GENERATORS
+from regsel.study.generator import Generator
+from regsel.study.matrix import Matrix
 from regsel.study.plan import Cell, Entry, Plan
-from regsel.study.scenario import Matrix, Scenario
+from regsel.study.scenario import Scenario
 
 
 def encode_plan(plan: Plan) -> tuple[str, dict[str, np.ndarray]]:
@@ -19,7 +22,9 @@ def encode_plan(plan: Plan) -> tuple[str, dict[str, np.ndarray]]:
         if isinstance(value, Matrix):
             matrices[value.key] = value.values
             return {"key": value.key, "label": value.label, "names": value.names}
-        if isinstance(value, Plan | Cell | Entry | Scenario):
+        if isinstance(value, Generator):
+            return {"generator": value.name} | {name: getattr(value, name) for name in value.declared()}
+        if isinstance(value, Plan | Cell | Entry):
             return {field.name: getattr(value, field.name) for field in fields(value)}
         return value.tolist() if hasattr(value, "tolist") else repr(value)  # an option of a user's method
 
@@ -39,6 +44,7 @@ def decode_plan(text: str, read_matrix: Callable[[str], np.ndarray]) -> Plan:
 
     plan = json.loads(text)
     for cell in plan["cells"]:
-        cell["scenario"] = Scenario(**{name: setting(value) for name, value in cell["scenario"].items()})
+        _, kind = GENERATORS.find_built_in(cell["scenario"].pop("generator", Scenario.name))
+        cell["scenario"] = kind(**{name: setting(value) for name, value in cell["scenario"].items()})
         cell["entries"] = [Entry(**entry) for entry in cell["entries"]]
     return Plan(**plan | {"cells": [Cell(**cell) for cell in plan["cells"]]})

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regsel.study.scenario import Scenario
+from regsel.core.arrays import Mask
+from regsel.study.generator import Generator
 
 OK, FAILED, UNPROVEN = range(3)
 STATUS_NAMES = ["ok", "failed", "unproven"]
@@ -23,19 +24,39 @@ class Chunk(NamedTuple):
     failure: tuple[int, str] | None = None  # the first failed trial, and its traceback
 
 
-def record_type(scenario: Scenario, fields: Iterable[str | None]) -> np.dtype:
-    """`fields` are those that the metrics asked for need."""
-    layout: list[tuple] = [("selected", "u1", ((scenario.m + 7) // 8,)), ("status", "u1")]
-    optional = [("test_error", "<f8"), ("covered", "<i2"), ("errors", "<f8", (scenario.m,))]
-    layout += [field for field in optional if field[0] in set(fields)]
-    if scenario.outliers:
-        layout += [("flagged", "<i4"), ("caught", "<i4")]
-    return np.dtype(layout)
+class Field(NamedTuple):
+    """A part of each trial's record."""
+
+    name: str
+    type: str  # as NumPy writes it, and little-endian, such as "<f8"
+    shape: tuple[int, ...] = ()
 
 
-def selected_terms(records: np.ndarray, m: int) -> np.ndarray:
+def record_type(scenario: Generator, fields: Iterable[Field]) -> np.dtype:
+    """The layout of a cell's records, given the fields that its metrics declare."""
+    bits = ((scenario.m + 7) // 8,)
+    layout = [Field("selected", "u1", bits), Field("status", "u1")]
+    if scenario.true_terms is None:
+        layout.append(Field("truth", "u1", bits))
+    return np.dtype([tuple(field) for field in dict.fromkeys([*layout, *fields])])
+
+
+def selected_terms(records: np.ndarray, m: int) -> Mask:
+    """(trials, m): the terms that the method selected."""
     return np.unpackbits(records["selected"], axis=-1, count=m).view(bool)
 
 
-def term_list(selected: np.ndarray) -> str:
+def packed_truth(records: np.ndarray, scenario: Generator) -> np.ndarray:
+    """The true set, as bits like those of `selected`: one for all trials, or one for each."""
+    return records["truth"] if scenario.true_terms is None else np.packbits(scenario.true_terms)
+
+
+def true_terms(records: np.ndarray, scenario: Generator) -> Mask:
+    """(trials, m): the true terms."""
+    terms = np.unpackbits(packed_truth(records, scenario), axis=-1, count=scenario.m).view(bool)
+    return np.broadcast_to(terms, (len(records), scenario.m))
+
+
+def term_list(selected: Mask) -> str:
+    """A set of terms as `export` writes it, such as "x1 x4"."""
     return " ".join(f"x{j + 1}" for j in np.flatnonzero(selected).tolist())

@@ -6,25 +6,27 @@ from pathlib import Path
 from typing import Any
 
 from regsel.core.errors import InputError
-from regsel.study.config import AXES
+from regsel.study.generator import Generator
 
 Row = dict[str, Any]
-_WORDS = {"method", "pattern", "noise", "correlation", "case"}
-_KEYS = [*AXES, "case", "cores"]
+_VALUES = ["N", "accuracy", "seconds"]
 
 
-def read_reference(path: Path) -> list[Row]:
+def read_reference(path: Path, generator: Generator) -> list[Row]:
     """Rows of method, N, and accuracy or seconds, with the settings that tell their cells apart."""
     from regsel.data.table import read_table
 
     table = read_table(path)
+    keys = [*generator.axes(), "case", "cores", "method"]
+    example = generator.settings() | {"case": "", "method": ""}
+    words = {key for key, value in example.items() if isinstance(value, str | bool)}
     # Letter case is free, except that n and N are two columns.
     names = {name if name in ("n", "N") else name.casefold(): name for name in table.names}
     if not {"method", "N"} <= names.keys() or not names.keys() & {"accuracy", "seconds"}:
         raise InputError(f"the reference {path} needs the columns method, N, and accuracy or seconds.")
     columns = {
-        key: (table.columns[names[key]] if key in _WORDS else table.numbers(names[key])).tolist()
-        for key in [*_KEYS, "method", "N", "accuracy", "seconds"]
+        key: (table.columns[names[key]] if key in words else table.numbers(names[key])).tolist()
+        for key in [*keys, *_VALUES]
         if key in names
     }
     rows: dict[tuple[Any, ...], Row] = {}
@@ -41,7 +43,7 @@ def read_reference(path: Path) -> list[Row]:
                 f"{table.place(i)}: a row needs a method, an N from 1, and an accuracy in percent."
             )
         row["method"] = str(row["method"]).casefold()
-        if rows.setdefault(tuple(row.get(key) for key in [*_KEYS, "method"]), row) is not row:
+        if rows.setdefault(tuple(row.get(key) for key in keys), row) is not row:
             raise InputError(f"{table.place(i)} repeats an earlier row's settings and method. Keep one.")
     return list(rows.values())
 
@@ -49,14 +51,15 @@ def read_reference(path: Path) -> list[Row]:
 def published(reference: Sequence[Row], ours: Mapping[str, Any], value: str) -> Row | None:
     """The reference's row that has this value for a row of the summary."""
     method = ours["method"].casefold()
-    keys = _KEYS if value == "seconds" else _KEYS[:-1]
+    ignored = _VALUES if value == "seconds" else [*_VALUES, "cores"]
     for row in reference:
-        if row["method"] == method and value in row and all(_same(row[k], ours[k]) for k in keys if k in row):
+        settings = (key for key in row if key not in ignored)
+        if row["method"] == method and value in row and all(_same(row[key], ours[key]) for key in settings):
             return row
     return None
 
 
 def _same(theirs: Any, ours: Any) -> bool:
-    if isinstance(ours, str):
-        return str(theirs).casefold() == ours.casefold()
+    if isinstance(ours, str | bool):
+        return str(theirs).casefold() == str(ours).casefold()
     return math.isclose(theirs, ours, rel_tol=1e-9)

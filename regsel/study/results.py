@@ -1,26 +1,28 @@
 """A study's results, finished or partial."""
 
-import io
+import pickle
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
-import numpy as np
-
 from regsel.core.batch import Rows
 from regsel.core.errors import InputError
 from regsel.core.fit import Fits
-from regsel.core.text import write_csv
+from regsel.core.pool import pack
+from regsel.core.record import Record
 from regsel.engines.choice import make_engine
 from regsel.methods.base import Method, run_method
 from regsel.methods.registry import parse_method
-from regsel.study.draws import Trials, TrialsTruth, draw, stream_identity
+from regsel.study.export import export_trials
 from regsel.study.folder import run_folder, write_records
+from regsel.study.generator import Drawn
 from regsel.study.plan import Cell, Plan
 from regsel.study.planning import MAX_NUMBERS
-from regsel.study.records import STATUS_NAMES, selected_terms, term_list
+from regsel.study.rows import DifferenceRow, FrequencyRow, SummaryRow
 from regsel.study.store import Store, open_store
-from regsel.study.summary import Record, differences, frequencies, summarise, windows
+from regsel.study.stream import stream_identity
+from regsel.study.summary import differences, frequencies, summarise
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,6 +50,8 @@ def load(folder: Path | str, run: int | None = None) -> "Results":
 
 
 class Failure(NamedTuple):
+    """A trial in which a method raised or crashed. `Results.rerun(cell, trial, method)` repeats it."""
+
     cell: int
     method: str
     trial: int
@@ -55,41 +59,66 @@ class Failure(NamedTuple):
 
 
 class Results:
+    """What `regsel.run` and `regsel.load` return. The tables are computed from the stored trials on demand.
+
+    It pickles. Results that are stored in a folder still need that folder afterwards.
+
+    Attributes:
+        plan: The study's cells, methods and seed, and its config as resolved.
+        store: The trials.
+        folder: Where its files are; None for a study that ran in memory.
+
+    Example:
+        >>> results = regsel.run({"k": 2, "m": 5, "n": 40, "methods": ["BIC", "AIC"]})
+        >>> results.summary[["method", "accuracy", "accuracy_se"]]
+        >>> X, y, _ = results.replay(cell=0, trial=5)
+    """
+
     def __init__(
         self, plan: Plan, store: Store, folder: Path | None, methods: dict[str, Method] | None = None
     ) -> None:
         self.plan, self.store, self.folder = plan, store, folder
         self._methods = methods or {}  # by series; absent from results that were loaded
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_methods": pack(self._methods)}  # plain pickle refuses a lambda or a closure
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _methods=pickle.loads(state["_methods"]))
+
     @cached_property
-    def records(self) -> list[Record]:
+    def records(self) -> list[SummaryRow]:
+        """The rows of `summary`, without pandas."""
         return summarise(self.plan, self.store)
 
     @cached_property
-    def frequency_records(self) -> list[Record]:
+    def frequency_records(self) -> list[FrequencyRow]:
+        """The rows of `frequencies`."""
         return frequencies(self.plan, self.store)
 
     @cached_property
-    def difference_records(self) -> list[Record]:
+    def difference_records(self) -> list[DifferenceRow]:
+        """The rows of `differences`."""
         return differences(self.plan, self.store)
 
     @property
     def summary(self) -> "pd.DataFrame":
-        """A row for each cell, method and number of cores."""
+        """A row for each cell, method and number of cores, with the columns of `SummaryRow`."""
         return _frame(self.records)
 
     @property
     def frequencies(self) -> "pd.DataFrame":
-        """How often each method selected each term."""
+        """How often each method selected each term, with the columns of `FrequencyRow`."""
         return _frame(self.frequency_records)
 
     @property
     def differences(self) -> "pd.DataFrame":
-        """Paired differences between methods."""
+        """Paired differences between methods, with the columns of `DifferenceRow`."""
         return _frame(self.difference_records)
 
     @property
     def partial(self) -> bool:
+        """Whether the run was stopped, or is still going."""
         return not self.plan.finished
 
     @cached_property
@@ -109,66 +138,52 @@ class Results:
                 write_records(self.folder / "differences.csv", self.difference_records)
 
     def export(self, stream: TextIO) -> None:
-        """Write every stored trial as CSV."""
-        write_csv(
-            stream, [*self.plan.cells[0].settings(), "method", "trial", "selected", "truth", "status"], []
-        )
-        for cell, entry in self.plan.entries():
-            line = io.StringIO()
-            write_csv(line, [*cell.settings().values(), entry.label], [])
-            head, truth = line.getvalue().rstrip("\n"), term_list(cell.scenario.truth)
-            for window in windows(cell):
-                trials, records = self.store.read(entry.series, *window)
-                if not len(trials):
-                    continue
-                # Most trials repeat an outcome, so each distinct one is spelt out once.
-                outcomes = np.column_stack([records["selected"], records["status"]])
-                _, first, which = np.unique(outcomes.view(f"V{outcomes.shape[1]}"), True, True)
-                tails = [
-                    f"{term_list(selected)},{truth},{STATUS_NAMES[status]}\n"
-                    for selected, status in zip(
-                        selected_terms(records[first], cell.scenario.m), records["status"][first], strict=True
-                    )
-                ]
-                pairs = zip(trials.tolist(), which.ravel().tolist(), strict=True)
-                stream.write("".join([f"{head},{trial},{tails[i]}" for trial, i in pairs]))
+        """Write a CSV row for each stored trial and method to an open text file."""
+        export_trials(self.plan, self.store, stream)
 
     def replay(self, cell: int, trial: int) -> Rows:
-        """That trial's X and y."""
+        """Draw one trial's data again, as the methods saw them. `cell` and `trial` count from 0.
+
+        Returns X, y and the row weights, which are None.
+        """
         scenario = self._cell(cell).scenario
         if scenario.n * scenario.m > MAX_NUMBERS:
             raise InputError(f"Cell {cell} has n × m over {MAX_NUMBERS:,}, too large to write out as rows.")
-        return self._draw(cell, trial).rows(0)
+        return self.draw(cell, trial).batch.rows(0)
 
     def rerun(self, cell: int, trial: int, method: Any) -> Fits:
-        """Run a method on that trial: one of the study's, by its label, or any other."""
+        """Run a method on one trial: one of the study's, by its label, or any that a config could list.
+
+        Returns the fits of a batch of one: `[0]` is the `regsel.Fit`, and `failures` has any traceback.
+        """
         specs = {
             entry.label.casefold(): self._methods.get(entry.series, entry.spec)
             for entry in self._cell(cell).entries
         }
         rule = parse_method(specs.get(method.casefold(), method) if isinstance(method, str) else method)
-        batch = self._draw(cell, trial)
+        batch, truth = self.draw(cell, trial)
         if obstacle := rule.obstacle(batch.n, batch.terms):
             raise InputError(f"{rule.name} cannot run in cell {cell}: {obstacle}.")
         engine = make_engine(self.plan.engine, batch, self.plan.effort(self._cell(cell).scenario))
-        return run_method(rule, engine, TrialsTruth(batch.scenario, len(batch)))
+        return run_method(rule, engine, truth)
 
     def _cell(self, number: int) -> Cell:
         if not 0 <= number < len(self.plan.cells):
             raise InputError(f"There is no cell {number}. The cells are 0 to {len(self.plan.cells) - 1}.")
         return self.plan.cells[number]
 
-    def _draw(self, number: int, trial: int) -> Trials:
-        cell = self._cell(number)
-        if not 0 <= trial < cell.N:
-            raise InputError(f"Cell {number} has no trial {trial}. Its trials are 0 to {cell.N - 1}.")
+    def draw(self, cell: int, trial: int) -> Drawn:
+        """One trial as a batch of one, with its truth."""
+        found = self._cell(cell)
+        if not 0 <= trial < found.N:
+            raise InputError(f"Cell {cell} has no trial {trial}. Its trials are 0 to {found.N - 1}.")
         if self.plan.stream != stream_identity():
             versions = " and ".join(f"{name} {self.plan.versions.get(name)}" for name in ("regsel", "numpy"))
             raise InputError(f"These trials came from another random stream. Replay them with {versions}.")
-        return draw(cell.scenario, self.plan.seed, trial, trial + 1)
+        return found.scenario.draw(self.plan.seed, trial, trial + 1)
 
 
-def _frame(records: list[Record]) -> "pd.DataFrame":
+def _frame(records: Sequence[Record]) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame(records)

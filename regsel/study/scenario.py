@@ -1,19 +1,31 @@
-"""One cell's data-generating process: y = Xβ + σ·noise, with a zero intercept."""
+"""The built-in generator: y = Xβ + σ·noise, composed of covariates, coefficients and noise."""
 
-import hashlib
-import json
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, fields
-from functools import cached_property, lru_cache
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from regsel.core.arrays import Floats, Mask
-from regsel.core.pool import pack
+from regsel.core.errors import InputError
+from regsel.study.covariates import Covariates, FixedDesign, GivenCorrelation, Independent, NamedCorrelation
+from regsel.study.draws import Population, Trials
+from regsel.study.generator import Drawn, Generator, Settings, Truth, setting
+from regsel.study.matrix import Matrix
+from regsel.study.noise import SHAPES, Noise
+from regsel.study.stream import Stream
+from regsel.study.values import Axis, Coefficients, Correlations, FileName, Number, Positive, Whole, one_of
 
-Noise = Callable[[np.random.Generator, Floats], Floats]  # given a standardised x1; has mean 0 and variance 1
+MAX_M = 2000
+MAX_ROWS = 10**7
+# Every table has these, in this order, as users' scripts expect. Other axes follow where they are set.
+_STANDING_COLUMNS = [
+    *("k", "m", "n", "sigma", "snr", "rho"),
+    *("correlation", "noise", "outliers", "pattern", "design"),
+]
 
 
 def _spaced(k: int, m: int) -> Floats:
@@ -28,75 +40,54 @@ PATTERNS: dict[str, Callable[[int, int], Floats]] = {
     "falling": lambda k, m: np.linspace(10, 0.5, k),
     "decaying": lambda k, m: np.append(np.ones(k), 0.5 ** np.arange(1, m - k + 1)),
 }
-NOISES: dict[str, Noise] = {
-    "normal": lambda rng, x: rng.standard_normal(x.shape),
-    "t3": lambda rng, x: rng.standard_t(3, x.shape) / math.sqrt(3),
-    "skewed": lambda rng, x: rng.standard_exponential(x.shape) - 1,
-    "heteroscedastic": lambda rng, x: rng.standard_normal(x.shape) * np.exp(x / 2 - 1 / 4),
-}
-# The correlation of two regressors, given rho and how far apart they stand.
-CORRELATIONS: dict[str, Callable[[float, Floats], Floats]] = {
-    "ar1": lambda rho, lag: rho**lag,
-    "equal": lambda rho, lag: np.where(lag == 0, 1, rho),
-}
-OUTLIER_SHIFT = 10, 30  # in σ, either way
 
 
-def digest(value: Any) -> str:
-    text = json.dumps(value, sort_keys=True, default=lambda other: hashlib.sha256(pack(other)).hexdigest())
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+@dataclass(frozen=True, kw_only=True)
+class Scenario(Generator):
+    """A linear model whose true intercept is 0. docs/config.md describes each setting.
 
+    The settings are as given: one of sigma and snr is None, and so is one of pattern and beta.
+    """
 
-@dataclass(frozen=True, eq=False)
-class Matrix:
-    """A design or a correlation matrix that the user gave."""
+    name = "linear"
 
-    values: Floats
-    label: str
-    names: tuple[str, ...] = ()
+    k: int = setting(Axis[Annotated[Whole, Field(ge=0, le=MAX_M)]], meaning="true regressors")
+    m: int = setting(Axis[Annotated[Whole, Field(ge=1, le=MAX_M)]], meaning="candidate regressors")
+    n: int = setting(Axis[Annotated[Whole, Field(ge=3, le=MAX_ROWS)]], meaning="rows in a trial")
+    pattern: str | None = setting(Axis[Annotated[str, one_of(PATTERNS)]], None)
+    noise: str = setting(Axis[Annotated[str, one_of(SHAPES)]], "normal")
+    outliers: float = setting(Axis[Annotated[Number, Field(ge=0, lt=0.5)]], 0.0, meaning="share of rows")
+    correlation: str | Matrix = setting(Correlations, "ar1")  # noqa: RUF009
+    rho: float = setting(Axis[Annotated[Number, Field(gt=-1, lt=1)]], 0.0)
+    sigma: float | None = setting(Axis[Positive], None)
+    snr: float | None = setting(Axis[Positive], None, meaning="signal-to-noise ratio")
+    intercept: bool = setting(Axis[bool], True, seeds=False)
+    beta: tuple[float, ...] | None = setting(Coefficients, None, axis=False)  # the leading coefficients
+    design: Matrix | None = setting(FileName, None, axis=False)  # noqa: RUF009
 
-    @cached_property
-    def key(self) -> str:
-        return digest([self.values.shape, hashlib.sha256(self.values.astype("<f8").tobytes()).hexdigest()])
-
-    @cached_property
-    def root(self) -> Floats:
-        """Of a correlation matrix: its Cholesky factor."""
-        return np.linalg.cholesky(self.values)
-
-    @cached_property
-    def frame(self) -> tuple[Floats, Floats]:
-        """Of a design: Q and L with Q orthonormal and orthogonal to the constant, and X − mean = Q L'."""
-        q, r = np.linalg.qr(
-            np.column_stack([np.ones(len(self.values)), self.values - self.values.mean(axis=0)])
+    def draw(self, seed: int, start: int, stop: int) -> Drawn:
+        batch = Trials(self.population, Stream(self.key, seed), self.terms, start, stop)
+        truth = Truth(
+            beta=np.broadcast_to(self.coefficients, (len(batch), self.m)),
+            selected=np.broadcast_to(self.true_terms, (len(batch), self.m)),
+            sigma=np.full(len(batch), self.noise_sd),
+            covariates=self.covariates,
+            outliers=batch.shifted() if self.outliers else None,
         )
-        return q[:, 1:], r[1:, 1:].T
-
-
-@dataclass(frozen=True)
-class Scenario:
-    """The settings as given: one of sigma and snr is None, and so is one of pattern and beta."""
-
-    k: int
-    m: int
-    n: int
-    sigma: float | None = None
-    snr: float | None = None
-    rho: float = 0.0
-    correlation: str | Matrix = "ar1"
-    noise: str = "normal"
-    outliers: float = 0.0
-    pattern: str | None = None
-    beta: tuple[float, ...] | None = None  # the leading coefficients
-    design: Matrix | None = None
+        return Drawn(batch, truth)
 
     @cached_property
-    def key(self) -> str:
-        """Seeds the cell's stream. Defaults are left out, so that a new setting moves no existing stream."""
-        given = {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
-        return digest(
-            {name: value.key if isinstance(value, Matrix) else value for name, value in given.items()}
-        )
+    def population(self) -> Population:
+        noise = Noise(self.noise, self.noise_sd, self.n_outliers)
+        return Population(self.n, self.covariates, self.coefficients, noise)
+
+    @cached_property
+    def covariates(self) -> Covariates:
+        if self.design:
+            return FixedDesign(self.m, self.design)
+        if isinstance(self.correlation, Matrix):
+            return GivenCorrelation(self.m, self.correlation)
+        return NamedCorrelation(self.m, self.correlation, self.rho) if self.rho else Independent(self.m)
 
     @cached_property
     def coefficients(self) -> Floats:
@@ -104,36 +95,17 @@ class Scenario:
         return np.append(leading, np.zeros(self.m - len(leading)))
 
     @cached_property
-    def truth(self) -> Mask:
+    def true_terms(self) -> Mask:
         return np.arange(self.m) < self.k if self.pattern == "decaying" else self.coefficients != 0
-
-    @property
-    def root(self) -> Floats | None:
-        """A lower triangular C with C C' the covariance of a row of X; None for the identity."""
-        if self.design:
-            return self.design.frame[1] / math.sqrt(self.n)
-        if isinstance(self.correlation, Matrix):
-            return self.correlation.root
-        return _root(self.correlation, self.rho, self.m) if self.rho else None
-
-    def variance_of(self, slopes: Floats) -> Floats:
-        """The variance of x·slopes over new rows x."""
-        root = self.root
-        # A product for each vector alone rounds the same way in a batch of any size.
-        return ((slopes if root is None else (slopes[..., None, :] @ root)[..., 0, :]) ** 2).sum(axis=-1)
 
     @cached_property
     def signal(self) -> float:
-        return float(self.variance_of(self.coefficients))
-
-    @cached_property
-    def expected_means(self) -> Floats:
-        """Of a new row's X and y."""
-        means = self.design.values.mean(axis=0) if self.design else np.zeros(self.m)
-        return np.append(means, means @ self.coefficients)
+        """The variance of x·β."""
+        return float(self.covariates.variance_of(self.coefficients))
 
     @property
     def noise_sd(self) -> float:
+        """σ, whether it was given or follows from snr."""
         return self.sigma or math.sqrt(self.signal / (self.snr or 1))
 
     @property
@@ -142,30 +114,69 @@ class Scenario:
 
     @property
     def needs_rows(self) -> bool:
-        """If not, the triangular factor is drawn directly, at a cost that does not depend on n."""
-        return bool(self.design or self.outliers or self.noise != "normal")
+        return self.population.needs_rows
+
+    @property
+    def numbers_per_trial(self) -> int:
+        return self.population.numbers_per_trial
 
     @property
     def names(self) -> tuple[str, ...]:
-        return self.design.names if self.design else tuple(f"x{j + 1}" for j in range(self.m))
+        return self.design.names if self.design else super().names
 
-    def settings(self) -> dict[str, Any]:
-        """As columns of a table, with both sigma and snr."""
-        correlation = self.correlation.label if isinstance(self.correlation, Matrix) else self.correlation
-        return {
-            **{"k": self.k, "m": self.m, "n": self.n},
-            "sigma": self.sigma or float(f"{self.noise_sd:.10g}"),
-            "snr": self.snr or float(f"{self.signal / self.noise_sd**2:.10g}"),
-            "rho": self.rho,
-            "correlation": "" if self.design else correlation,
-            "noise": self.noise,
-            "outliers": self.outliers,
-            "pattern": self.pattern or "beta",
-            "design": self.design.label if self.design else "",
+    def settings(self) -> Settings:
+        """With both sigma and snr."""
+        values = super().settings()
+        values["sigma"] = self.sigma or float(f"{self.noise_sd:.10g}")
+        values["snr"] = self.snr or float(f"{self.signal / self.noise_sd**2:.10g}")
+        values["pattern"] = self.pattern or "beta"
+        values["correlation" if self.design else "design"] = ""
+        return {name: values[name] for name in [*_STANDING_COLUMNS, *self.axes()]}
+
+    def derived(self) -> set[str]:
+        return {"sigma" if self.sigma is None else "snr"}
+
+    def unremarkable(self) -> set[str]:
+        silent = {
+            "design": not self.design,
+            "pattern": not self.pattern,
+            "outliers": not self.outliers,
+            "correlation": self.correlation == "ar1" and not self.rho,
+            "rho": not self.rho,
         }
+        return {name for name, is_silent in silent.items() if is_silent} | self.optional_columns()
 
+    def optional_columns(self) -> set[str]:
+        return set(self.axes()) - set(_STANDING_COLUMNS) - self.given().keys()
 
-@lru_cache(maxsize=16)
-def _root(kind: str, rho: float, m: int) -> Floats:
-    positions = np.arange(float(m))
-    return np.linalg.cholesky(CORRELATIONS[kind](rho, abs(positions[:, None] - positions)))
+    def check(self) -> None:
+        """Refuse settings that are each valid, but cannot hold together."""
+        k, m, rho, correlation = self.k, self.m, self.rho, self.correlation
+        if k > m:
+            raise InputError(
+                f"k is {k} where m is {m}, but the k true regressors are among the m. Lower k or raise m."
+            )
+        if isinstance(correlation, Matrix):
+            if len(correlation.values) != m:
+                raise InputError(
+                    f"correlation has {len(correlation.values)} rows, but m is {m}. Make them agree."
+                )
+            if rho:
+                raise InputError("correlation is a matrix, so rho has no meaning. Remove rho.")
+        if correlation == "equal" and 1 + (m - 1) * rho < 1e-10:
+            raise InputError(
+                f"rho is {rho}, but an equal correlation of {m} regressors is positive definite "
+                f"only above {-1 / (m - 1):.4g}. Raise rho."
+            )
+        if abs(rho) > 1 - 1e-10:
+            raise InputError(
+                f"rho is {rho}, too near 1 for the correlation to be positive definite. Lower it."
+            )
+        if self.snr and not self.coefficients.any():
+            raise InputError(
+                "snr cannot set the noise where k is 0, since there is no signal. Give sigma there."
+            )
+        if self.outliers and not self.n_outliers:
+            raise InputError(
+                f"outliers is {self.outliers}, under half a row of {self.n}. Raise it, or use 0."
+            )

@@ -1,51 +1,38 @@
-"""A method's selections in a batch of trials, turned into records."""
+"""A method's fits of a batch of trials, turned into records."""
 
 import numpy as np
 
-from regsel.core.fit import Fits
-from regsel.inference.estimates import estimate
-from regsel.inference.naive import half_widths, standard_errors
-from regsel.study.draws import Trials
-from regsel.study.records import FAILED, UNPROVEN
-from regsel.study.scenario import Scenario
+from regsel.study.generator import Generator
+from regsel.study.metrics import Fitted, metrics_of
+from regsel.study.records import FAILED, OK, UNPROVEN, record_type
 
 
-def make_records(selection: Fits, batch: Trials, scenario: Scenario, layout: np.dtype) -> np.ndarray:
-    records = np.zeros(len(batch), layout)
-    fields = set(layout.names or ())
-    records["selected"] = np.packbits(selection.selected, axis=1)
-    if selection.proven is not None:
-        records["status"] = UNPROVEN * ~selection.proven
-    if "caught" in fields:
-        records["flagged"] = records["caught"] = -1
-        if selection.outliers is not None:
-            records["flagged"] = selection.outliers.sum(axis=1)
-            records["caught"] = (selection.outliers & batch.shifted).sum(axis=1)
-    if fields & {"test_error", "covered", "errors"}:
-        _score_fit(records, fields, selection, batch, scenario)
-    if selection.failures:
-        records[list(selection.failures)] = failed_records(1, layout)
-    return records
+class Scorer:
+    """Makes the records of one cell's trials, under the metrics of these names."""
 
+    def __init__(self, scenario: Generator, metrics: list[str]) -> None:
+        self._fields = {metric: metric.fields(scenario) for metric in metrics_of(metrics, scenario)}
+        self._layout = record_type(scenario, (field for own in self._fields.values() for field in own))
+        self._truth_varies = scenario.true_terms is None
 
-def failed_records(count: int, layout: np.dtype) -> np.ndarray:
-    records = np.zeros(count, layout)
-    records["status"] = FAILED
-    return records
+    def records(self, fitted: Fitted) -> np.ndarray:
+        """A record for each trial."""
+        fits, records = fitted.fits, np.zeros(len(fitted.batch), self._layout)
+        records["selected"] = np.packbits(fits.selected, axis=1)
+        if fits.proven is not None:
+            records["status"] = np.where(fits.proven, OK, UNPROVEN)
+        for metric, fields in self._fields.items():
+            scores = metric.score(fitted)
+            for field in fields:
+                records[field.name] = scores[field.name]
+        if fits.failures:
+            records[list(fits.failures)] = self.failed()
+        if self._truth_varies:
+            records["truth"] = np.packbits(fitted.truth.selected, axis=1)
+        return records
 
-
-def _score_fit(
-    records: np.ndarray, fields: set[str], selection: Fits, batch: Trials, scenario: Scenario
-) -> None:
-    estimates = estimate(batch, selection)
-    errors = estimates.slopes - scenario.coefficients
-    if "errors" in fields:
-        records["errors"] = errors
-    if "test_error" in fields:
-        # A prediction errs by the noise, by its error at the mean of X, and by the slopes' error about that.
-        at_mean = estimates.intercepts + (scenario.expected_means[:-1] * errors).sum(axis=1)
-        records["test_error"] = 1 + (at_mean**2 + scenario.variance_of(errors)) / scenario.noise_sd**2
-    if "covered" in fields:
-        fitted, reach = estimates.least_squares, half_widths(standard_errors(estimates), estimates.df)
-        covered = fitted.estimable & (abs(fitted.slopes - scenario.coefficients) <= reach)
-        records["covered"] = np.where(estimates.oversized, -1, covered.sum(axis=1))
+    def failed(self) -> np.ndarray:
+        """The record of one failed trial."""
+        records = np.zeros(1, self._layout)
+        records["status"] = FAILED
+        return records

@@ -7,61 +7,75 @@ from typing import Any
 
 import numpy as np
 
-from regsel.study.measures import MEASURES, Measure, Outcomes, Ratio, hits, percent, wilson
+from regsel.study.measures import SELECTION_MEASURES, Measure, Outcomes, hits, wilson
+from regsel.study.metrics import AUTOMATIC, METRICS, metrics_of
 from regsel.study.plan import Cell, Entry, Plan
-from regsel.study.records import FAILED, UNPROVEN, selected_terms
+from regsel.study.records import FAILED, UNPROVEN, selected_terms, true_terms
+from regsel.study.rows import DifferenceRow, FrequencyRow, SummaryRow
 from regsel.study.store import Store
+from regsel.study.uncertainty import Ratio, mean_error, percent
 
-Record = dict[str, Any]
 IMPRECISE = "max_N came before the precision asked for"
 
 
 def windows(cell: Cell) -> Iterator[tuple[int, int]]:
-    """They do not depend on how the work was split, so neither do the sums' rounding errors."""
+    """Ranges of trials. They do not depend on how the work was split, so neither does the sums' rounding."""
     size = min(2**14, 2**19 // cell.scenario.m)
     return ((start, min(start + size, cell.N)) for start in range(0, cell.N, size))
 
 
 def measures_of(plan: Plan) -> list[Measure]:
-    outliers = any(cell.scenario.outliers for cell in plan.cells)
-    return [
-        m for m in MEASURES if not m.field or m.name in plan.metrics or (outliers and m.field == "caught")
-    ]
+    """The measures that any cell has, besides accuracy, in the order of their columns."""
+    used = {metric for cell in plan.cells for metric in metrics_of(plan.metrics, cell.scenario)}
+    metrics = [metric for metric in [*METRICS.built_in.values(), *AUTOMATIC] if metric in used]
+    return [*SELECTION_MEASURES, *(measure for metric in metrics for measure in metric.measures)]
 
 
-def summarise(plan: Plan, store: Store) -> list[Record]:
-    """A record for each cell, method and number of cores."""
-    measures = measures_of(plan)
-    records = []
-    for cell in plan.cells:
-        settings = cell.settings()
+def summarise(plan: Plan, store: Store) -> list[SummaryRow]:
+    """A row for each cell, method and number of cores."""
+    blanks = {column: np.nan for each in measures_of(plan) for column in (each.name, f"{each.name}_se")}
+    rows = []
+    for cell, settings in zip(plan.cells, plan.settings(), strict=True):
+        measures = _cell_measures(plan, cell)
         for entry in cell.entries:
-            measured = _measure(cell, entry, measures, store)
+            counted, measured = _measure(cell, entry, measures, store)
             cost, timings = store.cost(entry.series, cell.N), store.timings(entry.series)
-            fits = cost.fits / measured["N"] if cost.engines == "statsmodels" else np.nan
-            rest = {"engine": cost.engines, "fits": fits, "note": entry.obstacle or _note(cell, measured)}
+            fits = cost.fits / counted["N"] if cost.engines == "statsmodels" else np.nan
+            rest = {"engine": cost.engines, "fits": fits, "note": entry.obstacle or _note(cell, counted)}
             for cores in plan.cores:
-                seconds = (
-                    timings.get(cores, np.nan) if plan.timed else cost.seconds if measured["N"] else np.nan
+                row: dict[str, Any] = (
+                    settings | {"method": entry.label, "cores": cores} | counted | blanks | measured | rest
                 )
-                records.append(settings | {"method": entry.label, "cores": cores} | measured | rest)
-                records[-1]["seconds"] = seconds
-    return records
+                if plan.timed:
+                    row["seconds"] = timings.get(cores, np.nan)
+                elif counted["N"]:
+                    row["seconds"] = cost.seconds
+                rows.append(SummaryRow(**row))
+    return rows
 
 
-def _note(cell: Cell, measured: Record) -> str:
-    if measured["N"] < cell.N:
-        return f"partial: {measured['N']} of {cell.N} trials"
-    if (
-        cell.width
-        and cell.max_N == cell.N
-        and measured["accuracy_high"] - measured["accuracy_low"] > cell.width
-    ):
-        return IMPRECISE
-    return ""
+def is_imprecise(cell: Cell, row: dict[str, Any]) -> bool:
+    """Whether a cell under `precision` reached max_N with this method's interval still too wide."""
+    if not cell.width or row["N"] != cell.max_N:
+        return False
+    return row["accuracy_high"] - row["accuracy_low"] > cell.width
 
 
-def _measure(cell: Cell, entry: Entry, measures: list[Measure], store: Store) -> Record:
+def _note(cell: Cell, counted: dict[str, Any]) -> str:
+    if counted["N"] < cell.N:
+        return f"partial: {counted['N']} of {cell.N} trials"
+    return IMPRECISE if is_imprecise(cell, counted) else ""
+
+
+def _cell_measures(plan: Plan, cell: Cell) -> list[Measure]:
+    metrics = metrics_of(plan.metrics, cell.scenario)
+    return [*SELECTION_MEASURES, *(measure for metric in metrics for measure in metric.measures)]
+
+
+def _measure(
+    cell: Cell, entry: Entry, measures: list[Measure], store: Store
+) -> tuple[dict[str, float], dict[str, float]]:
+    """The columns that count trials, and those of the measures."""
     ratios = {measure.name: Ratio() for measure in measures}
     trials = exact = failed = unproven = 0
     for window in windows(cell):
@@ -71,84 +85,109 @@ def _measure(cell: Cell, entry: Entry, measures: list[Measure], store: Store) ->
         status = np.bincount(records["status"], minlength=3).tolist()
         trials, failed, unproven = trials + len(records), failed + status[FAILED], unproven + status[UNPROVEN]
         exact += int(hits(records, cell.scenario).sum())
-        outcomes = Outcomes(
-            records[records["status"] != FAILED] if status[FAILED] else records, cell.scenario
-        )
+        outcomes = Outcomes(_answered(records), cell.scenario)
         for measure in measures:
-            if not measure.field or measure.field in (records.dtype.names or ()):
-                ratios[measure.name].add(*measure.parts(outcomes))
+            ratios[measure.name].add(measure.values(outcomes), measure.out_of(outcomes))
     accuracy, se = map(float, percent(exact, trials)) if trials else (np.nan, np.nan)
     low, high = wilson(exact, trials) if trials else (np.nan, np.nan)
-    record = {"N": trials, "accuracy": accuracy, "accuracy_se": se, "seconds": np.nan, "failed": failed}
-    record |= {"unproven": unproven, "accuracy_low": low, "accuracy_high": high}
+    counted = {"N": trials, "accuracy": accuracy, "accuracy_se": se, "seconds": np.nan, "failed": failed}
+    counted |= {"unproven": unproven, "accuracy_low": low, "accuracy_high": high}
+    measured: dict[str, float] = {}
     for measure in measures:
-        record[measure.name], record[f"{measure.name}_se"] = ratios[measure.name].estimate(
-            measure.scale, measure.root
-        )
-    return record
+        value, error = ratios[measure.name].estimate(measure.scale, measure.root)
+        measured |= {measure.name: value, f"{measure.name}_se": error}
+    return counted, measured
 
 
-def frequencies(plan: Plan, store: Store) -> list[Record]:
-    """How often each method selected each term; and the slope's bias and RMSE, if those were asked for."""
-    records = []
+def _answered(records: np.ndarray) -> np.ndarray:
+    """Those that did not fail."""
+    return records[records["status"] != FAILED] if records["status"].any() else records
+
+
+def frequencies(plan: Plan, store: Store) -> list[FrequencyRow]:
+    """How often each method selected each term; and the slope's bias and RMSE, if its errors are stored."""
+    rows = []
     for cell, entry in plan.entries():
-        scenario = cell.scenario
-        trials, counts, powers = 0, np.zeros(scenario.m, int), np.zeros((3, scenario.m))
-        for window in windows(cell):
-            _, stored = store.read(entry.series, *window)
-            if len(stored):
-                stored = stored[stored["status"] != FAILED] if stored["status"].any() else stored
-                trials += len(stored)
-                counts += selected_terms(stored, scenario.m).sum(axis=0, dtype=np.int16)
-                if "errors" in (stored.dtype.names or ()):
-                    powers += [(stored["errors"] ** power).sum(axis=0) for power in (1, 2, 4)]
-        if not trials:
-            continue
-        columns = {
-            "term": np.array(scenario.names),
-            "beta": scenario.coefficients,
-            "true": 1 * scenario.truth,
-        }
-        columns["frequency"], columns["frequency_se"] = percent(counts, trials)
-        if {"bias", "rmse"} & set(plan.metrics):
-            mean, square, fourth = powers / trials
-            columns["bias"], columns["bias_se"] = mean, np.sqrt(abs(square - mean**2) / trials)
-            columns["rmse"] = np.sqrt(square)
-            columns["rmse_se"] = np.sqrt(
-                abs(fourth - square**2) / trials / np.where(square > 0, 4 * square, 1)
+        columns = _term_columns(cell, entry, store)
+        for values in zip(*(column.tolist() for column in columns.values()), strict=True):
+            rows.append(
+                FrequencyRow(cell=cell.number, method=entry.label, **dict(zip(columns, values, strict=True)))
             )
-        head = {"cell": cell.number, "method": entry.label}
-        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-        records += [head | dict(zip(columns, row, strict=True)) for row in rows]
-    return records
+    return rows
 
 
-def differences(plan: Plan, store: Store) -> list[Record]:
+def _term_columns(cell: Cell, entry: Entry, store: Store) -> dict[str, np.ndarray]:
+    """Each has a value for each term. There are none if no trial has an answer."""
+    scenario, trials = cell.scenario, 0
+    selected, true = np.zeros((2, scenario.m), int)
+    powers = None  # the sums of the errors' first, second and fourth powers
+    for window in windows(cell):
+        _, records = store.read(entry.series, *window)
+        if not len(records):
+            continue
+        records = _answered(records)
+        trials += len(records)
+        selected += selected_terms(records, scenario.m).sum(axis=0, dtype=np.int16)
+        if scenario.true_terms is None:
+            true += true_terms(records, scenario).sum(axis=0)
+        if "errors" in (records.dtype.names or ()):
+            sums = np.array([(records["errors"] ** power).sum(axis=0) for power in (1, 2, 4)])
+            powers = sums if powers is None else powers + sums
+    if not trials:
+        return {}
+    columns = {
+        "term": np.array(scenario.names),
+        "beta": np.full(scenario.m, np.nan) if scenario.coefficients is None else scenario.coefficients,
+        "true": true / trials if scenario.true_terms is None else scenario.true_terms.astype(int),
+    }
+    columns["frequency"], columns["frequency_se"] = percent(selected, trials)
+    if powers is not None:
+        mean, square, fourth = powers / trials
+        columns["bias"], columns["bias_se"] = mean, mean_error(mean, square, trials)
+        columns["rmse"] = rmse = np.sqrt(square)
+        columns["rmse_se"] = mean_error(square, fourth, trials) / np.where(rmse > 0, 2 * rmse, 1)
+    return columns
+
+
+def differences(plan: Plan, store: Store) -> list[DifferenceRow]:
     """Each method less each earlier one, trial by trial. They saw the same data, so shared noise cancels."""
-    scales = {"accuracy": 100} | ({"test_error": 1} if "test_error" in plan.metrics else {})
-    records = []
+    rows = []
     for cell in plan.cells:
+        measures = [measure for measure in _cell_measures(plan, cell) if measure.paired]
+        scales = {"accuracy": 100.0} | {measure.name: measure.scale for measure in measures}
         ratios: dict[tuple[str, str, str], Ratio] = defaultdict(Ratio)
-        for start, stop in windows(cell):
-            values = {entry.label: _per_trial(cell, entry, store, start, stop) for entry in cell.runnable}
+        for window in windows(cell):
+            values = {
+                entry.label: _per_trial(cell, entry, measures, store, *window) for entry in cell.runnable
+            }
             for (baseline, method), name in itertools.product(itertools.combinations(values, 2), scales):
                 paired = values[method][name] - values[baseline][name]
                 ratios[method, baseline, name].add(paired[~np.isnan(paired)], 1)
         for (method, baseline, name), ratio in ratios.items():
             difference, se = ratio.estimate(scales[name])
-            record = {"cell": cell.number, "method": method, "baseline": baseline, "measure": name}
-            records.append(record | {"difference": difference, "difference_se": se})
-    return records
+            rows.append(
+                DifferenceRow(
+                    cell=cell.number,
+                    method=method,
+                    baseline=baseline,
+                    measure=name,
+                    difference=difference,
+                    difference_se=se,
+                )
+            )
+    return rows
 
 
-def _per_trial(cell: Cell, entry: Entry, store: Store, start: int, stop: int) -> dict[str, np.ndarray]:
-    """NaN for a trial without a value."""
-    values = {name: np.full(stop - start, np.nan) for name in ("accuracy", "test_error")}
+def _per_trial(
+    cell: Cell, entry: Entry, measures: list[Measure], store: Store, start: int, stop: int
+) -> dict[str, np.ndarray]:
+    """Each trial's accuracy and measures, before scaling; NaN for a trial without a value."""
+    values = {name: np.full(stop - start, np.nan) for name in ["accuracy", *(m.name for m in measures)]}
     trials, records = store.read(entry.series, start, stop)
     if len(trials):
         values["accuracy"][trials - start] = hits(records, cell.scenario)
-        if "test_error" in (records.dtype.names or ()):
-            values["test_error"][trials - start] = np.where(
-                records["status"] == FAILED, np.nan, records["test_error"]
-            )
+        answered = records["status"] != FAILED
+        for measure in measures:
+            outcomes = Outcomes(records[answered], cell.scenario)
+            values[measure.name][trials[answered] - start] = measure.values(outcomes)
     return values

@@ -9,12 +9,12 @@ import numpy as np
 
 from regsel.engines.choice import make_engine
 from regsel.methods.base import Method, run_method
-from regsel.study.draws import TrialsTruth, draw, numbers_per_trial
-from regsel.study.measures import METRICS
+from regsel.study.generator import Generator
+from regsel.study.metrics import Fitted
 from regsel.study.plan import Plan
-from regsel.study.records import Chunk, record_type
+from regsel.study.records import Chunk
 from regsel.study.scenario import Scenario
-from regsel.study.scoring import failed_records, make_records
+from regsel.study.scoring import Scorer
 
 _BATCH_NUMBERS = 2**21
 _BATCH_TRIALS = 2000
@@ -22,6 +22,8 @@ _TIME_BOX = 1.0  # seconds, after which a worker hands back what it has not begu
 
 
 class TrialRange(NamedTuple):
+    """Trials `start` to `stop` − 1 of a cell, under the methods of these series."""
+
     cell: int
     series: tuple[str, ...]
     start: int
@@ -40,6 +42,8 @@ class Done(NamedTuple):
 
 @dataclass(frozen=True)
 class Runner:
+    """All that a worker needs. Called with a task, it runs it; with None, it warms up."""
+
     plan: Plan
     methods: dict[str, Method]  # by series
 
@@ -50,7 +54,7 @@ class Runner:
         began = time.perf_counter()
         scenario = self.plan.cells[task.cell].scenario
         numbers = (
-            scenario.n * (scenario.m + 1) if self._needs_rows(task.series) else numbers_per_trial(scenario)
+            scenario.n * (scenario.m + 1) if self._needs_rows(task.series) else scenario.numbers_per_trial
         )
         size = max(1, min(_BATCH_TRIALS, _BATCH_NUMBERS // numbers))
         if not self.is_quick(task):
@@ -67,11 +71,11 @@ class Runner:
     def is_quick(self, task: TrialRange) -> bool:
         """Whether its trials are sure to take well under a millisecond each."""
         scenario = self.plan.cells[task.cell].scenario
-        small = not self._needs_rows(task.series) and numbers_per_trial(scenario) <= 10_000
+        small = not self._needs_rows(task.series) and scenario.numbers_per_trial <= 10_000
         return small and all(self.methods[series].models_tried(scenario.m) <= 2**16 for series in task.series)
 
     def failure(self, task: TrialRange, reason: str) -> Chunk:
-        records = failed_records(1, self._layout(self.plan.cells[task.cell].scenario))
+        records = Scorer(self.plan.cells[task.cell].scenario, self.plan.metrics).failed()
         return Chunk(task.series[0], task.start, records, self.plan.engine, failure=(task.start, reason))
 
     def warm_up(self) -> None:
@@ -79,27 +83,24 @@ class Runner:
         kinds = {
             type(method): series for series, method in self.methods.items() if not method.traits.users_code
         }
-        self._run(Scenario(2, 4, 40, sigma=1.0, pattern="ones"), tuple(kinds.values()), 0, 1)
+        self._run(Scenario(k=2, m=4, n=40, sigma=1.0, pattern="ones"), tuple(kinds.values()), 0, 1)
 
-    def _run(self, scenario: Scenario, all_series: tuple[str, ...], start: int, stop: int) -> list[Chunk]:
-        batch = draw(scenario, self.plan.seed, start, stop)
-        layout, truth, chunks = self._layout(scenario), TrialsTruth(scenario, len(batch)), []
+    def _run(self, scenario: Generator, all_series: tuple[str, ...], start: int, stop: int) -> list[Chunk]:
+        batch, truth = scenario.draw(self.plan.seed, start, stop)
+        scorer, chunks = Scorer(scenario, self.plan.metrics), []
         _ = batch.data if self._needs_rows(all_series) else batch.triangle  # drawing is no method's time
         for series in all_series:
             engine = make_engine(self.plan.engine, batch, self.plan.effort(scenario))
             began = time.perf_counter()
-            selection = run_method(self.methods[series], engine, truth)
+            fits = run_method(self.methods[series], engine, truth)
             seconds = time.perf_counter() - began
-            records = make_records(selection, batch, scenario, layout)
-            failure = min(((start + i, text) for i, text in selection.failures.items()), default=None)
+            records = scorer.records(Fitted(batch, truth, fits))
+            failure = min(((start + i, text) for i, text in fits.failures.items()), default=None)
             chunks.append(Chunk(series, start, records, self.plan.engine, seconds, engine.fits, failure))
         return chunks
 
     def _needs_rows(self, all_series: tuple[str, ...]) -> bool:
         return self.plan.engine != "fast" or any(self.methods[name].traits.needs_rows for name in all_series)
-
-    def _layout(self, scenario: Scenario) -> np.dtype:
-        return record_type(scenario, [METRICS[name] for name in self.plan.metrics])
 
 
 def _joined(chunks: tuple[Chunk, ...]) -> Chunk:

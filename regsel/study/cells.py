@@ -1,0 +1,92 @@
+"""A case of a config to the generators of its cells."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from regsel.core.errors import InputError, did_you_mean, speaking_to
+from regsel.plugins.registry import Registry
+from regsel.study.config import DesignOptions
+from regsel.study.generator import Generator
+from regsel.study.matrix import Matrix
+from regsel.study.scenario import MAX_M, Scenario
+from regsel.study.stream import digest
+
+GENERATORS: Registry[type[Generator]] = Registry("generator", {Scenario.name: Scenario})
+DEFAULT_SIGMA = 0.5
+DEFAULT_PATTERN = "paper"
+
+
+def scenarios(case: dict[str, Any], design: Matrix | None) -> Iterator[Scenario]:
+    """One for each combination of the values on the case's axes."""
+    axes = {axis: case[axis] for axis in Scenario.axes() if axis in case}
+    if design:
+        for axis, size in zip("nm", design.values.shape, strict=True):
+            if axes.setdefault(axis, [size]) != [size]:
+                raise InputError(
+                    f"{axis} is {axes[axis]}, but the design {design.label} has {size}. Remove {axis}."
+                )
+        if axes.keys() & {"rho", "correlation"}:
+            raise InputError("design fixes the regressors' correlation. Remove rho and correlation.")
+    if "correlation" in axes:
+        axes["correlation"] = [
+            kind if isinstance(kind, str) else Matrix(np.array(kind), f"matrix-{digest(kind)[:6]}")
+            for kind in axes["correlation"]
+        ]
+    for key in ["m", "n"] if "beta" in case else ["m", "n", "k"]:
+        if key not in axes:
+            meaning = Scenario.declared()[key].meaning
+            raise InputError(f"the key {key!r} is missing. Add the number of {meaning}.")
+    axes = {axis: axes[axis] for axis in Scenario.axes() if axis in axes}
+    for values in itertools.product(*axes.values()):
+        settings = dict(zip(axes, values, strict=True))
+        if "snr" not in settings:
+            settings.setdefault("sigma", DEFAULT_SIGMA)
+        if "beta" in case:
+            settings["k"], settings["beta"] = _leading(case["beta"], settings.get("k"), settings["m"], design)
+        else:
+            settings.setdefault("pattern", DEFAULT_PATTERN)
+        scenario = Scenario(**settings, design=design)
+        scenario.check()
+        yield scenario
+
+
+def _leading(beta: Any, k: int | None, m: int, design: Matrix | None) -> tuple[int, tuple[float, ...]]:
+    """k, and the coefficients that `beta` gives."""
+    if isinstance(beta, dict):
+        names = design.names if design else [f"x{j + 1}" for j in range(m)]
+        for name in beta.keys() - set(names):
+            raise InputError(f"beta names {name!r}, which is not a regressor. {did_you_mean(name, names)}")
+        used = [beta.get(name, 0.0) for name in names]
+        if k not in (None, np.count_nonzero(used)):
+            raise InputError(f"k is {k}, but beta names {np.count_nonzero(used)} true regressors. Remove k.")
+    else:
+        used = beta[:k]
+        if k is not None and len(beta) < k:
+            raise InputError(f"k is {k}, but beta has only {len(beta)} values. Add some, or lower k.")
+        if not all(used) and any(beta[len(used) :]):
+            raise InputError(f"k is {k}, which would cut beta off after a zero. Remove k to use all of beta.")
+        if len(used) > m:
+            raise InputError(f"beta gives {len(used)} coefficients, but m is {m}. Raise m, or shorten beta.")
+    return int(np.count_nonzero(used)), tuple(np.trim_zeros(used, "b"))
+
+
+def read_design(path: Path, reading: DesignOptions) -> tuple[Matrix, list[str]]:
+    """X, and the columns that were left out unasked."""
+    from regsel.data.table import read_table
+    from regsel.design.design import make_design
+
+    options = dict(reading)
+    with speaking_to("config"):
+        table = read_table(
+            path, **{key: options.pop(key) for key in ("na", "decimal", "header", "encoding", "sheet")}
+        )
+        design = make_design(table, split_factors=True, **options)
+    if not 1 <= design.X.shape[1] <= MAX_M:
+        raise InputError(f"the design {path} has {design.X.shape[1]} usable columns. It needs 1 to {MAX_M}.")
+    return Matrix(np.ascontiguousarray(design.X), path.name, tuple(design.column_names)), list(
+        design.left_out
+    )

@@ -1,0 +1,86 @@
+"""The rows of a study's three tables. Each reads by attribute or by key, and NaN is a value that it lacks."""
+
+from regsel.core.record import Record
+
+
+class SummaryRow(Record):
+    """One method in one cell, on one number of cores.
+
+    It also has the cell's settings, such as `m` and `n`, and `NAME` and `NAME_se` for each measure, such as
+    `tpr` or `test_error`. docs/studies.md defines them.
+
+    Attributes:
+        cell: The cell's number, from 0.
+        case: The label of the config's case.
+        method: The method's label.
+        cores: The worker processes.
+        N: The trials stored, failed ones included.
+        accuracy: The percent of them that selected exactly the true set.
+        accuracy_se: Its Monte Carlo standard error.
+        accuracy_low, accuracy_high: Its 95% interval, by Wilson's rule.
+        seconds: The time in the method, over all N trials.
+        failed: The trials in which the method raised or crashed.
+        unproven: The trials in which its search ran out of budget.
+        engine: The engines that computed the trials, joined by "+".
+        fits: The OLS fits in a trial, on the statsmodels engine.
+        note: Why the method did not run, or stopped short.
+    """
+
+    cell: int
+    case: str
+    method: str
+    cores: int
+    N: int
+    accuracy: float
+    accuracy_se: float
+    accuracy_low: float
+    accuracy_high: float
+    seconds: float
+    failed: int
+    unproven: int
+    engine: str
+    fits: float
+    note: str
+
+
+class FrequencyRow(Record):
+    """One term under one method in one cell, over the trials that did not fail.
+
+    Attributes:
+        cell, method: As in the summary.
+        term: The regressor's name.
+        beta: Its true coefficient.
+        true: 1 if it is in the true set, else 0.
+        frequency, frequency_se: The percent of trials that selected it, and the standard error of that.
+        bias, bias_se, rmse, rmse_se: Of its slope, if the config lists `bias` or `rmse`.
+    """
+
+    cell: int
+    method: str
+    term: str
+    beta: float
+    true: float
+    frequency: float
+    frequency_se: float
+    bias: float | None = None
+    bias_se: float | None = None
+    rmse: float | None = None
+    rmse_se: float | None = None
+
+
+class DifferenceRow(Record):
+    """Two methods in one cell, compared trial by trial.
+
+    Attributes:
+        cell: The cell's number.
+        method, baseline: The two labels; the baseline comes earlier in the config.
+        measure: What is compared, such as `accuracy`.
+        difference, difference_se: The method's mean less the baseline's, and the standard error of that.
+    """
+
+    cell: int
+    method: str
+    baseline: str
+    measure: str
+    difference: float
+    difference_se: float

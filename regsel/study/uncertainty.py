@@ -1,0 +1,56 @@
+"""Averages over trials, and their Monte Carlo errors."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regsel.core.arrays import Floats
+
+
+class Estimate(NamedTuple):
+    value: float
+    se: float
+
+
+class Ratio:
+    """Σa / Σb and its delta-method standard error, with the trial as the unit, in constant memory."""
+
+    def __init__(self) -> None:
+        self._trials = 0
+        self._a = self._b = self._aa = self._ab = self._bb = 0.0
+
+    def add(self, a: np.ndarray, b: Any) -> None:
+        """Count in more trials. `b` has a value for each, or is one number."""
+        a = a.astype(float)
+        total = float(a.sum())
+        self._trials += len(a)
+        self._a += total
+        self._aa += float((a * a).sum())
+        if np.ndim(b):
+            b = b.astype(float)
+            sums = float(b.sum()), float((a * b).sum()), float((b * b).sum())
+        else:
+            sums = b * len(a), b * total, b * b * len(a)
+        self._b, self._ab, self._bb = self._b + sums[0], self._ab + sums[1], self._bb + sums[2]
+
+    def estimate(self, scale: float = 1, root: bool = False) -> Estimate:
+        """The ratio, or with `root` its square root, times `scale`."""
+        if not self._b:
+            return Estimate(np.nan, np.nan)
+        ratio = self._a / self._b
+        spread = max(self._aa - 2 * ratio * self._ab + ratio**2 * self._bb, 0) ** 0.5 / self._b
+        se = spread * (self._trials / (self._trials - 1)) ** 0.5 if self._trials > 1 else np.nan
+        if root and ratio:
+            return Estimate(scale * ratio**0.5, scale * se / (2 * ratio**0.5))
+        return Estimate(scale * self._a / self._b, scale * se)
+
+
+def mean_error(mean: Floats, mean_square: Floats, trials: int) -> Floats:
+    """The standard error of a mean over trials, whose variance is estimated with N − 1. NaN for one trial."""
+    return np.sqrt(abs(mean_square - mean**2) / (trials - 1 if trials > 1 else np.nan))
+
+
+def percent(count: Any, trials: int) -> tuple[Floats, Floats]:
+    """A share in percent, and its standard error."""
+    share = count / trials
+    return 100 * count / trials, 100 * mean_error(share, share, trials)
