@@ -90,6 +90,8 @@ def command(
 
 def _tell_failures(results: "Results", out: Path, plugins: list[Path]) -> None:
     first = {failure.method: failure for failure in reversed(results.failures)}
+    if first:
+        remark("Some trials failed. The next run in this folder will retry them, on the same data.")
     for cell, method, trial, traceback in reversed(first.values()):
         words = ["regsel", "replay", out, "--cell", cell, "--trial", trial, "--method", method]
         words += [word for plugin in plugins for word in ("--plugin", plugin)]
@@ -97,5 +99,3 @@ def _tell_failures(results: "Results", out: Path, plugins: list[Path]) -> None:
             f"{method} failed in some trials, first in trial {trial} of cell {cell}:\n{traceback.rstrip()}"
         )
         remark(f"To see it again, run:\n  {shlex.join(map(str, words))}")
-    if first:
-        remark("The next run in this folder will retry the failed trials, on the same data.")
