@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel.core.arrays import Floats
+from regsel.core.triangle import centred, column_means
 
 _RIDGES = np.logspace(-4, 4, 17)
 _REWEIGHTINGS = 2
@@ -27,16 +28,15 @@ def fit_robust(X: Floats, Y: Floats, weights: Floats) -> Shrunk:
 
 def fit_shrunk(X: Floats, Y: Floats, weights: Floats) -> Shrunk:
     """Each response has one precision for all its weights: the most evident of a grid."""
-    n, shares = len(X), weights / weights.sum()
-    roots = np.sqrt(n * shares)[:, None]
-    centred = (Y - shares @ Y) * roots
-    left, singular, right = np.linalg.svd((X - shares @ X) * roots, full_matrices=False)
-    projected = left.T @ centred
-    kept = singular**2 / (singular**2 + _RIDGES[:, None])
-    unexplained = np.maximum((centred**2).sum(axis=0) - kept @ projected**2, 1e-20)
+    n, weights = len(X), weights / weights.mean()
+    responses = centred(Y, weights)
+    left, singular, right = np.linalg.svd(centred(X, weights), full_matrices=False)
+    projected = left.T @ responses
+    kept = singular**2 / (singular**2 + _RIDGES[:, None])  # (ridges, directions): what shrinking leaves
+    unexplained = np.maximum((responses**2).sum(axis=0) - kept @ projected**2, 1e-20)
     evidence = np.log1p(-kept).sum(axis=1)[:, None] - (n - 1) * np.log(unexplained)
     best = evidence.argmax(axis=0)
     slopes = right.T @ (projected * (singular / (singular**2 + _RIDGES[best, None])).T)
-    leverage = left**2 @ kept[best].T + shares[:, None]
-    errors = (centred - left @ (projected * kept[best].T)) / (1 - leverage) / roots
-    return Shrunk(shares @ Y - shares @ X @ slopes, slopes, errors)
+    leverage = left**2 @ kept[best].T + weights[:, None] / n
+    errors = (responses - left @ (projected * kept[best].T)) / (1 - leverage) / np.sqrt(weights)[:, None]
+    return Shrunk(column_means(Y, weights) - column_means(X, weights) @ slopes, slopes, errors)
