@@ -92,7 +92,8 @@ def test_the_forecast_follows_a_zone_s_clock(start, twos):
     assert sum(" 02:00" in time for time in result.time) == twos and len(result.forecast) == 23 + twos
 
 
-def test_the_backtest_sees_only_the_past():
+def test_the_backtest_sees_only_the_past(monkeypatch):
+    monkeypatch.setattr("regsel.strijov.backtest._WORTH_WORKERS", 0)
     periods = waves(6, 60)[0].reshape(60, 24)
     errors = [
         regsel.forecast(periods[:end].ravel(), 24, window=40, backtest=0).forecast - periods[end]

@@ -72,7 +72,8 @@ def test_one_model_stays_one(noise):
     assert splits <= 2
 
 
-def test_the_result_is_the_same_on_any_cores():
+def test_the_result_is_the_same_on_any_cores(monkeypatch):
+    monkeypatch.setattr("regsel.strijov.mixture.order._WORTH_THREADS", 0)
     X, y, _ = two_models(3)
     one, two = (regsel.multilevel(X, y, cores=cores) for cores in (1, 2))
     assert one.labels == two.labels and repr(one.tests) == repr(two.tests)

@@ -73,8 +73,8 @@ def test_a_script_needs_no_main_guard_where_workers_are_spawned(tmp_path, monkey
     monkeypatch.setenv("REGSEL_START_METHOD", "spawn")
     (tmp_path / "script.py").write_text(
         "import numpy as np, regsel\n"
-        "values = np.random.default_rng(0).standard_normal(20 * 48)\n"
-        "print(regsel.forecast(values, 48, models=1, backtest=6, refit_every=1).backtest.periods)\n"
+        "values = np.random.default_rng(0).standard_normal(20 * 96)\n"
+        "print(regsel.forecast(values, 96, models=1, backtest=6, refit_every=1).backtest.periods)\n"
     )
     done = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True)
     assert done.stdout == "6\n", done.stderr

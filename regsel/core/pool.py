@@ -46,6 +46,11 @@ def available_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
     return cores
 
 
+def default_workers() -> int:
+    """All cores where workers are forked. Else one, since spawning would run the user's script again."""
+    return available_cores() if _start_method() == "fork" else 1
+
+
 def map_tasks(
     function: Callable[[Task], Value],
     tasks: Sequence[Task],
@@ -100,7 +105,7 @@ class Pool(Generic[Task, Value]):
 
         self.size = size
         self._function, self._users_code = function, users_code
-        self._context = multiprocess.get_context(os.environ.get("REGSEL_START_METHOD") or _start_method())
+        self._context = multiprocess.get_context(_start_method())
         self._workers: list[_Worker] = []
         self._tasks: dict[_Worker, Task] = {}  # of the busy ones
 
@@ -198,6 +203,8 @@ def _wait(handles: Sequence[object], timeout: float | None) -> list[object]:
 
 def _start_method() -> str:
     """Forking saves half a second, but GNU OpenMP does not survive it."""
+    if chosen := os.environ.get("REGSEL_START_METHOD"):
+        return chosen
     with suppress(KeyError, ValueError):  # numba is not loaded, or has started no threads
         if sys.modules["numba"].threading_layer() == "omp":
             return "spawn"

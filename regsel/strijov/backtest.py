@@ -1,6 +1,5 @@
 """A forecaster fitted at any point of a series, and its errors on the last periods."""
 
-import os
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,13 +7,13 @@ import numpy as np
 
 from regsel.core.arrays import Floats
 from regsel.core.errors import InputError, option
-from regsel.core.pool import _start_method, available_cores, map_tasks
+from regsel.core.pool import default_workers, map_tasks
 from regsel.strijov.forecast_result import Backtest
 from regsel.strijov.periodic.forecaster import LEAST_PAIRS, Forecaster, fit_forecaster
 from regsel.strijov.periodic.gaps import usable_pairs
 from regsel.strijov.series.reading import Series
 
-_WORTH_WORKERS = 200  # fits of one phase; fewer are over before workers would gain anything
+_WORTH_WORKERS = 500  # fits of one phase, at about a millisecond each; fewer do not repay starting workers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +58,7 @@ def run_backtest(
     ]
     workers = 1
     if len(stretches) * phases > _WORTH_WORKERS:
-        workers = cores or _default_workers()
+        workers = cores or default_workers()
     ours, low, high = np.concatenate(map_tasks(partial(_replay, rolling), stretches, workers), axis=1)
     actual = periods[-count:]
     forecasts = [ours, _lagged(periods, 1)[-count:], _lagged(periods, cycle)[-count:]]
@@ -78,12 +77,6 @@ def run_backtest(
         periods=count,
         cycle=cycle,
     )
-
-
-def _default_workers() -> int:
-    """All cores where workers are forked. A spawned one would run the user's script again."""
-    forks = (os.environ.get("REGSEL_START_METHOD") or _start_method()) == "fork"
-    return available_cores() if forks else 1
 
 
 def _lagged(periods: Floats, lag: int) -> Floats:
