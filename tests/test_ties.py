@@ -5,9 +5,12 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy import stats
 from test_methods import ENGINES, STEPPING, SUBSETS, batch, chosen
 
+import regsel
 from regsel.core.batch import DataBatch
+from regsel.core.errors import InputError
 from regsel.core.terms import Terms
 
 
@@ -63,3 +66,29 @@ def test_a_twin_in_other_units_never_displaces_the_first(name, options, engine):
     for first, second in itertools.permutations(twins, 2):
         data = np.stack([first, b, second, 3 * a + b + sigma * error], axis=-1)
         assert chosen(name, options, batch(data), engine) == [{0, 1}] * 20
+
+
+LONG = {"k": 10, "m": 15, "n": 10**7, "N": 2000, "cores": 1}
+
+
+def test_a_studys_accuracy_does_not_depend_on_the_scale_of_the_noise():
+    thresholds = {"MR2": 1, "AIC": 2, "step": 2}  # a useless term enters if its χ² exceeds this
+    results = regsel.run({**LONG, "sigma": [0.5, 0.0001], "methods": list(thresholds)})
+    assert len(results.records) == 6
+    for record in results.records:
+        expected = 100 * stats.chi2.cdf(thresholds[record["method"]], 1) ** 5
+        assert record["accuracy"] == pytest.approx(expected, abs=4)
+
+
+@pytest.mark.parametrize(
+    ("method", "sigma", "message"),
+    [("AIC", 1e-5, "blur AIC's penalty"), ("step", 1e-5, "blur step's"), ("BWE", 1e-9, "could not tell")],
+)
+def test_a_cell_that_rounding_would_decide_is_refused(method, sigma, message):
+    with pytest.raises(InputError, match=message):
+        regsel.run({**LONG, "sigma": sigma, "methods": [method]})
+
+
+def test_f_tests_still_run_where_a_criterion_cannot():
+    (record,) = regsel.run({**LONG, "sigma": 1e-7, "methods": ["BWE"]}).records
+    assert record["accuracy"] == pytest.approx(100 * 0.95**5, abs=4)

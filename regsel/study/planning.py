@@ -18,6 +18,7 @@ from regsel.study.config import Config, DesignOptions, parse_config
 from regsel.study.generator import Generator
 from regsel.study.plan import Cell, Entry, Plan
 from regsel.study.reference import read_reference
+from regsel.study.resolution import check_resolution
 from regsel.study.scenario import Scenario
 from regsel.study.stream import digest, stream_identity
 
@@ -82,6 +83,9 @@ def make_plan(raw: Mapping[str, Any], home: Path, title: str) -> tuple[Plan, dic
 
 def _entry(label: str, method: Method, key: str, scenario: Generator, config: Config) -> Entry:
     obstacle = method.obstacle(scenario.n, scenario.terms)
+    snr = scenario.settings().get("snr")
+    if isinstance(snr, float | int) and not obstacle:
+        check_resolution(label, method.traits, scenario.n, snr)
     on_rows = scenario.needs_rows or config.engine != "fast" or method.traits.needs_rows
     if on_rows and scenario.n * scenario.m > MAX_NUMBERS:
         raise InputError(
