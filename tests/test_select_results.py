@@ -219,3 +219,10 @@ def test_reading_options_are_keywords(tmp_path):
 def test_messages_name_keywords_to_python(options):
     with pytest.raises(regsel.InputError, match=f"^{next(iter(options))}"):
         regsel.select(houses(), "price", **options)
+
+
+def test_a_level_that_the_held_out_rows_lack_is_named():
+    frame = houses()
+    frame.loc[0, "town"] = "solo"
+    with pytest.raises(regsel.InputError, match="'town=solo', which the held-out rows cannot estimate"):
+        assert regsel.select(frame, "price", "BIC", keep="town", holdout=0.5).coefficients

@@ -6,6 +6,7 @@ import numpy as np
 
 from regsel.core.arrays import Floats, Mask
 from regsel.core.batch import Batch
+from regsel.core.terms import Terms
 
 
 class LeastSquares(NamedTuple):
@@ -20,9 +21,14 @@ class LeastSquares(NamedTuple):
 
 
 def refit(batch: Batch, selected: Mask) -> LeastSquares:
-    """Fit each problem's selected terms, (problems, m)."""
+    """Fit each problem's selected terms, (problems, m). A column that earlier ones span is left out."""
     from regsel.engines.fast import FastModels
 
+    terms = batch.terms
+    if terms.grouped:  # a term would enter whole or not at all, so each column becomes a term
+        by_column = batch.with_terms(Terms.plain(terms.n_columns, terms.intercept))
+        by_column.triangle = batch.triangle  # made once, for both
+        batch, selected = by_column, terms.columns(selected)
     models = FastModels(batch, selected)
     slopes, variances = models.coefficients()
     return LeastSquares(slopes, models.rss, variances)

@@ -248,9 +248,9 @@ class SelectedModel:
             if estimates.oversized[0]:
                 excess = f"{columns.sum()} columns, too many for {estimates.kept[0]} {rows}"
                 raise InputError(f"{self.label} selects {excess}. {advice}.")
-            redundant = self.design.terms.holding(columns & ~estimates.least_squares.estimable[0])
+            redundant = columns & ~estimates.least_squares.estimable[0]
             if redundant.any():
-                name = self.design.term_names[redundant.argmax()]
+                name = self.design.column_names[redundant.argmax()]
                 raise InputError(
                     f"{self.label} selects {name!r}, which the {rows} cannot estimate. {advice}."
                 )
