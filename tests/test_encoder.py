@@ -48,6 +48,19 @@ def test_levels_stay_text_in_a_new_file(tmp_path):
     assert encoder.encode(tmp_path / "new.csv").tolist() == [[0, 0, 0], [0, 1, 0], [1, 0, 0]]
 
 
+def test_numbered_categories_match_numbers_however_written():
+    encoder = make_design({"g": pd.Categorical([1, 2] * 6)}, Y).encoder
+    assert (
+        encoder.encode({"g": ["2.0", "1"]}).tolist() == encoder.encode({"g": [2, 1]}).tolist() == [[1], [0]]
+    )
+
+
+def test_weights_do_not_displace_the_column_that_they_are_named_after():
+    frame = pd.read_csv(FAULTS / "wls.csv")
+    slopes = regsel.select(frame, "y", weights=1 / frame.x**2).coefficients
+    assert (slopes["x"], slopes["z"]) == pytest.approx((2.920259, 1.055970), abs=1e-6)
+
+
 def test_the_encoding_holds_but_not_the_headers_line(tmp_path):
     (tmp_path / "old.csv").write_text("1,2\nGröße,y\n1,2\n2,5\n4,4\n", "cp1252")
     (tmp_path / "new.csv").write_text("Größe\n7\n8\n", "cp1252")
@@ -106,6 +119,8 @@ def test_numbers_stored_as_text_are_never_taken_silently():
     assert design.column_names == ["g=1", "g=2"] and "stored as text" in design.remarks[0]
     with pytest.raises(InputError, match=r"'a' .* stored as text.*Convert it"):
         make_design(pd.DataFrame({"a": A.astype(str)}), Y)
+    with pytest.raises(InputError, match=r"'y' .* stored as text"):
+        make_design({"a": A}, pd.Series(Y.astype(str)))
 
 
 def test_a_named_index_in_parquet_is_a_column(tmp_path):

@@ -34,7 +34,11 @@ def cholesky_triangle(data: Floats, weights: Floats | None, intercept: bool) -> 
     n, width = data.shape[-2:]
     if n <= width:
         return None
-    gram = reduce(np.add, (part.mT @ part for part in _centred_parts(data, weights, intercept)))
+    if n <= _slice_height(width):
+        rows = centred(data, weights, intercept)
+        gram = rows.mT @ rows
+    else:
+        gram = reduce(np.add, (part.mT @ part for part in _centred_parts(data, weights, intercept)))
     if width <= _WIDEST_FOR_KERNEL:
         return gram if _kernels().cholesky(gram.reshape(-1, width, width)) else None
     try:
@@ -69,14 +73,16 @@ def _centred_parts(data: Floats, weights: Floats | None, intercept: bool) -> Ite
 
     As in an analysis of variance, each slice is centred on its own means, and a last part holds their spread.
     """
-    if data.shape[-2] <= _slice_height(data):
+    if data.shape[-2] <= _slice_height(data.shape[-1]):
         yield _centre(data, weights, intercept)[0]
         return
     mass = np.ones(data.shape[:-1]) if weights is None else weights
     first = data[..., :1, :] if intercept else 0.0  # so that the means lose no digits to a large offset
     means, totals = [], []
     for rows in _slices(data):
-        part, mean = _centre(data[..., rows, :] - first, mass[..., rows], intercept)
+        part, mean = _centre(
+            data[..., rows, :] - first, None if weights is None else weights[..., rows], intercept
+        )
         means.append(mean.reshape(*data.shape[:-2], -1))
         totals.append(mass[..., rows].sum(axis=-1))
         yield part
@@ -87,18 +93,16 @@ def _centre(data: Floats, weights: Floats | None, intercept: bool) -> tuple[Floa
     """The centred rows, and a row of means for each table."""
     n, width = data.shape[-2:]
     rows = data.astype(float, order="C")
-    stack = rows.reshape(-1, n, width)
-    mass = np.empty((len(stack), n))
-    mass[:] = 1.0 if weights is None else weights.reshape(-1, n)
-    return rows, _kernels().centre(stack, mass, intercept)
+    mass = None if weights is None else np.array(weights, float, order="C").reshape(-1, n)
+    return rows, _kernels().centre(rows.reshape(-1, n, width), mass, intercept)
 
 
-def _slice_height(data: Floats) -> int:
-    return max(_SLICE_NUMBERS // data.shape[-1], 8 * data.shape[-1])
+def _slice_height(width: int) -> int:
+    return max(_SLICE_NUMBERS // width, 8 * width)
 
 
 def _slices(data: Floats) -> list[slice]:
-    height = _slice_height(data)
+    height = _slice_height(data.shape[-1])
     return [slice(start, start + height) for start in range(0, data.shape[-2], height)]
 
 

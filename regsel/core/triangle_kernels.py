@@ -8,26 +8,29 @@ from regsel.core.tolerances import LEAST_EIGENVALUE
 
 
 @cached_kernel()
-def centre(stack: Floats, weights: Floats, intercept: bool) -> Floats:
+def centre(stack: Floats, weights: Floats | None, intercept: bool) -> Floats:
     """Centre each table in place, and scale its rows by their weights' roots. Returns the means."""
     count, n, width = stack.shape
     means = np.zeros((count, width))
     for p in range(count):
         # Subtracting a row first makes a constant column exactly zero, and loses no digits to an offset.
-        first, offset, total = np.zeros(width), np.zeros(width), weights[p].sum()
-        if intercept and total > 0:
-            first = stack[p, 0].copy()
+        table, first, offset, total = stack[p], np.zeros(width), np.zeros(width), 0.0
+        if intercept:
+            for j in range(width):
+                first[j] = table[0, j]
             for i in range(n):
-                weight = weights[p, i]
+                weight = 1.0 if weights is None else weights[p, i]
+                total += weight
                 for j in range(width):
-                    offset[j] += weight * (stack[p, i, j] - first[j])
+                    offset[j] += weight * (table[i, j] - first[j])
+        if total > 0:
             for j in range(width):
                 offset[j] /= total
                 means[p, j] = first[j] + offset[j]
         for i in range(n):
-            root = np.sqrt(weights[p, i])
+            root = 1.0 if weights is None else np.sqrt(weights[p, i])
             for j in range(width):
-                stack[p, i, j] = (stack[p, i, j] - first[j] - offset[j]) * root
+                table[i, j] = (table[i, j] - first[j] - offset[j]) * root
     return means
 
 

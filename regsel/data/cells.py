@@ -54,7 +54,8 @@ class CellReader:
     def read(self, cells: Sequence[str]) -> Column:
         """Numbers if every cell is one or is missing, and otherwise text."""
         if self._levels:
-            return np.array([self.text(cell) for cell in cells], object)
+            levels = {cell: self.text(cell) for cell in set(cells)}
+            return np.array([levels[cell] for cell in cells], object)
         joined = "".join(cells)
         if "_" not in joined and (self.decimal == "." or "." not in joined):  # float() would misread these
             with suppress(ValueError):
@@ -87,7 +88,11 @@ class CellReader:
 
     def text(self, cell: str) -> str | None:
         text = clean(cell)
-        return None if text.casefold() in self._na and text not in self._levels else text
+        if text in self._levels:
+            return text
+        if self._levels and (number := to_number(text, self.decimal)) is not None:
+            text = number_text(number) if number_text(number) in self._levels else text  # 2.0 is the level 2
+        return None if text.casefold() in self._na else text
 
     def typed_text(self, cell: str) -> str | None:
         """A frame has its own nulls, so only what the user named is missing besides."""

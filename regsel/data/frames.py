@@ -44,7 +44,9 @@ def read_column(values: Any, name: str, reading: ReadOptions) -> FrameColumn:
     reader = CellReader(reading.na, levels=reading.text_levels.get(name))
     if getattr(values, "shape", ())[1:] == (1,):
         [(_, values)] = _named_values(values)
-    series = _as_series(values)
+    dtype = getattr(values, "dtype", None)
+    is_plain = isinstance(dtype, np.dtype) and dtype.kind in "biuf"  # NumPy's numbers, whose only null is NaN
+    series = None if is_plain else _as_series(values)
     return (
         FrameColumn(_from_array(values, name, reader))
         if series is None

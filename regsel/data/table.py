@@ -21,7 +21,6 @@ from regsel.data.delimited import read_delimited
 from regsel.data.frames import read_frame
 from regsel.data.limits import check_size
 from regsel.data.options import Names, ReadOptions, checked_options
-from regsel.data.options import as_names as as_names
 from regsel.data.raw import RawTable
 
 Source = Any  # a path, a data frame of any library, a dict of columns, an array or a `Table`

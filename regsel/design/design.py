@@ -17,7 +17,7 @@ from regsel.core.triangle import make_triangle
 from regsel.data.cells import Column
 from regsel.data.frames import read_column
 from regsel.data.limits import check_size
-from regsel.data.options import Names as Names
+from regsel.data.options import Names
 from regsel.data.table import Source, Table, read_table
 from regsel.design.choices import match_choices
 from regsel.design.encoder import Encoder
@@ -59,9 +59,9 @@ def make_design(
     Remarks are logged, and kept on the design.
     """
     table = read_table(data, na, decimal=decimal, header=header, encoding=encoding, sheet=sheet)
-    width = len(table.columns)
-    table, response, behind_y = _with_column(table, data, y, "y")
-    table, weighting, behind_weights = _with_column(table, data, weights, "weights")
+    original = table.columns
+    table, response = _with_column(table, data, y, "y")
+    table, weighting = _with_column(table, data, weights, "weights")
     required = {name: measurements(table, name) for name in (response, weighting) if name is not None}
     choices = match_choices(
         table, x, drop, keep, factor, set(required), split_factors or squares or interactions
@@ -94,7 +94,9 @@ def make_design(
     row_weights = None if weighting is None else required[weighting][rows]
     pruned = prune(terms, _matrix(terms, variables, target, intercept), row_weights, intercept, forced)
 
-    left_out = behind_y | behind_weights | candidates.left_out | constant | pruned.left_out
+    left_out = candidates.left_out | constant | pruned.left_out
+    if response in original and not _same(original[response], table.columns[response]):
+        left_out = {response: "y has its name, so it is taken for the source of y", **left_out}
     remarks = [
         *table.remarks,
         *candidates.remarks,
@@ -117,7 +119,7 @@ def make_design(
         weights=row_weights,
         known_triangle=pruned.triangle,
         terms=arrange(pruned.terms, forced, max_size, intercept),
-        encoder=Encoder(pruned.terms, levels, replace(table.reading, text_levels=text_levels), width),
+        encoder=Encoder(pruned.terms, levels, replace(table.reading, text_levels=text_levels), len(original)),
         response=response,
         rows=rows,
         n_read=len(table),
@@ -171,9 +173,8 @@ class Design:
     @property
     def baselines(self) -> dict[str, str]:
         """The level of each factor that has no column. Without an intercept, the first factor has none."""
-        return {
-            name: levels[0] for name, levels in list(self.levels.items())[0 if self.terms.intercept else 1 :]
-        }
+        factors = list(self.levels) if self.terms.intercept else list(self.levels)[1:]
+        return {name: self.levels[name][0] for name in factors}
 
     @cached_property
     def triangle(self) -> Floats:
@@ -222,13 +223,11 @@ def _omissions(left_out: dict[str, str]) -> list[str]:
     )
 
 
-def _with_column(
-    table: Table, data: Source, given: Source, role: str
-) -> tuple[Table, str | None, dict[str, str]]:
-    """The table with the column that is `given` by name or value; its name; and any column it displaces."""
+def _with_column(table: Table, data: Source, given: Source, role: str) -> tuple[Table, str | None]:
+    """The table with the column that is `given` by name or by value, and that column's name."""
     if given is None or isinstance(given, str | int):
-        return table, None if given is None else table.find(str(given)), {}
-    column, left_out = read_column(given, role, table.reading).values, {}
+        return table, None if given is None else table.find(str(given))
+    column, is_typed, _ = read_column(given, role, table.reading)
     if len(column) != len(table):
         raise InputError(
             f"{role} has {len(column):,} values, but there are {len(table):,} rows in {table.name}."
@@ -237,18 +236,17 @@ def _with_column(
         raise InputError(
             f"{role} and the data have different indexes. Align them, or pass {role}.to_numpy()."
         )
-    # A Series such as log(price) takes the place of the column that it is named after.
     name = str(getattr(given, "name", None) or next(iter(getattr(given, "columns", ())), ""))
     if role == "y" and name not in table.columns and not isinstance(data, np.ndarray | list):
         # A response that is left among the candidates would explain itself.
         name = next((own for own, values in table.columns.items() if _same(values, column)), name)
-    if not name:
-        name = role
+    # A response such as log(price) replaces the column that it is named after. Weights such as 1 / x do not.
+    if not name or role != "y":
+        name = name or role
         while name in table.columns and not _same(table.columns[name], column):
             name += "'"
-    elif name in table.columns and not _same(table.columns[name], column):
-        left_out[name] = f"{role} has its name, so it is taken for the source of {role}"
-    return replace(table, columns={**table.columns, name: column}), name, left_out
+    typed_text = table.typed_text | {name} if is_typed else table.typed_text
+    return replace(table, columns={**table.columns, name: column}, typed_text=typed_text), name
 
 
 def _same(a: Column, b: Column) -> bool:
@@ -261,7 +259,7 @@ def _check_names(terms: list[Term], intercept: bool) -> None:
     reserved = [INTERCEPT] if intercept else []
     for names in (
         [term.name for term in terms],
-        [*reserved, *(r.name for term in terms for r in term.columns)],
+        [*reserved, *(column.name for term in terms for column in term.columns)],
     ):
         name, count = Counter(names).most_common(1)[0] if names else ("", 0)
         if count > 1:
