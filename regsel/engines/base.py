@@ -10,7 +10,7 @@ import numpy as np
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.batch import Batch
 from regsel.core.tolerances import residual_error
-from regsel.engines.ranking import last_weakest, only, strength
+from regsel.engines.ranking import last_weakest, least_cost, only, strength
 
 EngineName = Literal["fast", "statsmodels"]
 Progress = Callable[[float, float], None]  # called with the work done and the work in all
@@ -149,6 +149,8 @@ class Engine(ABC):
 
     def weakest(self, models: WorkingModels, costs: Floats) -> Ints:
         """Each model's least significant term, among those with finite `drop_costs`; -1 if there is none."""
+        if not self.batch.terms.grouped:
+            return least_cost(costs, models.rss, self.rounding(models))
         strengths = strength(costs, models.rss[:, None], self.df(models)[:, None], self.batch.terms)
         return last_weakest(strengths, self.rounding(models))
 

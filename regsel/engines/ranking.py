@@ -52,6 +52,22 @@ def last_weakest(values: Floats, rounding: Floats | float = 0.0) -> Ints:
     return np.where(from_end >= 0, values.shape[1] - 1 - from_end, -1)
 
 
+def greatest_gain(gains: Floats, rss: Floats, rounding: Floats) -> Ints:
+    """`first_strongest` for terms of one column, straight from their gains, which spares a root for each."""
+    best = gains.max(axis=1)
+    root = np.sqrt(np.maximum(best, 0)) - (STEP_TOLERANCE + rounding) * np.sqrt(rss)
+    tied = gains >= np.minimum(np.maximum(root, 0) ** 2, best)[:, None]
+    return np.where(best > -np.inf, tied.argmax(axis=1), -1)
+
+
+def least_cost(costs: Floats, rss: Floats, rounding: Floats) -> Ints:
+    """The term whose drop costs the least RSS, the last among ties; -1 if all costs are infinite."""
+    least = costs.min(axis=1)
+    root = np.sqrt(least) + (STEP_TOLERANCE + rounding) * np.sqrt(rss)
+    from_end = (costs <= np.maximum(root**2, least)[:, None])[:, ::-1].argmax(axis=1)
+    return np.where(least < np.inf, costs.shape[1] - 1 - from_end, -1)
+
+
 def only(term: Ints, m: int) -> Mask:
     """Masks that hold one term each, or none for -1."""
     return term[:, None] == np.arange(m)

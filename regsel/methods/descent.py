@@ -7,7 +7,7 @@ import numpy as np
 from regsel.core.arrays import Floats, Ints
 from regsel.core.tolerances import EXACT_FIT, tie_width
 from regsel.engines.base import Engine, Scoring, WorkingModels
-from regsel.engines.ranking import first_strongest, last_weakest, only, root_share
+from regsel.engines.ranking import first_strongest, greatest_gain, last_weakest, least_cost, only
 from regsel.methods.ftest import Walk
 
 
@@ -50,7 +50,7 @@ def _best_drop(engine: Engine, models: WorkingModels, scoring: Scoring) -> Move:
     terms, rss, columns = engine.batch.terms, models.rss[:, None], models.columns[:, None]
     costs = np.where(terms.may_leave(models.active), models.drop_costs(), np.inf)
     rounding = engine.rounding(models)
-    cheapest = last_weakest(np.sqrt(costs / rss), rounding)
+    cheapest = least_cost(costs, models.rss, rounding)
     if not terms.grouped:  # every drop leaves the same size, so the cheapest is the best
         return Move(cheapest, _scores(scoring, rss + costs.min(axis=1, keepdims=True), columns - 1)[:, 0])
     scores = _scores(scoring, rss + costs, columns - terms.widths)
@@ -66,7 +66,7 @@ def _best_addition(engine: Engine, models: WorkingModels, scoring: Scoring, curr
     rounding, floor = engine.rounding(models), EXACT_FIT * engine.batch.tss[:, None]
     if not terms.grouped:  # every addition makes the same size, so the greatest gain is the best
         after = np.maximum(rss - gains.max(axis=1, keepdims=True), floor)
-        term = first_strongest(root_share(gains / rss), rounding)
+        term = greatest_gain(gains, models.rss, rounding)
         return Move(term, _scores(scoring, after, columns + 1)[:, 0])
     scores = _scores(scoring, np.maximum(rss - gains, floor), columns + terms.widths)
     relative = scores / np.where(np.isfinite(current), current, 1)[:, None]

@@ -10,7 +10,7 @@ from regsel.core.batch import Batch
 from regsel.core.fit import Step
 from regsel.core.tolerances import STEP_TOLERANCE
 from regsel.engines.base import Engine, WorkingModels
-from regsel.engines.ranking import first_strongest, root_share, strength
+from regsel.engines.ranking import first_strongest, greatest_gain, root_share, strength
 from regsel.methods.base import AnyCase
 
 Variance = Annotated[Literal["unbiased", "ml", "rss"], AnyCase]
@@ -73,7 +73,10 @@ def strongest_significant(alpha: float, engine: Engine, models: WorkingModels) -
     """The most significant term that may enter each model, if it is significant; else -1."""
     terms = engine.batch.terms
     gains = np.where(terms.may_enter(models.active), models.add_gains(), -np.inf)
-    term = first_strongest(entry_strength(engine, models, gains), engine.rounding(models))
+    if terms.grouped:
+        term = first_strongest(entry_strength(engine, models, gains), engine.rounding(models))
+    else:
+        term = greatest_gain(gains, models.rss, engine.rounding(models))
     gain, width = gains[np.arange(len(term)), term], terms.widths[term]
     columns = np.where(term >= 0, models.columns + width, 0)
     variance = noise_variance("unbiased", engine.batch, models.rss - np.maximum(gain, 0), columns)
