@@ -11,7 +11,6 @@ import os
 import tempfile
 import time
 from collections.abc import Iterable
-from functools import cached_property
 from pathlib import Path
 
 from regsel.core.errors import InputError
@@ -78,7 +77,7 @@ class OwnFiles:
         for name in names:
             standing = self._standing(name)
             if standing == _INHERITED:
-                self.move([name], self._inherited_aside)
+                self.move([name], self._inherited_aside())
             elif standing:
                 (self.folder / name).unlink(missing_ok=True)
 
@@ -107,11 +106,11 @@ class OwnFiles:
         aside.chmod(self.folder.stat().st_mode)
         return OwnFiles(aside)
 
-    @cached_property
     def _inherited_aside(self) -> "OwnFiles":
-        aside = self.new_aside()
-        log.info(f"Files from an earlier regsel may have been edited, so they are kept in {aside.folder}.")
-        return aside
+        aside = self.folder / "previous" / "0.1.0"
+        if not aside.exists():
+            log.info(f"Files that regsel 0.1.0 wrote may have been edited, so they are kept in {aside}.")
+        return OwnFiles(aside)
 
     def _standing(self, name: str) -> str | None:
         path = self.folder / name
