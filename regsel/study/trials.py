@@ -42,7 +42,7 @@ class Done(NamedTuple):
 
 @dataclass(frozen=True)
 class Runner:
-    """All that a worker needs. Called with a task, it runs it; with None, it warms up."""
+    """All that a worker needs. Called with a range of trials, it runs them."""
 
     plan: Plan
     methods: dict[str, Method]  # by series
