@@ -177,7 +177,9 @@ def test_a_figure_takes_dollar_signs_as_text_and_ignores_the_users_style(tmp_pat
 
 
 def test_a_design_on_another_windows_drive_keeps_its_whole_path(tmp_path, monkeypatch):
-    def across_drives(path, start):
+    def across_drives(path, start=os.curdir, relpath=os.path.relpath):
+        if not str(path).endswith("x.csv"):
+            return relpath(path, start)
         raise ValueError("path is on mount 'D:', start on mount 'C:'")
 
     (tmp_path / "x.csv").write_text("a,b\n" + "".join(f"{i % 3},{i % 7}\n" for i in range(20)))
