@@ -76,7 +76,7 @@ def _centred_parts(data: Floats, weights: Floats | None, intercept: bool) -> Ite
     if data.shape[-2] <= _slice_height(data.shape[-1]):
         yield _centre(data, weights, intercept)[0]
         return
-    mass = np.ones(data.shape[:-1]) if weights is None else weights
+    mass = np.broadcast_to(1.0 if weights is None else weights, data.shape[:-1])
     first = data[..., :1, :] if intercept else 0.0  # so that the means lose no digits to a large offset
     means, totals = [], []
     for rows in _slices(data):

@@ -92,19 +92,19 @@ def make_design(
     terms, forced = choices.apply(make_terms(variables, split_factors, squares, interactions, intercept))
     _check_names(terms, intercept)
     row_weights = None if weighting is None else required[weighting][rows]
-    pruned = prune(terms, _matrix(terms, variables, target, intercept), row_weights, intercept, forced)
-
-    left_out = candidates.left_out | constant | pruned.left_out
+    matrix = _matrix(terms, variables, target, intercept)
+    levels = {variable.name: variable.levels for variable in variables if variable.levels}
+    text_levels = {name: levels[name] for name in levels if table.columns[name].dtype == object}
+    left_out = candidates.left_out | constant
     if response in original and not _same(original[response], table.columns[response]):
         left_out = {response: "y has its name, so it is taken for the source of y", **left_out}
-    remarks = [
-        *table.remarks,
-        *candidates.remarks,
-        *on_gaps,
-        *on_weights,
-        *_omissions(left_out),
-        *pruned.remarks,
-    ]
+    remarks = [*table.remarks, *candidates.remarks, *on_gaps, *on_weights]
+    width, n_read, table = len(original), len(table), replace(table, columns={})
+    del original, required, candidates, variables  # so that a large table's memory is free from here on
+
+    pruned = prune(terms, matrix, row_weights, intercept, forced)
+    left_out |= pruned.left_out
+    remarks += [*_omissions(left_out), *pruned.remarks]
     for remark in remarks:
         logging.getLogger("regsel").warning(remark)
     if not pruned.terms:
@@ -112,17 +112,15 @@ def make_design(
             f"No column of {table.name} is left as a candidate. "
             f"Check {option('x')}, {option('drop')} and the file's separator."
         )
-    levels = {variable.name: variable.levels for variable in variables if variable.levels}
-    text_levels = {name: levels[name] for name in levels if table.columns[name].dtype == object}
     return Design(
         data=pruned.data,
         weights=row_weights,
         known_triangle=pruned.triangle,
         terms=arrange(pruned.terms, forced, max_size, intercept),
-        encoder=Encoder(pruned.terms, levels, replace(table.reading, text_levels=text_levels), len(original)),
+        encoder=Encoder(pruned.terms, levels, replace(table.reading, text_levels=text_levels), width),
         response=response,
         rows=rows,
-        n_read=len(table),
+        n_read=n_read,
         lines=table.lines,
         left_out=left_out,
         remarks=remarks,
