@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from regsel.strijov.mixture.order import SplitTest
     from regsel.strijov.multilevel import multilevel
     from regsel.strijov.multilevel_result import Multilevel, MultilevelPredictions, Submodel
-    from regsel.study.results import load
+    from regsel.study.results import Results, load
+    from regsel.study.rows import DifferenceRow, FrequencyRow, SummaryRow
     from regsel.study.run import run
 
 __version__ = "0.1.0"
@@ -33,8 +34,10 @@ __all__ = [
     "Backtest",
     "Bootstrap",
     "Coefficient",
+    "DifferenceRow",
     "Fit",
     "Forecast",
+    "FrequencyRow",
     "InputError",
     "ModelFrequency",
     "Move",
@@ -42,11 +45,13 @@ __all__ = [
     "MultilevelPredictions",
     "Predictions",
     "RegselError",
+    "Results",
     "SelectResult",
     "SelectedModel",
     "SplitTest",
     "Submodel",
     "Subset",
+    "SummaryRow",
     "TermTest",
     "forecast",
     "load",
@@ -65,6 +70,10 @@ _HOMES = {
     "multilevel": "regsel.strijov.multilevel",
     "run": "regsel.study.run",
     "select": "regsel.selection.select",
+    "Results": "regsel.study.results",
+    "SummaryRow": "regsel.study.rows",
+    "FrequencyRow": "regsel.study.rows",
+    "DifferenceRow": "regsel.study.rows",
     "SelectResult": "regsel.selection.result",
     "SelectedModel": "regsel.selection.model",
     "Bootstrap": "regsel.selection.records",

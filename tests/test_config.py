@@ -144,7 +144,7 @@ def test_a_designs_columns_are_never_matched_to_beta_by_guessing(plan, tmp_path)
 
 
 def test_days_of_statsmodels_need_confirming():
-    with pytest.raises(InputError, match="allow-slow"):
+    with pytest.raises(InputError, match="allow_slow=True"):
         refuse_if_slow(prepare({"k": 5, "m": 30, "n": 100, "engine": "statsmodels"}, ()))
     with pytest.raises(InputError, match="days here"):
         refuse_if_slow(prepare({"k": 5, "m": 20, "n": 100, "engine": "statsmodels", "cores": 1}, ()))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import MISSING, dataclass, field, fields
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, ClassVar, NamedTuple
 
 from regsel.core.arrays import Floats, Mask
@@ -13,6 +13,8 @@ from regsel.study.matrix import Matrix
 from regsel.study.stream import digest
 
 Settings = dict[str, Any]  # a cell's settings by name, as numbers, texts and booleans
+
+_plain_terms = lru_cache(maxsize=64)(Terms.plain)  # shared, so what they work out about themselves is too
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +75,7 @@ class Generator(ABC):
         """Trials `start` to `stop` − 1, from `Stream(self.key, seed)`. None depends on that range."""
 
     @classmethod
+    @cache
     def declared(cls) -> dict[str, Setting]:
         """Its settings, in order."""
         return {each.name: each.metadata["setting"] for each in fields(cls)}
@@ -96,7 +99,7 @@ class Generator(ABC):
     @property
     def terms(self) -> Terms:
         """The candidates, and whether models have an intercept."""
-        return Terms.plain(self.m, self.intercept)
+        return _plain_terms(self.m, self.intercept)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -111,6 +114,11 @@ class Generator(ABC):
     @property
     def true_terms(self) -> Mask | None:
         """(m,): the true set, if all trials share it. If not, each trial's is stored with its results."""
+        return None
+
+    @property
+    def signal_to_noise(self) -> float | None:
+        """The variance of x·β over σ², if it is known before any draw."""
         return None
 
     @property

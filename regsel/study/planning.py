@@ -45,6 +45,7 @@ def make_plan(raw: Mapping[str, Any], home: Path, title: str) -> tuple[Plan, dic
         if len(case.get("methods", [])) > MAX_METHODS:
             raise InputError(f"methods lists over {MAX_METHODS}, the limit. Split the study.")
         labelled = label_methods(case.get("methods", PAPER_METHODS))
+        _check_budget(config, labelled)
         keys = {label: digest([*shared, method.identity()]) for label, method in labelled.items()}
         design, left_out = (
             design_of(case["design"], case.get("read", DesignOptions())) if "design" in case else (None, [])
@@ -82,30 +83,30 @@ def make_plan(raw: Mapping[str, Any], home: Path, title: str) -> tuple[Plan, dic
 
 
 def _entry(label: str, method: Method, key: str, scenario: Generator, config: Config) -> Entry:
-    obstacle = method.obstacle(scenario.n, scenario.terms)
-    snr = scenario.settings().get("snr")
-    if isinstance(snr, float | int) and not obstacle:
-        check_resolution(label, method.traits, scenario.n, snr)
-    on_rows = scenario.needs_rows or config.engine != "fast" or method.traits.needs_rows
+    obstacle, traits = method.obstacle(scenario.n, scenario.terms), method.traits
+    if scenario.signal_to_noise is not None and not obstacle:
+        check_resolution(label, traits, scenario.n, scenario.signal_to_noise)
+    on_rows = scenario.needs_rows or config.engine != "fast" or traits.needs_rows
     if on_rows and scenario.n * scenario.m > MAX_NUMBERS:
         raise InputError(
             f"n × m is {scenario.n * scenario.m:,}, over the limit of {MAX_NUMBERS:,} for trials that need "
             "their rows. Lower n, or use normal noise and least-squares methods on the fast engine."
         )
-    if (
-        method.traits.exhaustive
-        and config.engine == "fast"
-        and config.budget
-        and config.budget < LEAST_BUDGET
-    ):
-        raise InputError(
-            f"budget is {config.budget:g}, too little for {label} to search at all. A config counts it in "
-            f"units of about a nanosecond, where select counts billions. For about {config.budget:g} seconds "
-            f"a trial, write budget: {config.budget:g}e9."
-        )
-    return Entry(
-        label, {"name": method.name, **method.options()}, digest([key, scenario.fingerprint]), obstacle
-    )
+    spec = {"name": method.name, **method.options()}
+    return Entry(label, spec, digest([key, scenario.fingerprint]), obstacle)
+
+
+def _check_budget(config: Config, labelled: dict[str, Method]) -> None:
+    """Refuse a budget that would leave every trial unproven."""
+    if config.budget is None or config.budget >= LEAST_BUDGET or config.engine != "fast":
+        return
+    for label, method in labelled.items():
+        if method.traits.exhaustive:
+            raise InputError(
+                f"budget is {config.budget:g}, too little for {label} to search at all. A config counts it "
+                "in units of about a nanosecond, where select counts billions. "
+                f"For about {config.budget:g} seconds a trial, write budget: {config.budget:g}e9."
+            )
 
 
 def _check_methods(plan: Plan) -> None:

@@ -108,6 +108,10 @@ class Scenario(Generator):
         """σ, whether it was given or follows from snr."""
         return self.sigma or math.sqrt(self.signal / (self.snr or 1))
 
+    @cached_property
+    def signal_to_noise(self) -> float:
+        return self.snr or float(f"{self.signal / self.noise_sd**2:.10g}")
+
     @property
     def n_outliers(self) -> int:
         return math.floor(self.outliers * self.n + 0.5)
@@ -128,7 +132,7 @@ class Scenario(Generator):
         """With both sigma and snr."""
         values = super().settings()
         values["sigma"] = self.sigma or float(f"{self.noise_sd:.10g}")
-        values["snr"] = self.snr or float(f"{self.signal / self.noise_sd**2:.10g}")
+        values["snr"] = self.signal_to_noise
         values["pattern"] = self.pattern or "beta"
         values["correlation" if self.design else "design"] = ""
         return {name: values[name] for name in [*_STANDING_COLUMNS, *self.axes()]}

@@ -14,7 +14,7 @@ from regsel.core.errors import InputError
 from regsel.core.text import csv_value, printable, write_csv
 from regsel.engines.base import Effort
 from regsel.engines.choice import make_engine
-from regsel.engines.refit import refit
+from regsel.inference.estimates import estimate
 from regsel.methods.base import run_method
 from regsel.methods.registry import parse_method
 from regsel.study.yamlfile import read_yaml, to_yaml
@@ -44,7 +44,7 @@ def lookalike_files(path: Path, design: "Design", source: str) -> dict[Path, str
         raise InputError(f"{source} has no usable column besides the response.")
     X, y = design.X, design.data[:, -1]
     n, m = X.shape
-    problems = DataBatch(design.data[None], design.terms, triangle=design.triangle[None])
+    batch = DataBatch(design.data[None], design.terms, triangle=design.triangle[None])
     roomy = m <= n / 2
     truths = {
         "sparse": "BIC" if roomy else "EBIC",
@@ -54,10 +54,8 @@ def lookalike_files(path: Path, design: "Design", source: str) -> dict[Path, str
     names = [csv_value(name) for name in design.column_names]
     cases, residuals = [], []
     for label, method in truths.items():
-        selection = run_method(parse_method(method), make_engine("fast", problems, Effort(_LIKE_BUDGET)))
-        slopes = (
-            refit(problems, selection.selected).slopes if selection.slopes is None else selection.slopes
-        )[0]
+        fits = run_method(parse_method(method), make_engine("fast", batch, Effort(_LIKE_BUDGET)))
+        slopes = estimate(batch, fits).slopes[0]
         residuals.append(y - y.mean() - (X - X.mean(axis=0)) @ slopes)
         sigma = np.sqrt(residuals[-1] @ residuals[-1] / max(n - 1 - np.count_nonzero(slopes), 1))
         if label == "sparse" and sigma < 1e-9 * y.std():
