@@ -21,6 +21,10 @@ FactorOption = Annotated[
 NaOption = Annotated[
     list[str] | None, Option("--na", metavar="TEXT", help="This too means a missing value; repeatable.")
 ]
+MissingLevelOption = Annotated[
+    list[str] | None,
+    Option("--missing-level", metavar="COLUMN", help="Its gaps are the level NA; all for every factor."),
+]
 CompleteCasesOption = Annotated[
     bool, Option("--complete-cases", help="Go on even if most rows are dropped for missing values.")
 ]

@@ -10,11 +10,13 @@ from regsel.design.expansion import Term, ancestors
 
 @dataclass(frozen=True)
 class Choices:
-    """The options `x`, `drop`, `keep` and `factor`, in the table's own spelling."""
+    """The options `x`, `drop`, `keep`, `factor` and `missing_level`, in the table's own spelling."""
 
     offered: list[str]  # the columns that may become candidates, in the table's order
     named: set[str]  # those that the user asked for, which are not taken for labels
     factors: set[str]
+    gap_levels: set[str]  # the columns whose gaps are a level
+    all_gap_levels: bool  # whether every factor's are
     kept: set[str]
     kept_terms: list[str]  # generated ones, such as a:b
     dropped_terms: list[str]
@@ -31,20 +33,35 @@ class Choices:
 
 
 def match_choices(
-    table: Table, x: Names, drop: Names, keep: Names, factor: Names, taken: set[str], generating: bool
+    table: Table,
+    x: Names,
+    drop: Names,
+    keep: Names,
+    factor: Names,
+    missing_level: Names,
+    taken: set[str],
+    generating: bool,
 ) -> Choices:
     """`taken` holds the response and the weights. If `generating`, `keep` and `drop` may name terms too."""
     kept, kept_terms = _find_columns(table, keep, generating)
     dropped, dropped_terms = _find_columns(table, drop, generating)
     factors, chosen = _find_columns(table, factor)[0], _find_columns(table, x)[0]
-    named = chosen | kept | factors
+    gap_levels = {table.find(name) for name in as_names(missing_level) if name != "all"}
+    named = chosen | kept | factors | gap_levels
     if clash := named & taken:
         raise InputError(f"{min(clash)!r} is the response or the weight, so it cannot be a candidate.")
     if clash := kept & dropped:
         raise InputError(f"{min(clash)!r} is both kept and dropped. Choose one.")
     offered = (chosen | kept if chosen else set(table.columns)) - dropped - taken
     return Choices(
-        [name for name in table.columns if name in offered], named, factors, kept, kept_terms, dropped_terms
+        offered=[name for name in table.columns if name in offered],
+        named=named,
+        factors=factors,
+        gap_levels=gap_levels,
+        all_gap_levels="all" in as_names(missing_level),
+        kept=kept,
+        kept_terms=kept_terms,
+        dropped_terms=dropped_terms,
     )
 
 

@@ -39,6 +39,7 @@ def make_design(
     drop: Names = (),
     keep: Names = (),
     factor: Names = (),
+    missing_level: Names = (),
     weights: Source = None,
     na: Names = (),
     decimal: str | None = None,
@@ -64,10 +65,10 @@ def make_design(
     table, weighting = _with_column(table, data, weights, "weights")
     required = {name: measurements(table, name) for name in (response, weighting) if name is not None}
     choices = match_choices(
-        table, x, drop, keep, factor, set(required), split_factors or squares or interactions
+        table, x, drop, keep, factor, missing_level, set(required), split_factors or squares or interactions
     )
     candidates = candidate_columns(table, choices, intercept)
-    rows, on_gaps = complete_rows(table, required, candidates.columns, complete_cases)
+    rows, on_gaps = complete_rows(table, required, candidates, complete_cases)
     rows, on_weights = _weighted_rows(table, weighting, rows)
     if len(rows) < LEAST_ROWS:
         raise InputError(
@@ -95,6 +96,7 @@ def make_design(
     matrix = _matrix(terms, variables, target, intercept)
     levels = {variable.name: variable.levels for variable in variables if variable.levels}
     text_levels = {name: levels[name] for name in levels if table.columns[name].dtype == object}
+    reading, gap_levels = replace(table.reading, text_levels=text_levels), frozenset(candidates.gap_levels)
     left_out = candidates.left_out | constant
     if response in original and not _same(original[response], table.columns[response]):
         left_out = {response: "y has its name, so it is taken for the source of y", **left_out}
@@ -117,7 +119,7 @@ def make_design(
         weights=row_weights,
         known_triangle=pruned.triangle,
         terms=arrange(pruned.terms, forced, max_size, intercept),
-        encoder=Encoder(pruned.terms, levels, replace(table.reading, text_levels=text_levels), width),
+        encoder=Encoder(pruned.terms, levels, reading, width, gap_levels),
         response=response,
         rows=rows,
         n_read=n_read,

@@ -23,6 +23,7 @@ class Encoder:
     levels: Mapping[str, tuple[str, ...]]  # of each factor
     reading: ReadOptions
     width: int  # the table's number of columns, which a bare array must match
+    gap_levels: frozenset[str] = frozenset()  # the factors whose gaps are a level
 
     def read(self, new: Source) -> Table:
         """New rows as a table. They are given as the training data were, or are a single row."""
@@ -50,7 +51,8 @@ class Encoder:
     def _values(self, table: Table, variable: str) -> Floats:
         name = table.find(variable)
         if variable in self.levels:
-            return level_codes(table, name, table.columns[name], self.levels[variable])
+            levels = self.levels[variable]
+            return level_codes(table, name, table.columns[name], levels, variable in self.gap_levels)
         return measurements(table, name)
 
 

@@ -7,14 +7,18 @@ import numpy as np
 
 from regsel.core.arrays import Floats
 from regsel.core.errors import InputError, did_you_mean, option
-from regsel.data.cells import Column, as_text, number_text, spelling, tidied
+from regsel.data.cells import Column, as_text, is_missing, number_text, spelling, tidied
 from regsel.data.limits import MAX_LEVELS
 from regsel.data.table import Table
 from regsel.design.expansion import Variable
 
+GAP_LEVEL = "NA"
+
 
 def make_factor(table: Table, name: str, values: Column) -> Variable:
-    distinct = set(values.tolist())
+    """Any gaps in `values` are the last level, so that they are never the baseline."""
+    gaps = is_missing(values)
+    distinct = set(values[~gaps].tolist())
     if len(distinct) > MAX_LEVELS:
         raise InputError(
             f"{name!r} has {len(distinct):,} levels, and the limit for a factor is {MAX_LEVELS}. "
@@ -26,12 +30,15 @@ def make_factor(table: Table, name: str, values: Column) -> Variable:
         levels = [level for level in dict.fromkeys(table.levels[name]) if level in distinct]
     else:
         levels = sorted(distinct, key=lambda level: (level.casefold(), level))
-    return Variable(name, level_codes(table, name, values, levels), tuple(levels))
+    if gaps.any() and GAP_LEVEL not in levels:
+        levels.append(GAP_LEVEL)
+    return Variable(name, level_codes(table, name, values, levels, bool(gaps.any())), tuple(levels))
 
 
-def level_codes(table: Table, name: str, values: Column, levels: Sequence[str]) -> Floats:
-    """Each value's place among the levels; NaN where it is missing."""
-    codes: dict[str | None, float] = {None: np.nan, **{level: code for code, level in enumerate(levels)}}
+def level_codes(table: Table, name: str, values: Column, levels: Sequence[str], gap_level: bool) -> Floats:
+    """Each value's place among the levels. A missing one is NaN, unless `gap_level` makes it a level."""
+    codes: dict[str | None, float] = {level: code for code, level in enumerate(levels)}
+    codes[None] = codes.get(GAP_LEVEL, np.nan) if gap_level else np.nan
     texts = as_text(values).tolist()
     for text in (text for text in dict.fromkeys(texts) if text not in codes):
         alike = [level for level in levels if spelling(level) == spelling(text)]

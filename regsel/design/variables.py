@@ -29,13 +29,14 @@ _MOST_CODES = 10  # a frame's text that has more numbers than this may hold meas
 
 class Candidates(NamedTuple):
     columns: dict[str, Column]  # those that can be regressors
+    gap_levels: set[str]  # the factors among them whose gaps are a level
     left_out: dict[str, str]  # the others, each with the reason
     remarks: list[str]
 
 
 def candidate_columns(table: Table, choices: Choices, intercept: bool) -> Candidates:
     """Sort the columns on offer into numbers, categories, and those of no use."""
-    columns, left_out, remarks = {}, {}, []
+    columns, gap_levels, left_out, remarks = {}, set(), {}, []
     for name in choices.offered:
         column = table.columns[name]
         is_index = name in table.unnamed and name not in choices.named
@@ -47,12 +48,20 @@ def candidate_columns(table: Table, choices: Choices, intercept: bool) -> Candid
                 advice += f"or {option('drop')} to leave it out"
                 column = measurements(table, name, advice)
         present = column[~gaps] if (gaps := is_missing(column)).any() else column
+        is_factor = column.dtype == object or name in choices.factors
+        if name in choices.gap_levels and len(present) and not is_factor:
+            raise InputError(
+                f"{name!r} holds numbers, so its gaps cannot be a level. "
+                f"Give {option('factor', name)} too, if the numbers are categories."
+            )
+        if is_factor and gaps.any() and (choices.all_gap_levels or name in choices.gap_levels):
+            gap_levels.add(name)
         if not len(present):
             left_out[name] = "it is blank"
         elif is_index:
             left_out[name] = "it has no header, so it is taken for row labels"
-        elif _says_nothing(present, intercept):  # found now, so that its gaps cost no rows
-            left_out[name] = "it is constant"
+        elif name not in gap_levels and _says_nothing(present, intercept):
+            left_out[name] = "it is constant"  # found now, so that its gaps cost no rows
         elif name not in choices.named and (reason := _why_labels(table, name, present)):
             left_out[name] = reason
         elif column.dtype == object and name not in table.levels:
@@ -60,7 +69,7 @@ def candidate_columns(table: Table, choices: Choices, intercept: bool) -> Candid
             remarks += changes
         else:
             columns[name] = column
-    return Candidates(columns, left_out, remarks)
+    return Candidates(columns, gap_levels & set(columns), left_out, remarks)
 
 
 def _says_nothing(present: Column, intercept: bool) -> bool:
@@ -116,12 +125,13 @@ def _check_not_numbers(table: Table, name: str) -> None:
 
 
 def complete_rows(
-    table: Table, required: dict[str, Column], candidates: dict[str, Column], insist: bool
+    table: Table, required: dict[str, Column], offered: Candidates, insist: bool
 ) -> tuple[Ints, list[str]]:
     """The rows with a value in every column, so that all models are compared on the same ones.
 
     A remark on the others comes with them.
     """
+    candidates = {name: column for name, column in offered.columns.items() if name not in offered.gap_levels}
     gaps = {
         name: gap for name, column in (required | candidates).items() if (gap := is_missing(column)).any()
     }

@@ -35,6 +35,7 @@ def select(
     interactions: bool = False,
     max_size: int | None = None,
     na: Names = None,
+    missing_level: Names = None,
     complete_cases: bool = False,
     decimal: str | None = None,
     header: int | None = None,
@@ -67,6 +68,7 @@ def select(
         interactions: Add the candidate `a:b` for each pair. It enters only with `a` and `b`.
         max_size: The most terms in a model, the kept ones included.
         na: More spellings of a missing value, such as "-999".
+        missing_level: Factors whose gaps are the level NA, and so cost no rows; "all" for every factor.
         complete_cases: Go on even if most rows are dropped for missing values.
         decimal: A file's decimal mark, "point" or "comma", where the file leaves it unclear.
         header: The line of a file's header, if it is not found; 0 for none.
@@ -101,7 +103,9 @@ def select(
     if method is not None:
         methods = label_methods(method if isinstance(method, list | tuple) else [method])
     design = None
-    if not (squares or interactions) and _none_given(x, drop, keep, factor, weights, na, max_size):
+    if not (squares or interactions) and _none_given(
+        x, drop, keep, factor, weights, na, missing_level, max_size
+    ):
         design = plain_design(X, y, intercept)
     if design is None:
         design = make_design(
@@ -118,6 +122,7 @@ def select(
             interactions=interactions,
             max_size=max_size,
             na=na,
+            missing_level=missing_level,
             complete_cases=complete_cases,
             decimal=decimal,
             header=header,
