@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -16,6 +17,18 @@ from regsel.engines.base import Engine
 
 Level = Annotated[float, Field(gt=0, lt=1)]
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+
+class Family(StrEnum):
+    """The groups that `regsel methods` lists, in its order."""
+
+    SUBSETS = "Over all subsets"
+    STEPPING = "A term at a time"
+    PATHS = "Tuned paths"
+    ERROR_CONTROL = "Tests and error control"
+    BAYESIAN = "Bayesian"
+    YARDSTICKS = "Yardsticks"
+    OWN = "Your own"
 
 
 @dataclass(frozen=True)
@@ -56,14 +69,15 @@ class Context:
 class Method(BaseModel):
     """A selection rule. Its fields are its options, and its docstring's first line describes it to users.
 
-    To add one, give `name` and `select`, and list it in `registry.BUILT_IN`. Override `traits` if it needs
-    more than least-squares questions, and `obstacle` if some data are beyond it.
+    To add one, give `name`, `family` and `select`, and list it in `registry.BUILT_IN`. Override `traits` if
+    it needs more than least-squares questions, and `obstacle` if some data are beyond it.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     name: ClassVar[str]
     aliases: ClassVar[tuple[str, ...]] = ()
+    family: ClassVar[Family] = Family.OWN
 
     @abstractmethod
     def select(self, context: Context) -> Fits:

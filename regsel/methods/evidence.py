@@ -4,13 +4,14 @@ import numpy as np
 
 from regsel.core.fit import Fits
 from regsel.core.terms import Terms
-from regsel.methods.base import Context, Method, Traits
+from regsel.methods.base import Context, Family, Method, Traits
 
 
 class Evidence(Method):
     """Bayesian evidence (Strijov): chooses the terms and sets outlying rows aside."""
 
     name = "evidence"
+    family = Family.BAYESIAN
 
     @property
     def traits(self) -> Traits:

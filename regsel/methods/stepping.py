@@ -12,12 +12,14 @@ from regsel.core.tolerances import STEP_TOLERANCE
 from regsel.engines.base import Drops, Engine
 from regsel.engines.ranking import only
 from regsel.methods import ftest
-from regsel.methods.base import AnyCase, Context, Level, Method, Traits, full_model_obstacle
+from regsel.methods.base import AnyCase, Context, Family, Level, Method, Traits, full_model_obstacle
 from regsel.methods.criteria import CRITERIA
 from regsel.methods.descent import descend
 
 
 class SteppingMethod(Method):
+    family = Family.STEPPING
+
     @property
     def traits(self) -> Traits:
         return Traits(takes_steps=True)

@@ -10,13 +10,15 @@ from regsel.core.fit import Fits
 from regsel.core.terms import Terms
 from regsel.engines.base import Engine, Scoring
 from regsel.engines.ranking import only
-from regsel.methods.base import AnyCase, Context, Level, Method, Traits
+from regsel.methods.base import AnyCase, Context, Family, Level, Method, Traits
 from regsel.methods.criteria import CRITERIA, Criterion, ExtendedSchwarz, MallowsCp
 from regsel.methods.ftest import Variance, Walk, insignificant, weakest_insignificant
 
 
 class SubsetMethod(Method):
     """To add one, name its criterion."""
+
+    family = Family.SUBSETS
 
     max_size: int | None = Field(default=None, ge=0)  # in slope columns
 

@@ -2,13 +2,14 @@
 
 from regsel.core.fit import Fits
 from regsel.core.terms import Terms
-from regsel.methods.base import Context, Method, Traits, full_model_obstacle
+from regsel.methods.base import Context, Family, Method, Traits, full_model_obstacle
 
 
 class Full(Method):
     """Every candidate: no selection."""
 
     name = "full"
+    family = Family.YARDSTICKS
 
     @property
     def traits(self) -> Traits:
@@ -30,6 +31,7 @@ class Oracle(Method):
     """The true model, which only a study knows."""
 
     name = "oracle"
+    family = Family.YARDSTICKS
 
     @property
     def traits(self) -> Traits:
