@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from regsel.core.arrays import Floats, Mask
+from regsel.core.arrays import Floats, Ints, Mask
 
 
 class BatchTruth(Protocol):
@@ -12,5 +12,12 @@ class BatchTruth(Protocol):
     def selected(self) -> Mask:
         """(problems, m): the true terms."""
 
-    def model_error(self, slopes: Floats) -> Floats:
-        """(b − β)ᵀΣ(b − β) for each b in `slopes`, which is (problems, fits, m)."""
+    def model_error(self, slopes: Floats, columns: Ints | None = None) -> Floats:
+        """(problems, fits): (b − β)ᵀΣ(b − β) for each b in `slopes`, which is (problems, fits, m).
+
+        With `columns`, (problems, used), `slopes` is (problems, fits, used) as in a `Path`, and all other
+        slopes are 0.
+        """
+
+    def part(self, problems: Ints) -> "BatchTruth":
+        """The truth of `batch.part(problems)`."""

@@ -1,7 +1,7 @@
 """A case of a config to the generators of its cells."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,28 +14,32 @@ from regsel.study.generator import Generator
 from regsel.study.matrix import Matrix
 from regsel.study.scenario import MAX_M, Scenario
 from regsel.study.stream import digest
+from regsel.study.values import correlation_matrix, is_file_name
 
 GENERATORS: Registry[type[Generator]] = Registry("generator", {Scenario.name: Scenario})
 DEFAULT_SIGMA = 0.5
 DEFAULT_PATTERN = "paper"
 
 
-def scenarios(case: dict[str, Any], design: Matrix | None) -> Iterator[Scenario]:
-    """One for each combination of the values on the case's axes."""
+def scenarios(
+    case: dict[str, Any], design: Matrix | None, correlation_in: Callable[[str], Matrix]
+) -> Iterator[Scenario]:
+    """One for each combination of the values on the case's axes. `correlation_in` reads a file."""
     axes = {axis: case[axis] for axis in Scenario.axes() if axis in case}
     if design:
         for axis, size in zip("nm", design.values.shape, strict=True):
-            if axes.setdefault(axis, [size]) != [size]:
+            free = axis == "n" and all(axes.get("resample", [False]))
+            if axes.setdefault(axis, [size]) != [size] and not free:
+                remedy = "Remove n, or add resample: true" if axis == "n" else "Remove m"
                 raise InputError(
-                    f"{axis} is {axes[axis]}, but the design {design.label} has {size}. Remove {axis}."
+                    f"{axis} is {axes[axis]}, but the design {design.label} has {size}. {remedy}."
                 )
         if axes.keys() & {"rho", "correlation"}:
             raise InputError("design fixes the regressors' correlation. Remove rho and correlation.")
+        if "covariates" in case:
+            raise InputError("design fixes the regressors' distributions. Remove covariates.")
     if "correlation" in axes:
-        axes["correlation"] = [
-            kind if isinstance(kind, str) else Matrix(np.array(kind), f"matrix-{digest(kind)[:6]}")
-            for kind in axes["correlation"]
-        ]
+        axes["correlation"] = [_correlation(kind, correlation_in) for kind in axes["correlation"]]
     for key in ["m", "n"] if "beta" in case else ["m", "n", "k"]:
         if key not in axes:
             meaning = Scenario.declared()[key].meaning
@@ -49,9 +53,18 @@ def scenarios(case: dict[str, Any], design: Matrix | None) -> Iterator[Scenario]
             settings["k"], settings["beta"] = _leading(case["beta"], settings.get("k"), settings["m"], design)
         else:
             settings.setdefault("pattern", DEFAULT_PATTERN)
-        scenario = Scenario(**settings, design=design)
+        without_blocks = "block" in axes and settings.get("correlation") != "block"
+        if without_blocks and settings.pop("block") != axes["block"][0]:
+            continue  # the same cell again
+        scenario = Scenario(**settings, design=design, covariates=case.get("covariates", ("normal",)))
         scenario.check()
         yield scenario
+
+
+def _correlation(kind: Any, correlation_in: Callable[[str], Matrix]) -> str | Matrix:
+    if is_file_name(kind):
+        return correlation_in(kind)
+    return kind if isinstance(kind, str) else Matrix(np.array(kind), f"matrix-{digest(kind)[:6]}")
 
 
 def _leading(beta: Any, k: int | None, m: int, design: Matrix | None) -> tuple[int, tuple[float, ...]]:
@@ -72,6 +85,24 @@ def _leading(beta: Any, k: int | None, m: int, design: Matrix | None) -> tuple[i
         if len(used) > m:
             raise InputError(f"beta gives {len(used)} coefficients, but m is {m}. Raise m, or shorten beta.")
     return int(np.count_nonzero(used)), tuple(np.trim_zeros(used, "b"))
+
+
+def read_correlation(path: Path) -> Matrix:
+    """A square table of numbers, with or without names for its rows and columns."""
+    from regsel.data.table import read_table
+
+    with speaking_to("config"):
+        table = read_table(path)
+        names = table.names[1:] if len(table.names) == len(table) + 1 else table.names
+        rows = np.column_stack([table.numbers(name) for name in names])
+    if len(rows) != len(names):
+        raise InputError(
+            f"the correlation {path} has {len(rows)} rows and {len(names)} columns. Make it square."
+        )
+    try:
+        return Matrix(correlation_matrix(rows), path.name)
+    except ValueError as error:
+        raise InputError(f"the correlation {path} cannot be used: {error}.") from None
 
 
 def read_design(path: Path, reading: DesignOptions) -> tuple[Matrix, list[str]]:

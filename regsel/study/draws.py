@@ -14,7 +14,7 @@ from regsel.core.arrays import Floats, Mask
 from regsel.core.batch import Batch
 from regsel.core.terms import Terms
 from regsel.core.triangle import make_triangle
-from regsel.study.covariates import Covariates, FixedDesign
+from regsel.study.covariates import Covariates, DesignRows
 from regsel.study.noise import Noise
 from regsel.study.stream import Purpose, Stream
 
@@ -55,11 +55,13 @@ class Population:
 
 
 class Trials(Batch):
-    """Trials `start` to `stop` − 1 of a population."""
+    """Trials `start` to `stop` − 1 of a population. Their validation rows come from `fresh`."""
 
-    def __init__(self, population: Population, stream: Stream, terms: Terms, start: int, stop: int) -> None:
+    def __init__(
+        self, population: Population, fresh: Population, stream: Stream, terms: Terms, start: int, stop: int
+    ) -> None:
         super().__init__(stop - start, population.n, terms)
-        self._population, self._stream, self._start = population, stream, start
+        self._population, self._fresh, self._stream, self._start = population, fresh, stream, start
         self._skipped = start % population.block_size  # trials of the first block that come before these
 
     @cached_property
@@ -69,12 +71,33 @@ class Trials(Batch):
 
     @cached_property
     def triangle(self) -> Floats:
+        from regsel.study.triangles import add_coordinate
+
         centred = self._joined(block.triangle for block in self._blocks)
         if self.terms.intercept:
             return centred
-        # Centring took away each column's coordinate along the constant, which is √n times its mean.
-        whole = np.concatenate([centred, np.sqrt(self.n) * self.means[:, :, None]], axis=2)
-        return np.ascontiguousarray(np.matrix_transpose(np.linalg.qr(whole.mT, mode="r")))
+        count, width, height = centred.shape
+        return add_coordinate(
+            centred, self._along_constant(), np.zeros((count, width, min(height + 1, width)))
+        )
+
+    @cached_property
+    def coordinates(self) -> Floats:
+        if self._population.needs_rows:
+            return super().coordinates
+        if self.terms.intercept:
+            return self.triangle
+        centred = self._joined(block.triangle for block in self._blocks)
+        return np.concatenate([centred, self._along_constant()[:, :, None]], axis=2)
+
+    @cached_property
+    def tss(self) -> Floats:
+        return np.einsum("ij,ij->i", self.coordinates[:, -1], self.coordinates[:, -1])
+
+    @cached_property
+    def validation(self) -> Batch:
+        stream, stop = self._stream.for_validation(), self._start + len(self)
+        return Trials(self._fresh, self._fresh, stream, self.terms, self._start, stop)
 
     @cached_property
     def means(self) -> Floats:
@@ -87,6 +110,10 @@ class Trials(Batch):
         """(trials, n): the rows that are outliers. It is for the truth, and no part of what a batch is."""
         return self._joined(block.shifted for block in self._blocks)
 
+    def _along_constant(self) -> Floats:
+        """Each column's coordinate that centring took away."""
+        return np.sqrt(self.n) * self.means
+
     @cached_property
     def _blocks(self) -> list["_Block"]:
         size = self._population.block_size
@@ -95,14 +122,15 @@ class Trials(Batch):
 
     def _joined(self, by_block: Iterable[np.ndarray]) -> np.ndarray:
         parts = list(by_block)
-        whole = np.concatenate(parts) if len(parts) > 1 else parts[0]
-        return whole[self._skipped : self._skipped + len(self)]
+        parts[-1] = parts[-1][: (self._skipped + len(self) - 1) % self._population.block_size + 1]
+        parts[0] = parts[0][self._skipped :]
+        return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
 
-@lru_cache(maxsize=1)  # slow trials come one at a time, from the same block
+@lru_cache(maxsize=2)  # slow trials come one at a time, from the same block and its validation rows
 def _block(population: Population, stream: Stream, number: int) -> "_Block":
-    if isinstance(population.covariates, FixedDesign):
-        return _FixedRows(population, stream, number)
+    if isinstance(population.covariates, DesignRows):
+        return (_ResampledRows if population.covariates.resampled else _FixedRows)(population, stream, number)
     return (_RandomRows if population.needs_rows else _Bartlett)(population, stream, number)
 
 
@@ -183,16 +211,34 @@ class _RandomRows(_Block):
         return self._columns.mean(axis=2)
 
 
+class _ResampledRows(_RandomRows):
+    """Rows of the user's X, drawn with replacement."""
+
+    def _draw(self, rng: np.random.Generator) -> None:
+        covariates, noise = self.population.covariates, self.population.noise
+        assert isinstance(covariates, DesignRows)
+        X = covariates.matrix.values
+        rows = (rng.random((self.size, self.n)) * len(X)).astype(int)
+        errors, self.shifted = noise.draw(rng, _like_a_normal(X[:, 0])[rows])
+        self._columns = np.empty((self.size, self.m + 1, self.n))
+        self._columns[:, :-1] = X[rows].mT
+        self._columns[:, -1] = self.population.beta @ self._columns[:, :-1] + noise.sigma * errors
+
+
+def _like_a_normal(x1: Floats) -> Floats:
+    """Standardised, and then moved so that exp(x1) averages what it would for a normal."""
+    x1 = (x1 - x1.mean()) / x1.std()
+    return x1 - (np.logaddexp.reduce(x1) - np.log(len(x1)) - 1 / 2)
+
+
 class _FixedRows(_Block):
     """The user's X, factorised once. Only y's row of the triangle changes from trial to trial."""
 
     def _draw(self, rng: np.random.Generator) -> None:
         covariates, noise = self.population.covariates, self.population.noise
-        assert isinstance(covariates, FixedDesign)
+        assert isinstance(covariates, DesignRows)
         self._design = covariates.matrix
-        x1 = self._design.values[:, 0]
-        x1 = (x1 - x1.mean()) / x1.std()
-        x1 -= np.logaddexp.reduce(x1) - np.log(self.n) - 1 / 2  # exp(x1) averages what it would for a normal
+        x1 = _like_a_normal(self._design.values[:, 0])
         errors, self.shifted = noise.draw(rng, np.broadcast_to(x1, (self.size, self.n)))
         self._noise = noise.sigma * errors
 

@@ -18,6 +18,7 @@ from regsel.core.own_files import STORE, OwnFiles, in_the_way, is_store
 from regsel.core.text import write_csv
 from regsel.study.plan import Plan
 from regsel.study.store import Store
+from regsel.study.values import is_file_name
 from regsel.study.yamlfile import to_yaml
 
 _INPUTS = ["resolved.yaml", "run.json"]
@@ -112,9 +113,15 @@ def write_inputs(folder: Path, plan: Plan, home: Path) -> None:
     """The config as resolved, with its paths relative to `folder`, and what ran it."""
 
     def moved(keys: dict[str, Any]) -> dict[str, Any]:
-        return keys | {
+        keys = keys | {
             key: _seen_from(folder, home / keys[key]) for key in keys.keys() & {"design", "reference"}
         }
+        if kinds := keys.get("correlation"):
+            keys["correlation"] = list(map(if_a_file, kinds)) if isinstance(kinds, list) else if_a_file(kinds)
+        return keys
+
+    def if_a_file(correlation: Any) -> Any:
+        return _seen_from(folder, home / correlation) if is_file_name(correlation) else correlation
 
     config = moved(plan.config)
     if "cases" in config:

@@ -5,7 +5,9 @@ from dataclasses import MISSING, dataclass, field, fields
 from functools import cache, cached_property, lru_cache
 from typing import Any, ClassVar, NamedTuple
 
-from regsel.core.arrays import Floats, Mask
+import numpy as np
+
+from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.batch import Batch
 from regsel.core.terms import Terms
 from regsel.study.covariates import Covariates
@@ -26,10 +28,35 @@ class Truth:
     sigma: Floats  # (trials,)
     covariates: Covariates
     outliers: Mask | None = None  # (trials, n): the rows whose y was shifted
+    intercepts: Floats | float = 0.0  # (trials,), where they are not 0
 
-    def model_error(self, slopes: Floats) -> Floats:
-        """(b − β)ᵀΣ(b − β) for each b in `slopes`, which is (trials, fits, m)."""
-        return self.covariates.variance_of(slopes - self.beta[:, None])
+    def model_error(self, slopes: Floats, columns: Ints | None = None) -> Floats:
+        """(b − β)ᵀΣ(b − β) for each b in `slopes`, as `core.truth.BatchTruth` describes it."""
+        if columns is None:
+            return self.covariates.variance_of(slopes - self.beta[:, None])
+        # The error in the other columns is the same for all of a trial's fits.
+        errors, others = slopes - np.take_along_axis(self.beta, columns, 1)[:, None], -self.beta
+        np.put_along_axis(others, columns, 0, axis=1)
+        covariances = self.covariates.times(others)
+        across = (errors * np.take_along_axis(covariances, columns, 1)[:, None]).sum(axis=2)
+        of_others = (others * covariances).sum(axis=1, keepdims=True)
+        return self.covariates.variance_of(errors, columns) + 2 * across + of_others
+
+    @cached_property
+    def signal(self) -> Floats:
+        """(trials,): βᵀΣβ, the variance of x·β."""
+        return self.covariates.variance_of(self.beta)
+
+    def part(self, problems: Ints) -> "Truth":
+        """The truth of `batch.part(problems)`."""
+        return Truth(
+            self.beta[problems],
+            self.selected[problems],
+            self.sigma[problems],
+            self.covariates.part(problems),
+            None if self.outliers is None else self.outliers[problems],
+            np.broadcast_to(self.intercepts, len(self.beta))[problems],
+        )
 
 
 class Drawn(NamedTuple):
@@ -69,6 +96,7 @@ class Generator(ABC):
     m: int  # candidate regressors
     n: int  # rows in a trial
     intercept: bool = True  # whether the fitted models have one
+    validation: int | None = None  # rows in the batch's `validation`, if not n
 
     @abstractmethod
     def draw(self, seed: int, start: int, stop: int) -> Drawn:
@@ -135,6 +163,11 @@ class Generator(ABC):
     def numbers_per_trial(self) -> int:
         """How many numbers a trial holds, while no method asks for its rows."""
         return self.n * (self.m + 1)
+
+    @property
+    def validation_numbers(self) -> int:
+        """How many numbers a trial's validation rows hold."""
+        return (self.validation or self.n) * (self.m + 1)
 
     def settings(self) -> Settings:
         """As columns of a table."""

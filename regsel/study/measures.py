@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regsel.core.arrays import Mask
+from regsel.core.arrays import Floats, Ints, Mask
 from regsel.study.generator import Generator
 from regsel.study.records import FAILED, packed_truth
 
+NOT_NEGATIVE = 0, np.inf
+UNLIMITED = -np.inf, np.inf
 _Z = 1.959963984540054  # the normal distribution's 97.5% point
 
 
@@ -26,11 +28,14 @@ class Outcomes:
         self.records, self.scenario = records, scenario
         truth = packed_truth(records, scenario)
         self.k = np.bitwise_count(truth).sum(axis=-1, dtype=int)
-        self.size, self.true = np.zeros((2, len(records)), np.int16)
-        for byte, true_byte in zip(records["selected"].T, truth.T, strict=True):
-            self.size += np.bitwise_count(byte)
-            self.true += np.bitwise_count(byte & true_byte)
+        self.size, self.true = _bits_set(records["selected"]), _bits_set(records["selected"] & truth)
         self.false = self.size - self.true
+
+
+def _bits_set(packed: np.ndarray) -> Ints:
+    """In each row of bytes. NumPy sums short rows slowly."""
+    counts = np.bitwise_count(packed)
+    return np.ascontiguousarray(counts.T).sum(axis=0, dtype=np.int32)
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,9 @@ class Measure:
         digits: The decimals that tables show.
         root: Whether to report the square root.
         paired: Whether methods are also compared on it trial by trial. It must be a plain mean.
+        median: Whether the summary also has the median of the trials' own values, and their ratio to the
+            baseline's.
+        limits: The least and the greatest value that it can take, if not 0 and 100.
     """
 
     name: str
@@ -56,6 +64,14 @@ class Measure:
     digits: int = 1
     root: bool = False
     paired: bool = False
+    median: bool = False
+    limits: tuple[float, float] = 0, 100
+
+    def by_trial(self, outcomes: Outcomes) -> Floats:
+        """Each trial's own value, in the summary's units; NaN where its denominator is 0."""
+        out_of = self.out_of(outcomes)
+        values = self.values(outcomes) / np.where(out_of, out_of, np.nan)
+        return self.scale * (np.sqrt(values) if self.root else values)
 
 
 SELECTION_MEASURES = [
@@ -64,16 +80,15 @@ SELECTION_MEASURES = [
     Measure("tpr", "True positive rate, %", lambda o: o.true, lambda o: o.k),
     Measure("fpr", "False positive rate, %", lambda o: o.false, lambda o: o.scenario.m - o.k),
     Measure("fdr", "False discovery rate, %", lambda o: o.false / np.maximum(o.size, 1)),
-    Measure("size", "Terms selected", lambda o: o.size, scale=1, digits=2),
+    Measure("size", "Terms selected", lambda o: o.size, scale=1, digits=2, limits=NOT_NEGATIVE),
 ]
 
 
 def hits(records: np.ndarray, scenario: Generator) -> Mask:
     """Which trials selected exactly the true set. A failed trial is a miss."""
-    exact = records["status"] != FAILED
-    for byte, true_byte in zip(records["selected"].T, packed_truth(records, scenario).T, strict=True):
-        exact &= byte == true_byte
-    return exact
+    return (records["status"] != FAILED) & (
+        _bits_set(records["selected"] ^ packed_truth(records, scenario)) == 0
+    )
 
 
 def wilson(count: int, trials: int) -> tuple[float, float]:

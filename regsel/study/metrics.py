@@ -10,11 +10,13 @@ import numpy as np
 from regsel.core.arrays import Floats
 from regsel.core.batch import Batch
 from regsel.core.fit import Fits
+from regsel.engines.base import Engine
 from regsel.inference.estimates import Estimates, estimate
 from regsel.inference.naive import half_widths, standard_errors
+from regsel.methods.base import Method
 from regsel.plugins.registry import Registry
 from regsel.study.generator import Generator, Truth
-from regsel.study.measures import Measure, Outcomes
+from regsel.study.measures import NOT_NEGATIVE, UNLIMITED, Measure, Outcomes
 from regsel.study.records import Field
 
 
@@ -25,6 +27,8 @@ class Fitted:
     batch: Batch
     truth: Truth
     fits: Fits
+    method: Method
+    engine: Engine  # on `batch`
 
     @cached_property
     def estimates(self) -> Estimates:
@@ -32,9 +36,33 @@ class Fitted:
         return estimate(self.batch, self.fits)
 
     @cached_property
+    def coefficients(self) -> tuple[Floats, Floats]:
+        """The slopes and intercepts of `estimates`, without its refit where the method gave every slope."""
+        slopes, fits = self.fits.slopes, self.fits
+        if slopes is None or np.isnan(slopes).any() or fits.outliers is not None:
+            return self.estimates.slopes, self.estimates.intercepts
+        best = self.batch.intercepts(slopes)
+        return slopes, best if fits.intercepts is None else np.where(
+            np.isnan(fits.intercepts), best, fits.intercepts
+        )
+
+    @cached_property
     def errors(self) -> Floats:
         """(trials, m): each slope less its true value."""
-        return self.estimates.slopes - self.truth.beta
+        return self.coefficients[0] - self.truth.beta
+
+    @cached_property
+    def model_error(self) -> Floats:
+        """(trials,): (b − β)ᵀΣ(b − β)."""
+        return self.truth.covariates.variance_of(self.errors)
+
+    @cached_property
+    def prediction_error(self) -> Floats:
+        """(trials,): the expected squared error on a new row without outliers."""
+        # A prediction errs by the noise, by its error at the mean of X, and by the slopes' error about that.
+        truth = self.truth
+        at_mean = self.coefficients[1] - truth.intercepts + (truth.covariates.means * self.errors).sum(axis=1)
+        return truth.sigma**2 + at_mean**2 + self.model_error
 
 
 class Metric(ABC):
@@ -46,34 +74,110 @@ class Metric(ABC):
 
     name: ClassVar[str]
     measures: ClassVar[tuple[Measure, ...]]
+    quick: ClassVar[bool] = True  # a trial takes well under a millisecond
+
+    def applies(self, scenario: Generator) -> bool:
+        """If not, its measures are blank in that cell."""
+        return True
 
     @abstractmethod
     def fields(self, scenario: Generator) -> list[Field]:
-        """What it stores for each trial of a cell. With no field, its measures are blank there."""
+        """What it stores for each trial of a cell."""
 
     @abstractmethod
     def score(self, fitted: Fitted) -> dict[str, np.ndarray]:
         """The values of those fields, by name, with a row for each trial."""
 
 
-class PredictionError(Metric):
-    """The expected squared error on a new row without outliers, over σ²."""
+class OneValue(Metric):
+    """A metric with one number a trial, stored under its name. Give `value`, and a measure by `one_value`."""
 
-    name = "test_error"
-    measures = (
+    @abstractmethod
+    def value(self, fitted: Fitted) -> Floats:
+        """(trials,), in the summary's units."""
+
+    def fields(self, scenario: Generator) -> list[Field]:
+        return [Field(self.name, "<f8")]
+
+    def score(self, fitted: Fitted) -> dict[str, np.ndarray]:
+        return {self.name: self.value(fitted)}
+
+
+def one_value(
+    name: str, title: str, digits: int = 3, limits: tuple[float, float] = NOT_NEGATIVE, field: str = ""
+) -> tuple[Measure]:
+    """The measure of a stored number, whose field by default has the same name."""
+    return (
         Measure(
-            name, "Test error over σ²", lambda o: o.records["test_error"], scale=1, digits=3, paired=True
+            name,
+            title,
+            lambda o: o.records[field or name],
+            scale=1,
+            digits=digits,
+            paired=True,
+            median=True,
+            limits=limits,
         ),
     )
 
+
+class PredictionError(OneValue):
+    """The expected squared error on a new row without outliers, over σ²."""
+
+    name = "test_error"
+    measures = one_value(name, "Test error over σ²")
+
+    def value(self, fitted: Fitted) -> Floats:
+        return fitted.prediction_error / fitted.truth.sigma**2
+
+
+class ModelError(OneValue):
+    """(b − β)ᵀΣ(b − β)."""
+
+    name = "model_error"
+    measures = one_value(name, "Model error")
+
+    def value(self, fitted: Fitted) -> Floats:
+        return fitted.model_error
+
+
+class RelativeRisk(OneValue):
+    """The model error over that of the empty model, βᵀΣβ. It is blank where that is 0."""
+
+    name = "relative_risk"
+    measures = one_value(name, "Relative risk")
+
+    def value(self, fitted: Fitted) -> Floats:
+        signal = fitted.truth.signal
+        return fitted.model_error / np.where(signal > 0, signal, np.nan)
+
+
+class VarianceExplained(OneValue):
+    """The percent of a new y's variance that the predictions explain."""
+
+    name = "pve"
+    measures = one_value(name, "Variance explained, %", digits=1, limits=(-np.inf, 100))
+
+    def value(self, fitted: Fitted) -> Floats:
+        return 100 * (1 - fitted.prediction_error / (fitted.truth.signal + fitted.truth.sigma**2))
+
+
+def _f1(outcomes: Outcomes) -> Floats:
+    both = outcomes.size + outcomes.k
+    return np.where(both > 0, 2 * outcomes.true / np.maximum(both, 1), 1)
+
+
+class F1(Metric):
+    """The harmonic mean of the selected set's precision and recall; 100% if it is rightly empty."""
+
+    name = "f1"
+    measures = (Measure(name, "F1, %", _f1, paired=True, median=True),)
+
     def fields(self, scenario: Generator) -> list[Field]:
-        return [Field("test_error", "<f8")]
+        return []
 
     def score(self, fitted: Fitted) -> dict[str, np.ndarray]:
-        # A prediction errs by the noise, by its error at the mean of X, and by the slopes' error about that.
-        covariates, errors = fitted.truth.covariates, fitted.errors
-        at_mean = fitted.estimates.intercepts + (covariates.means * errors).sum(axis=1)
-        return {"test_error": 1 + (at_mean**2 + covariates.variance_of(errors)) / fitted.truth.sigma**2}
+        return {}
 
 
 class Coverage(Metric):
@@ -90,13 +194,14 @@ class Coverage(Metric):
     )
 
     def fields(self, scenario: Generator) -> list[Field]:
-        return [Field("covered", "<i2")]
+        return [Field("covered", "<i2"), Field("covers", "u1", ((scenario.m + 7) // 8,))]
 
     def score(self, fitted: Fitted) -> dict[str, np.ndarray]:
         estimates, refit = fitted.estimates, fitted.estimates.least_squares
         reach = half_widths(standard_errors(estimates), estimates.df)
         covered = refit.estimable & (abs(refit.slopes - fitted.truth.beta) <= reach)
-        return {"covered": np.where(estimates.oversized, -1, covered.sum(axis=1))}
+        count = np.where(estimates.oversized, -1, covered.sum(axis=1))
+        return {"covered": count, "covers": np.packbits(covered, axis=1)}
 
 
 class _SlopeErrors(Metric):
@@ -132,6 +237,8 @@ class Bias(_SlopeErrors):
             lambda o: o.k,
             scale=1,
             digits=3,
+            median=True,
+            limits=UNLIMITED,
         ),
     )
 
@@ -140,7 +247,18 @@ class Rmse(_SlopeErrors):
     """The root mean squared error of all m slopes."""
 
     name = "rmse"
-    measures = (Measure(name, "RMSE of the slopes", _mean_squared_error, scale=1, digits=3, root=True),)
+    measures = (
+        Measure(
+            name,
+            "RMSE of the slopes",
+            _mean_squared_error,
+            scale=1,
+            digits=3,
+            root=True,
+            median=True,
+            limits=NOT_NEGATIVE,
+        ),
+    )
 
 
 class OutliersCaught(Metric):
@@ -162,8 +280,11 @@ class OutliersCaught(Metric):
         ),
     )
 
+    def applies(self, scenario: Generator) -> bool:
+        return scenario.n_outliers > 0
+
     def fields(self, scenario: Generator) -> list[Field]:
-        return [Field("flagged", "<i4"), Field("caught", "<i4")] if scenario.n_outliers else []
+        return [Field("flagged", "<i4"), Field("caught", "<i4")]
 
     def score(self, fitted: Fitted) -> dict[str, np.ndarray]:
         flagged, outliers = fitted.fits.outliers, fitted.truth.outliers
@@ -173,13 +294,21 @@ class OutliersCaught(Metric):
 
 
 # Those that a config may list, in the order of their columns.
-METRICS: Registry[Metric] = Registry(
-    "metric", {metric.name: metric for metric in (PredictionError(), Coverage(), Bias(), Rmse())}
-)
-AUTOMATIC: list[Metric] = [OutliersCaught()]  # they cost no refit, so they run wherever they have fields
+_LISTED = [
+    PredictionError(),
+    ModelError(),
+    RelativeRisk(),
+    VarianceExplained(),
+    F1(),
+    Coverage(),
+    Bias(),
+    Rmse(),
+]
+METRICS: Registry[Metric] = Registry("metric", {metric.name: metric for metric in _LISTED})
+AUTOMATIC: list[Metric] = [OutliersCaught()]  # they cost no refit, so they run wherever they apply
 
 
 def metrics_of(names: list[str], scenario: Generator) -> list[Metric]:
     """Of the metrics that were asked for and the automatic ones, those that apply to a cell."""
     asked = [metric for name, metric in METRICS.built_in.items() if name in names]
-    return [metric for metric in [*asked, *AUTOMATIC] if metric.fields(scenario)]
+    return [metric for metric in [*asked, *AUTOMATIC] if metric.applies(scenario)]

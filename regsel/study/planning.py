@@ -13,7 +13,7 @@ from regsel.core.pool import available_cores
 from regsel.methods.base import Method
 from regsel.methods.registry import PAPER_METHODS, label_methods
 from regsel.plugins.fingerprint import environment
-from regsel.study.cells import DEFAULT_PATTERN, DEFAULT_SIGMA, read_design, scenarios
+from regsel.study.cells import DEFAULT_PATTERN, DEFAULT_SIGMA, read_correlation, read_design, scenarios
 from regsel.study.config import Config, DesignOptions, parse_config
 from regsel.study.generator import Generator
 from regsel.study.plan import Cell, Entry, Plan
@@ -36,9 +36,12 @@ def make_plan(raw: Mapping[str, Any], home: Path, title: str) -> tuple[Plan, dic
     count = sum(math.prod(len(case[axis]) for axis in Scenario.axes() if axis in case) for case in cases)
     if count > MAX_CELLS:
         raise InputError(f"the grid has {count:,} cells, over the limit of {MAX_CELLS:,}. List fewer values.")
+    if any("block" in case for case in cases) and not any("block" in c.get("correlation", []) for c in cases):
+        raise InputError("block has a meaning only with correlation: block. Add that, or remove block.")
     metrics = sorted(config.metrics or [])
     shared = [environment(), stream_identity(), config.seed, metrics, config.budget]
     design_of = cache(lambda name, reading: read_design(home / name, reading))
+    correlation_in = cache(lambda name: read_correlation(home / name))
     cells: list[Cell] = []
     methods: dict[str, Method] = {}
     for case in cases:
@@ -55,7 +58,7 @@ def make_plan(raw: Mapping[str, Any], home: Path, title: str) -> tuple[Plan, dic
                 f"the design's column {left_out[0]!r} is left out, so a list in beta is ambiguous. "
                 "Give beta as {name: value}."
             )
-        for scenario in scenarios(case, design):
+        for scenario in scenarios(case, design, correlation_in):
             entries = [
                 _entry(label, method, keys[label], scenario, config) for label, method in labelled.items()
             ]
@@ -86,14 +89,24 @@ def _entry(label: str, method: Method, key: str, scenario: Generator, config: Co
     obstacle, traits = method.obstacle(scenario.n, scenario.terms), method.traits
     if scenario.signal_to_noise is not None and not obstacle:
         check_resolution(label, traits, scenario.n, scenario.signal_to_noise)
-    on_rows = scenario.needs_rows or config.engine != "fast" or traits.needs_rows
-    if on_rows and scenario.n * scenario.m > MAX_NUMBERS:
-        raise InputError(
-            f"n × m is {scenario.n * scenario.m:,}, over the limit of {MAX_NUMBERS:,} for trials that need "
-            "their rows. Lower n, or use normal noise and least-squares methods on the fast engine."
-        )
+    _check_size(scenario, scenario.n, "n", config.engine != "fast" or traits.needs_rows)
+    if traits.needs_validation:
+        _check_size(scenario, scenario.validation or scenario.n, "validation", False)
     spec = {"name": method.name, **method.options()}
     return Entry(label, spec, digest([key, scenario.fingerprint]), obstacle)
+
+
+def _check_size(scenario: Generator, rows: int, key: str, needs_rows: bool) -> None:
+    m = scenario.m
+    if rows * m <= MAX_NUMBERS:
+        return
+    if scenario.needs_rows or needs_rows:
+        raise InputError(
+            f"{key} × m is {rows * m:,}, over the limit of {MAX_NUMBERS:,} for trials that need their rows. "
+            f"Lower {key}, or use normal noise and least-squares methods on the fast engine."
+        )
+    if m * m > MAX_NUMBERS:
+        raise InputError(f"{key} × m and m² are both over the limit of {MAX_NUMBERS:,}. Lower {key} or m.")
 
 
 def _check_budget(config: Config, labelled: dict[str, Method]) -> None:

@@ -36,6 +36,10 @@ class Stream(NamedTuple):
         sequence = np.random.SeedSequence(int(self.key, 16) << 64 | self.seed, spawn_key=(purpose, number))
         return np.random.Generator(np.random.SFC64(sequence))
 
+    def for_validation(self) -> "Stream":
+        """The numbers of the validation rows, so that drawing those moves no other."""
+        return Stream(digest([self.key, "validation"]), self.seed)
+
 
 def digest(value: object) -> str:
     """32 hexadecimal digits that stand for a value, whatever the order of its dicts' keys."""

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regsel.core.batch import Batch
 from regsel.engines.choice import make_engine
 from regsel.methods.base import Method, run_method
 from regsel.study.generator import Generator
-from regsel.study.metrics import Fitted
+from regsel.study.metrics import Fitted, metrics_of
 from regsel.study.plan import Plan
 from regsel.study.records import Chunk
 from regsel.study.scenario import Scenario
@@ -56,6 +57,8 @@ class Runner:
         numbers = (
             scenario.n * (scenario.m + 1) if self._needs_rows(task.series) else scenario.numbers_per_trial
         )
+        if any(self.methods[series].traits.needs_validation for series in task.series):
+            numbers = max(numbers, scenario.validation_numbers)
         size = max(1, min(_BATCH_TRIALS, _BATCH_NUMBERS // numbers))
         if not self.is_quick(task):
             size = min(size, math.ceil((task.stop - task.start) / 8))
@@ -71,6 +74,8 @@ class Runner:
     def is_quick(self, task: TrialRange) -> bool:
         """Whether its trials are sure to take well under a millisecond each."""
         scenario = self.plan.cells[task.cell].scenario
+        if not all(metric.quick for metric in metrics_of(self.plan.metrics, scenario)):
+            return False
         small = not self._needs_rows(task.series) and scenario.numbers_per_trial <= 10_000
         return small and all(self.methods[series].models_tried(scenario.m) <= 2**16 for series in task.series)
 
@@ -88,16 +93,28 @@ class Runner:
     def _run(self, scenario: Generator, all_series: tuple[str, ...], start: int, stop: int) -> list[Chunk]:
         batch, truth = scenario.draw(self.plan.seed, start, stop)
         scorer, chunks = Scorer(scenario, self.plan.metrics), []
-        _ = batch.data if self._needs_rows(all_series) else batch.triangle  # drawing is no method's time
+        self._draw_ahead(batch, all_series)
         for series in all_series:
             engine = make_engine(self.plan.engine, batch, self.plan.effort(scenario))
             began = time.perf_counter()
             fits = run_method(self.methods[series], engine, truth)
             seconds = time.perf_counter() - began
-            records = scorer.records(Fitted(batch, truth, fits))
+            records = scorer.records(Fitted(batch, truth, fits, self.methods[series], engine))
             failure = min(((start + i, text) for i, text in fits.failures.items()), default=None)
             chunks.append(Chunk(series, start, records, self.plan.engine, seconds, engine.fits, failure))
         return chunks
+
+    def _draw_ahead(self, batch: Batch, all_series: tuple[str, ...]) -> None:
+        """Drawing is no method's time. Wide data are factorised only by a method that needs that."""
+        if self._needs_rows(all_series):
+            _ = batch.data
+        for traits in (self.methods[series].traits for series in all_series):
+            if not traits.needs_rows:
+                _ = batch.coordinates
+            if traits.uses_engine and batch.n > batch.terms.n_columns:
+                _ = batch.triangle
+            if traits.needs_validation:
+                _ = batch.means, batch.validation.coordinates, batch.validation.means
 
     def _needs_rows(self, all_series: tuple[str, ...]) -> bool:
         return self.plan.engine != "fast" or any(self.methods[name].traits.needs_rows for name in all_series)

@@ -48,29 +48,44 @@ def one_of(names: Collection[str]) -> Any:
 
 
 def _correlations(value: Any) -> list[Any]:
-    """A name or a matrix, or a list of either."""
+    """A name, a matrix or a file's name, or a list of those."""
     values = listed(value)
     if isinstance(values[0], list | tuple) and not any(isinstance(x, list | tuple) for x in values[0]):
         values = [values]
-    return [one_of(CORRELATIONS).func(item) if isinstance(item, str) else _matrix(item) for item in values]
+    return [_correlation(item) for item in values]
 
 
-def _matrix(rows: Any) -> list[list[float]]:
+def _correlation(value: Any) -> Any:
+    if is_file_name(value):
+        return str(value)
+    return one_of(CORRELATIONS).func(value) if isinstance(value, str) else correlation_matrix(value).tolist()
+
+
+def is_file_name(correlation: object) -> bool:
+    """A file is told from a misspelt name by its suffix."""
+    return isinstance(correlation, str | Path) and Path(correlation).suffix[1:2].isalpha()
+
+
+def correlation_matrix(rows: Any) -> np.ndarray:
+    """Raises ValueError unless these are the rows of one."""
     try:
         matrix = np.array(rows, float)
     except (TypeError, ValueError):
         matrix = np.empty(0)
-    if matrix.ndim != 2 or len(matrix) != len(matrix.T) or not np.isfinite(matrix).all():
+    if matrix.ndim != 2 or len(matrix) != len(matrix.T):
         raise ValueError(
-            "it should be ar1, equal, or a square matrix as a list of rows; a number goes in rho"
+            "it should be ar1, equal, block, a file, or a square matrix as a list of rows; "
+            "a number goes in rho"
         )
+    if not np.isfinite(matrix).all():
+        raise ValueError("a correlation matrix needs a number in every place, on both sides of its diagonal")
     if abs(matrix - matrix.T).max() > 1e-9 or abs(matrix.diagonal() - 1).max() > 1e-9:
         raise ValueError("a correlation matrix is symmetric, with ones on its diagonal")
     if (least := np.linalg.eigvalsh(matrix)[0]) < 1e-10:
         raise ValueError(
             f"it is not positive definite (least eigenvalue {least:.3g}): weaken its correlations"
         )
-    return matrix.tolist()
+    return matrix
 
 
 def _beta(value: Any) -> Any:
