@@ -89,7 +89,7 @@ def test_bad_configs_name_the_cause(plan, keys, message):
 @pytest.mark.parametrize(
     ("key", "limit", "others"),
     [
-        ("m", 2000, {}),
+        ("m", 20_000, {}),
         ("n", 10**7, {}),
         ("N", 10**8, {}),
         ("cores", 1024, {}),
