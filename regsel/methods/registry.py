@@ -1,22 +1,25 @@
 """Methods by name, from a config or a command line."""
 
 import inspect
-from collections.abc import Iterable, Mapping
-from functools import lru_cache
-from typing import Any, Literal, get_args, get_origin
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache, partial
+from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 from pydantic import ValidationError
 
 from regsel.core.errors import InputError
 from regsel.core.validation import first_problem
 from regsel.methods.base import Method
+from regsel.methods.estimators import Estimator, EstimatorMethod, is_estimator
 from regsel.methods.evidence import Evidence
 from regsel.methods.lasso import Lasso, RelaxedLasso
+from regsel.methods.specs import combinations, is_single_value, read_spec, written
 from regsel.methods.stepping import BWE, SWP, CriterionStep, Forward, Stepwise
 from regsel.methods.subsets import AIC, BIC, EBIC, MR2, AICc, Mlz, MR2t
 from regsel.methods.users import UserMethod
 from regsel.methods.yardsticks import Full, Oracle
-from regsel.plugins.registry import Registry
+from regsel.plugins.function import UserFunction
+from regsel.plugins.registry import Function, Registry
 
 BUILT_IN: list[type[Method]] = [
     *(MR2, MR2t, Mlz, BWE, SWP),
@@ -27,25 +30,40 @@ METHODS = Registry("method", {name: kind for kind in BUILT_IN for name in (kind.
 PAPER_METHODS = ["MR2", "MR2t", "Mlz", "BWE", "SWP"]  # Krokhin and Kuzmenko's five
 
 
+class _Request(NamedTuple):
+    """A method as it was asked for, before its options are checked."""
+
+    name: str
+    label: str | None
+    options: dict[str, Any]
+    build: Callable[[dict[str, Any]], Method]
+    takes_one_value: Callable[[str], bool]  # of an option
+
+
 def parse_method(spec: Any) -> Method:
-    """The method for "BWE:alpha=0.01", {"name": "BWE", "alpha": 0.01}, a function or a Method."""
-    return _parse(spec)[0]
+    """The method for "BWE:alpha=0.01", {"name": "BWE", "alpha": 0.01}, a function or an estimator."""
+    request = _request(spec)
+    return request.build(request.options)
 
 
 def label_methods(specs: Iterable[Any]) -> dict[str, Method]:
-    """Each method under its label: the one given, else its name, with its options if two would clash."""
-    parsed = [_parse(spec) for spec in specs]
-    wanted = [label or name for _, name, label in parsed]
+    """Each method under its label: the one given, else its name, with its options if two would clash.
+
+    A list, for an option that takes one value, gives a method for each value, whose label shows it.
+    """
+    requests = [_request(spec) for spec in specs]
+    wanted = [request.label or request.name for request in requests]
     labelled: dict[str, Method] = {}
-    for method, name, label in parsed:
-        if label is None:
-            options = method.options() if wanted.count(name) > 1 else {}
-            label = (
-                f"{name}:{','.join(f'{key}={value}' for key, value in options.items())}" if options else name
-            )
-        if label in labelled:
-            raise InputError(f"The method {label!r} is listed twice. Remove one, or give it another label.")
-        labelled[label] = method
+    for name, own_label, options, build, takes_one_value in requests:
+        for picked in combinations(name, options, takes_one_value):
+            method = build(options | picked)
+            telling = method.options() if own_label is None and wanted.count(name) > 1 else {}
+            label = written(own_label or name, telling | picked)
+            if label in labelled:
+                raise InputError(
+                    f"The method {label!r} is listed twice. Remove one, or give it another label."
+                )
+            labelled[label] = method
     return labelled
 
 
@@ -71,26 +89,47 @@ def catalogue() -> list[dict[str, str]]:
     return entries
 
 
-def _parse(spec: Any) -> tuple[Method, str, str | None]:
-    """The method, the name that it was asked for by, and its own label."""
+def _request(spec: Any) -> _Request:
     if isinstance(spec, Method):
-        return spec, spec.name, None
-    options = _read_options(spec) if isinstance(spec, str) else {"name": spec} if callable(spec) else spec
-    if not isinstance(options, Mapping) or not (
-        callable(options.get("name")) or isinstance(options.get("name"), str)
-    ):
-        raise InputError(f"{repr(spec)[:60]} is not a method. Write BWE, or {{name: BWE, alpha: 0.01}}.")
-    options = {str(key): value for key, value in options.items()}
-    name, label = options.pop("name"), options.pop("label", None)
+        return _Request(spec.name, None, {}, lambda _: spec, lambda _: True)
+    given = (
+        read_spec(spec) if isinstance(spec, str) else spec if isinstance(spec, Mapping) else {"name": spec}
+    )
+    options = {str(key): value for key, value in given.items()}
+    source, label = options.pop("name", None), options.pop("label", None)
     label = None if label is None else str(label)
-    if callable(name):
-        method = UserMethod.of(name, options)
-        return method, method.name, label
-    if own := METHODS.find_user(name):
-        return UserMethod.of(own, options), own.__name__, label
-    name, kind = METHODS.find_built_in(name)
+    if isinstance(source, str):
+        if own := METHODS.find_user(source):
+            return _function_request(own, label, options)
+        name, kind = METHODS.find_built_in(source)
+        return _Request(name, label, options, partial(_built_in, kind), lambda _: True)
+    if is_estimator(source):
+        return _estimator_request(source() if isinstance(source, type) else source, label, options)
+    if callable(source):
+        return _function_request(source, label, options)
+    raise InputError(f"{repr(spec)[:60]} is not a method. Write BWE, or {{name: BWE, alpha: 0.01}}.")
+
+
+def _function_request(function: Function, label: str | None, options: dict[str, Any]) -> _Request:
+    user = UserFunction("method", function, options)
+
+    def takes_one_value(key: str) -> bool:
+        return key in user.parameters and is_single_value(user.parameters[key].default)
+
+    return _Request(user.name, label, options, partial(UserMethod.of, function), takes_one_value)
+
+
+def _estimator_request(estimator: Estimator, label: str | None, options: dict[str, Any]) -> _Request:
+    def takes_one_value(key: str) -> bool:
+        return is_single_value(estimator.get_params().get(key))
+
+    build = partial(EstimatorMethod.around, estimator)
+    return _Request(type(estimator).__name__, label, options, build, takes_one_value)
+
+
+def _built_in(kind: type[Method], options: dict[str, Any]) -> Method:
     try:
-        return kind(**options) if options else _with_defaults(kind), name, label
+        return kind(**options) if options else _with_defaults(kind)
     except ValidationError as error:
         raise InputError(f"Method {kind.name}: {first_problem(error, kind.model_fields)}") from None
 
@@ -98,25 +137,3 @@ def _parse(spec: Any) -> tuple[Method, str, str | None]:
 @lru_cache
 def _with_defaults(kind: type[Method]) -> Method:
     return kind()
-
-
-def _read_options(text: str) -> dict[str, Any]:
-    name, _, rest = text.partition(":")
-    options: dict[str, Any] = {"name": name}
-    for pair in filter(str.strip, rest.split(",")):
-        key, equals, value = map(str.strip, pair.partition("="))
-        if not equals or key in options:
-            raise InputError(
-                f"Cannot read {pair!r} in {text!r}. Give each option once, as in BWE:alpha=0.01."
-            )
-        options[key] = value if key == "label" else _literal(value)
-    return options
-
-
-def _literal(text: str) -> Any:
-    for kind in (int, float):
-        try:
-            return kind(text)
-        except ValueError:
-            pass
-    return {"true": True, "false": False, "none": None}.get(text.lower(), text)

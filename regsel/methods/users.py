@@ -20,7 +20,8 @@ def method(function: Decorated) -> Decorated:
 
     The function is called as `function(X, y)`, with X as n rows by m columns and no constant column. If it
     names them, it is also given `rng`, the trial's NumPy generator, and `intercept`, whether models have one.
-    Its other keyword arguments are its options. It returns one of:
+    Its other keyword arguments are its options. A list for an option whose default is a number, a text or a
+    boolean gives one method for each value; any other list is passed whole. It returns one of:
 
     - column positions, from 0, or a mask of m booleans: regsel fits those columns by least squares;
     - a pair of positions and coefficients, with a coefficient for each position or for each column;
@@ -62,25 +63,31 @@ class UserMethod(Method):
     def select(self, context: Context) -> Fits:
         batch = context.batch
         answers, failures = _Answers(batch), {}
-        offered = dict.fromkeys(_offered_intercept(self.user), batch.terms.intercept)
+        width = batch.terms.n_columns
         with global_generators_restored():
             for problem in range(len(batch)):
-                (X, y, _), rng = batch.rows(problem), batch.rng(problem)
+                rng = batch.rng(problem)
                 seed_global_generators(rng)
                 try:
-                    answer = self.user(X.copy(), y.copy(), rng=rng, **offered)
+                    answer = self.answer(batch, problem, rng)
                 except Raised as raised:
                     failures[problem] = str(raised)
                     continue
                 try:
-                    answers.add(problem, _as_fit(answer, X.shape[1]))
+                    answers.add(problem, _as_fit(answer, width))
                 except (TypeError, ValueError) as error:
                     raise InputError(
                         f"The method {self.name} returned {repr(answer)[:80]}: {error}. Return column "
-                        f"positions from 0 to {X.shape[1] - 1}, a mask of {X.shape[1]} booleans, a pair of "
+                        f"positions from 0 to {width - 1}, a mask of {width} booleans, a pair of "
                         "positions and coefficients, or a regsel.Fit."
                     ) from None
         return answers.fits(failures)
+
+    def answer(self, batch: Batch, problem: int, rng: np.random.Generator) -> object:
+        """What the user's code returns for one problem, unchecked."""
+        X, y, _ = batch.rows(problem)
+        offered = dict.fromkeys(_offered_intercept(self.user), batch.terms.intercept)
+        return self.user(X.copy(), y.copy(), rng=rng, **offered)
 
 
 def _offered_intercept(user: UserFunction) -> list[str]:
