@@ -10,6 +10,8 @@ ANSWERS = json.loads(released.ANSWERS.read_text())
 
 def assert_holds(ours, theirs, where):
     if isinstance(theirs, dict):
+        if "naive_p" in ours:  # the changelog's upgrade step
+            ours = ours | {key: ours[f"naive_{key}"] for key in ("p", "low", "high")}
         for key, value in theirs.items():
             assert_holds(ours[key], value, f"{where}.{key}")
     elif isinstance(theirs, list):

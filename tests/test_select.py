@@ -86,7 +86,7 @@ def test_subsets_match_brute_force(seed):
 @pytest.mark.parametrize("weights", [None, "w"])
 def test_inference_and_prediction_match_statsmodels(weights):
     frame, new = houses(), houses(30, seed=1)
-    result = regsel.select(frame, "price", weights=weights, drop=None if weights else "w")
+    result = regsel.select(frame, "price", weights=weights, drop=None if weights else "w", inference="naive")
     w = frame.w if weights else np.ones(len(frame))
 
     def fit(terms):
@@ -97,7 +97,9 @@ def test_inference_and_prediction_match_statsmodels(weights):
     table = np.column_stack(
         [expected.params, expected.bse, expected.tvalues, expected.pvalues, expected.conf_int()]
     )
-    np.testing.assert_allclose(pd.DataFrame(result.model.table).set_index("term"), table, rtol=1e-8)
+    np.testing.assert_allclose(
+        pd.DataFrame(result.model.table).loc[:, "coefficient":"high"], table, rtol=1e-8
+    )
     for name in "params", "pvalues", "rsquared_adj", "bic", "fvalue", "HC3_se", "resid", "condition_number":
         np.testing.assert_allclose(getattr(result.fit, name), getattr(expected, name), rtol=1e-8)
     assert "town=west" in str(result.fit.summary())
@@ -153,7 +155,13 @@ def test_holdout_p_values_are_valid_where_the_others_are_not():
     shares = {}
     for holdout in None, 0.5:
         results = [
-            regsel.select(rng.standard_normal((60, 8)), rng.standard_normal(60), "AIC", holdout=holdout)
+            regsel.select(
+                rng.standard_normal((60, 8)),
+                rng.standard_normal(60),
+                "AIC",
+                holdout=holdout,
+                inference="naive",
+            )
             for _ in range(200)
         ]
         shares[holdout] = np.mean([row["p"] < 0.05 for result in results for row in result.model.table[1:]])
@@ -272,7 +280,7 @@ def test_the_default_command(cli):
     frame = houses().assign(flat=1)
     frame.loc[3, "age"] = None
     done = cli("select", "-", "--y", "PRICE", stdin=frame.to_csv(index=False))
-    assert "79 of 80 rows" in done.stdout and "optimistic" in done.stdout
+    assert "79 of 80 rows" in done.stdout and "allow for" in done.stdout
     assert "line 5" in done.stderr and "'flat': it is constant" in done.stderr
     assert done.stdout.index("BIC selects 3") < done.stdout.index("MR2t")
     assert max(map(len, done.stdout.splitlines())) <= 80

@@ -47,7 +47,8 @@ def test_no_intercept_matches_statsmodels(engine, weights):
     assert list(result.coefficients) == ["area", "age", "town=east", "town=north", "town=west"]
     expected = through_origin(frame, result.selected, weights)
     table = [expected.params, expected.bse, expected.tvalues, expected.pvalues, expected.conf_int()]
-    np.testing.assert_allclose(pd.DataFrame(result.model.table).set_index("term"), np.column_stack(table))
+    usual = ["coefficient", "se", "t", "naive_p", "naive_low", "naive_high"]
+    np.testing.assert_allclose(pd.DataFrame(result.model.table)[usual], np.column_stack(table))
     for name in "params", "bse", "aic", "resid", "df_resid":
         np.testing.assert_allclose(getattr(result.fit, name), getattr(expected, name))
 

@@ -14,7 +14,7 @@ import regsel
 from regsel.cli.console import remark
 from regsel.core.errors import RegselError, speaking_to
 
-# Each is a module of this package, with a function `command`.
+# Each is a module of this package, with a function `command`, and perhaps a `HELP` from `help.grouped`.
 COMMANDS = ["run", "report", "export", "replay", "init", "methods", "select", "multilevel", "forecast"]
 
 
@@ -67,7 +67,8 @@ def build(commands: list[str]) -> typer.Typer:
     )
     app.callback()(_options)
     for name in commands:
-        app.command(name)(import_module(f"regsel.cli.{name}").command)
+        module = import_module(f"regsel.cli.{name}")
+        app.command(name, cls=getattr(module, "HELP", None))(module.command)
     return app
 
 

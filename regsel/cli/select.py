@@ -7,9 +7,22 @@ from typer import Option
 
 from regsel.cli import data_options as shared
 from regsel.cli.console import FormatOption, progress, remark
+from regsel.cli.help import grouped
 from regsel.cli.reports import report_folder
 from regsel.report.document import Format
 from regsel.report.output import show
+
+_GROUPS = {
+    "The response and the candidates": "data y formula x drop keep factor together split_factors squares "
+    "interactions weights no_intercept",
+    "The selection": "method max_size budget plugin",
+    "P-values and intervals": "inference robust holdout interval_budget",
+    "Checking the model": "diagnostics cv groups bootstrap subsample best sizes steps excluded",
+    "Predicting": "predict id_column",
+    "Reading the file": "na missing_level complete_cases decimal header encoding sheet",
+    "Output and running": "form report out seed cores help",
+}
+HELP = grouped({heading: names.split() for heading, names in _GROUPS.items()})
 
 
 def command(
@@ -41,9 +54,18 @@ def command(
         bool, Option("--no-intercept", help="Fit every model through the origin.")
     ] = False,
     max_size: Annotated[int | None, Option(min=0, metavar="K", help="The most terms in a model.")] = None,
+    inference: Annotated[
+        str, Option(metavar="KIND", help="adjusted allows for the selection, and naive ignores it.")
+    ] = "adjusted",
+    robust: Annotated[
+        bool, Option("--robust", help="Sandwich standard errors, for a spread that varies.")
+    ] = False,
+    interval_budget: Annotated[
+        float | None, Option(metavar="WORK", help="The work of a table's adjusted intervals. Default: 1.")
+    ] = None,
     holdout: Annotated[
         float | None,
-        Option(metavar="SHARE", help="Keep this share of the rows, such as 0.5, for valid p-values."),
+        Option(metavar="SHARE", help="Estimate on this share of the rows, and select on the rest."),
     ] = None,
     sizes: Annotated[bool, Option("--sizes", help="Show the best subset of each size.")] = False,
     best: Annotated[int | None, Option(min=1, max=1000, metavar="K", help="Show the K best subsets.")] = None,
@@ -119,7 +141,15 @@ def command(
     for text in new.remarks if new else []:
         remark(text)
     analysis = make_analysis(
-        design, holdout=holdout, budget=budget, seed=seed, cores=cores, progress=progress
+        design,
+        holdout=holdout,
+        budget=budget,
+        seed=seed,
+        cores=cores,
+        progress=progress,
+        inference=inference,
+        robust=robust,
+        interval_budget=interval_budget,
     )
     result = run_analysis(analysis, methods)
     extras = Extras(

@@ -1,6 +1,6 @@
 """Least squares' usual intervals and tests, which take the model as fixed before the data were seen.
 
-That is so of held-out rows. On the rows that chose the model, they are optimistic.
+That is so of held-out rows. On the rows that chose the model, they are optimistic: see `adjusted`.
 """
 
 from dataclasses import replace
@@ -12,6 +12,7 @@ from regsel.core.arrays import Floats, Ints
 from regsel.core.tolerances import EXACT_FIT
 from regsel.engines.choice import make_engine
 from regsel.inference.estimates import Estimates
+from regsel.inference.geometry import Geometry
 
 CONFIDENCE = 0.95
 
@@ -46,13 +47,16 @@ def p_values(t: Floats, df: Ints) -> Floats:
     return 2 * stdtr(df[:, None], -abs(t))
 
 
-def intervals(estimates: Estimates, problem: int) -> Intervals:
-    """For the coefficients of one problem, which must be those of least squares."""
-    values, df = estimates.coefficients(problem), estimates.df[[problem]]
-    se = standard_errors(estimates)[problem, estimates.columns[problem]]
-    if estimates.batch.terms.intercept:  # the model's value at the origin
-        variance = estimates.prediction_variances(problem, np.zeros((1, len(se))))
-        se = np.append(estimates.sigma[problem] * np.sqrt(variance), se)
+def has_noise(estimates: Estimates, problem: int) -> bool:
+    """Whether least squares on one problem's model leaves residuals from which to estimate σ."""
+    floor = EXACT_FIT * estimates.batch.tss[problem]
+    return not estimates.oversized[problem] and bool(estimates.least_squares.rss[problem] > floor)
+
+
+def intervals(estimates: Estimates, problem: int, robust: bool = False) -> Intervals:
+    """For least squares' coefficients of one problem. If `robust`, the standard errors are HC3's."""
+    fit, df = Geometry(estimates, problem), estimates.df[[problem]]
+    values, se = fit.listed(fit.coefficients), fit.listed(fit.standard_errors(robust))
     t, reach = values / se, half_widths(se[None], df)[0]
     return Intervals(se, t, p_values(t[None], df)[0], values - reach, values + reach)
 

@@ -95,6 +95,15 @@ class Method(BaseModel):
         """Roughly how many models it asks the engine about, among m terms."""
         return 0
 
+    def work(self, n: int, terms: Terms) -> float:
+        """Roughly its units of work on one problem of a batch, besides any exact search. It errs high.
+
+        The adjusted intervals, which run a method hundreds of times, keep to their budget by it.
+        """
+        columns, rank = terms.n_columns, min(n, terms.n_columns)
+        one_fit = 10_000 + columns * rank * (20 + rank / 4)
+        return 20 * (one_fit + n * columns * (5 + rank / 8)) if self.traits.needs_rows else one_fit
+
     def identity(self) -> dict[str, Any]:
         """Everything besides the data and regsel's own code that its fits depend on."""
         return {"name": self.name, **self.model_dump()}

@@ -2,16 +2,24 @@
 
 import math
 
-from regsel.core.errors import option
 from regsel.core.text import listing
 from regsel.report.document import Block, Document, TextTable
+from regsel.report.selection_cells import (
+    ROWS_SHOWN,
+    UNPROVEN,
+    fixed,
+    number,
+    p_value,
+    percent,
+    plural,
+    term_list,
+)
+from regsel.report.selection_model import coefficient_table
 from regsel.report.selection_records import Extras, selection_payload, selection_records
 from regsel.selection.model import SelectedModel
 from regsel.selection.records import Bootstrap, Move, Predictions, Subset, TermTest
 from regsel.selection.result import SelectResult
 
-_UNPROVEN = "NOT PROVEN: the search ran out of budget, so a better subset may exist."
-_ROWS_SHOWN = 50  # of a list that may be as long as the data; JSON and CSV have it all
 _TITLES = {"r2": "R²", "adjr2": "adj. R²"}
 
 
@@ -29,7 +37,7 @@ def model_blocks(result: SelectResult) -> list[Block]:
     models = list(result.methods.values())
     blocks: list[Block] = [_what_was_read(result), *result.cautions]
     blocks += [caution for model in models[1:] for caution in model.cautions]
-    blocks += map(_coefficient_table, models[:1] if result.by_default else models)
+    blocks += map(coefficient_table, models[:1] if result.by_default else models)
     if len(models) > 1 or result.skipped:
         blocks.append(_grid(result))
     return blocks
@@ -55,7 +63,7 @@ def _what_was_read(result: SelectResult) -> str:
     text += " rows used" if design.n == design.n_read else f" of {design.n_read:,} rows used"
     if design.weights is not None:
         text += ", weighted"
-    text += f"; {len(design.terms):,} {_plural('candidate', len(design.terms))}."
+    text += f"; {len(design.terms):,} {plural('candidate', len(design.terms))}."
     if not design.terms.intercept:
         text += " No intercept, so R² is taken about zero."
     if forced := [name for name, kept in zip(result.candidates, design.terms.forced, strict=True) if kept]:
@@ -67,70 +75,16 @@ def _what_was_read(result: SelectResult) -> str:
     return text
 
 
-def _coefficient_table(model: SelectedModel) -> TextTable:
-    titles = {
-        "coefficient": "Estimate",
-        "se": "Std. error",
-        "t": "t",
-        "p": "p",
-        "low": "2.5%",
-        "high": "97.5%",
-    }
-    keys = [key for key in titles if any(key in row for row in model.table)]
-    styles = {"t": lambda t: _fixed(t, 2), "p": _p}
-    rows = [[row.term, *(styles.get(key, _number)(row[key]) for key in keys)] for row in model.table]
-    header = ["Term", *(titles[key] for key in keys)]
-    count = f"{len(model.selected)} of {len(model.mask)} terms"
-    title = f"{model.label} selects {count}" + ("" if model.proven else " (not proven)")
-    return TextTable(title, header, rows, _coefficient_notes(model))
-
-
-def _coefficient_notes(model: SelectedModel) -> list[str]:
-    design, notes = model.design, [_goodness_of_fit(model)]
-    if baselines := [f"{name}={level}" for name, level in design.baselines.items() if name in model.selected]:
-        notes.append(f"{_plural('Baseline', len(baselines))}: {listing(baselines)}.")
-    if model.outliers:
-        places = [str(row + 1 if design.lines is None else design.lines[row]) for row in model.outliers]
-        where = _plural("row" if design.lines is None else "line", len(places))
-        notes.append(f"Fitted without {len(places):,} outlying: {where} {listing(places, _ROWS_SHOWN)}.")
-    if model.probabilities:
-        likely = sorted(model.probabilities.items(), key=lambda item: -item[1])
-        notes.append(f"Inclusion probabilities: {listing([f'{name} {p:.2f}' for name, p in likely], 20)}.")
-    if model.holdout_rmse is not None:
-        notes.append(
-            "These figures come from the held-out rows alone, so selection does not bias them. Fitted to the "
-            f"other rows, the model predicts them with an RMSE of {_number(model.holdout_rmse)}."
-        )
-    elif model.method.traits.chooses_terms and any(row.p is not None for row in model.table):
-        notes.append(
-            "The p-values and intervals are optimistic, because the same rows chose the terms. "
-            f"{option('holdout')} gives valid ones."
-        )
-    return notes if model.proven else [_UNPROVEN, *notes]
-
-
-def _goodness_of_fit(model: SelectedModel) -> str:
-    fit = model.estimates
-    if fit.exact[0]:
-        return "RSS 0, to rounding error; R² 1."
-    rss, tss, df = fit.rss[0], fit.batch.tss[0], fit.df[0]
-    text = f"RSS {_number(rss, 7)}; R² {1 - rss / tss:.4f}"
-    if model.has_own_coefficients:
-        return f"{text}. The coefficients are the method's own, not least squares."
-    adjusted = 1 - rss / df / (tss / fit.batch.terms.df(fit.kept[0], 0))
-    return f"{text}; adjusted R² {adjusted:.4f}; σ {_number(fit.sigma[0])} on {df:,} df."
-
-
 def _grid(result: SelectResult) -> TextTable:
     models = list(result.methods.values())
     chosen = [t for t in range(len(result.candidates)) if any(model.mask[t] for model in models)]
     notes = []
-    if len(chosen) > _ROWS_SHOWN:
+    if len(chosen) > ROWS_SHOWN:
         votes = sum(model.mask.astype(int) for model in models) + len(models) * result.model.mask
         notes.append(
-            f"{len(chosen) - _ROWS_SHOWN:,} terms with fewer votes are not shown; --format json has all."
+            f"{len(chosen) - ROWS_SHOWN:,} terms with fewer votes are not shown; --format json has all."
         )
-        shown = sorted(sorted(chosen, key=lambda t: -votes[t])[:_ROWS_SHOWN])
+        shown = sorted(sorted(chosen, key=lambda t: -votes[t])[:ROWS_SHOWN])
     else:
         shown = chosen
     rows = [[result.candidates[t], *("●" if model.mask[t] else "·" for model in models)] for t in shown]
@@ -139,7 +93,7 @@ def _grid(result: SelectResult) -> TextTable:
     if never := [name for t, name in enumerate(result.candidates) if not any(m.mask[t] for m in models)]:
         notes.append(f"Selected by none: {listing(never, 12)}.")
     if not all(model.proven for model in models):
-        notes.append(f"* {_UNPROVEN}")
+        notes.append(f"* {UNPROVEN}")
     for why in dict.fromkeys(result.skipped.values()):
         labels = [label for label, reason in result.skipped.items() if reason == why]
         verdict = "cannot run" if len(labels) == 1 else "cannot run, each for this reason"
@@ -150,8 +104,8 @@ def _grid(result: SelectResult) -> TextTable:
 
 def _steps_table(model: SelectedModel) -> TextTable:
     rows = [
-        [str(number), step.action, *_test_cells(step), _number(step.rss, 7)]
-        for number, step in enumerate(model.steps, 1)
+        [str(place), step.action, *_test_cells(step), number(step.rss, 7)]
+        for place, step in enumerate(model.steps, 1)
     ]
     return TextTable(f"Steps of {model.label}", ["Step", "Move", "Term", "df", "F", "p", "RSS"], rows, keys=3)
 
@@ -171,7 +125,7 @@ def _excluded_table(result: SelectResult) -> Block:
 
 
 def _test_cells(test: TermTest | Move) -> list[str]:
-    return [test.term, str(test.df), _fixed(test.F, 4), _p(test.p)]
+    return [test.term, str(test.df), fixed(test.F, 4), p_value(test.p)]
 
 
 def sizes_table(result: SelectResult) -> TextTable:
@@ -181,24 +135,24 @@ def sizes_table(result: SelectResult) -> TextTable:
     for subset in subsets:
         change = [f"+{name}" for name in subset.selected if name not in before]
         change += [f"−{name}" for name in before if name not in subset.selected]
-        figures = [_number(subset.rss, 7), *(_criterion(key, subset[key]) for key in keys)]
+        figures = [number(subset.rss, 7), *(_criterion(key, subset[key]) for key in keys)]
         rows.append([str(subset.size), " ".join(change) or "none", *figures])
         before = subset.selected
     header = ["Size", "Change in terms", "RSS", *(_TITLES.get(key, key) for key in keys)]
     notes = ["Each subset is the one above it with the change shown."]
     if not subsets[0].proven:
-        notes.append(_UNPROVEN)
+        notes.append(UNPROVEN)
     return TextTable("The best subset of each size", header, rows, notes, keys=2)
 
 
 def _best_table(result: SelectResult, subsets: list[Subset]) -> TextTable:
     key = result.ranking.criterion.name
     rows = [
-        [str(rank), _terms(each.selected), str(each.size), _number(each.rss, 7), _criterion(key, each[key])]
+        [str(rank), term_list(each.selected), str(each.size), number(each.rss, 7), _criterion(key, each[key])]
         for rank, each in enumerate(subsets, 1)
     ]
     header = ["Rank", "Terms", "Size", "RSS", _TITLES.get(key, key)]
-    notes = [] if subsets[0].proven else [_UNPROVEN]
+    notes = [] if subsets[0].proven else [UNPROVEN]
     return TextTable(f"The best subsets by {header[-1]}", header, rows, notes, keys=2)
 
 
@@ -206,12 +160,11 @@ def bootstrap_tables(result: SelectResult, bootstrap: Bootstrap) -> list[Block]:
     label, counted = result.model.label, bootstrap.resamples - bootstrap.failed
     ranked = ranked_frequencies(bootstrap)
     rows = [
-        [name, _percent(share), "●" if name in result.selected else "·"]
-        for name, share in ranked[:_ROWS_SHOWN]
+        [name, percent(share), "●" if name in result.selected else "·"] for name, share in ranked[:ROWS_SHOWN]
     ]
     notes = [f"Each frequency has a standard error of at most {50 / math.sqrt(counted):.1f} points."]
-    if len(ranked) > _ROWS_SHOWN:
-        notes.append(f"{len(ranked) - _ROWS_SHOWN:,} rarer terms are not shown; --format json has all.")
+    if len(ranked) > ROWS_SHOWN:
+        notes.append(f"{len(ranked) - ROWS_SHOWN:,} rarer terms are not shown; --format json has all.")
     if fewer := [f"{name} ({count:,})" for name, count in bootstrap.eligible.items() if count < counted]:
         notes.append(f"Counted only over the resamples in which they vary: {listing(fewer)}.")
     if bootstrap.unproven:
@@ -221,7 +174,7 @@ def bootstrap_tables(result: SelectResult, bootstrap: Bootstrap) -> list[Block]:
     notes += [f"In {count:,} resamples: {sentence}" for sentence, count in bootstrap.cautions.items()]
     kind = f"subsamples of {bootstrap.subsample:,} rows" if bootstrap.subsample else "bootstrap resamples"
     title = f"Inclusion by {label} in {bootstrap.resamples:,} {kind}"
-    models = [[_terms(model.selected), _percent(model.frequency)] for model in bootstrap.models]
+    models = [[term_list(model.selected), percent(model.frequency)] for model in bootstrap.models]
     return [
         TextTable(title, ["Term", "Frequency", f"In {label}'s model"], rows, notes),
         TextTable("The commonest models", ["Terms", "Frequency"], models),
@@ -234,8 +187,8 @@ def ranked_frequencies(bootstrap: Bootstrap) -> list[tuple[str, float]]:
 
 def _predictions_table(model: SelectedModel, predictions: Predictions) -> TextTable:
     count = len(predictions.prediction)
-    shown = range(min(count, _ROWS_SHOWN))
-    rows = [[str(i + 1), *(_number(values[i], 6) for values in predictions.values())] for i in shown]
+    shown = range(min(count, ROWS_SHOWN))
+    rows = [[str(i + 1), *(number(values[i], 6) for values in predictions.values())] for i in shown]
     notes = []
     if count > len(rows):
         notes.append(f"The first {len(rows)} of {count:,} rows; --format csv has all.")
@@ -247,32 +200,6 @@ def _predictions_table(model: SelectedModel, predictions: Predictions) -> TextTa
     return TextTable(f"Predictions of {model.label}'s model", header, rows, notes)
 
 
-def _terms(names: list[str]) -> str:
-    return ", ".join(names) or "none"
-
-
-def _plural(noun: str, count: int) -> str:
-    return noun if count == 1 else f"{noun}s"
-
-
-def _number(value: float, digits: int = 5) -> str:
-    if math.isnan(value):
-        return "–"
-    return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e11 else f"{value + 0.0:#.{digits}g}"
-
-
-def _fixed(value: float, decimals: int) -> str:
-    return "–" if math.isnan(value) else f"{value:.{decimals}f}" if abs(value) < 1e8 else f"{value:.3e}"
-
-
 def _criterion(key: str, value: float) -> str:
     decimals = {"adjr2": 4, "Cp": 6}.get(key, 2)
-    return _fixed(round(value, decimals) + 0.0, decimals)  # adding 0 takes the sign off a zero
-
-
-def _p(value: float) -> str:
-    return "<0.0001" if value < 1e-4 else _fixed(value, 4)
-
-
-def _percent(share: float) -> str:
-    return "–" if math.isnan(share) else f"{share:.1%}"
+    return fixed(round(value, decimals) + 0.0, decimals)  # adding 0 takes the sign off a zero

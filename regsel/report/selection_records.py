@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from regsel.selection.model import SelectedModel
-from regsel.selection.records import Bootstrap, Predictions, Subset
+from regsel.selection.records import Bootstrap, Coefficient, Predictions, Subset
 from regsel.selection.result import SelectResult
 
 CsvRows = Sequence[Mapping[str, object]]
@@ -55,7 +55,7 @@ def _model_payload(model: SelectedModel, extras: Extras) -> dict[str, object]:
         "probabilities": model.fits.probabilities is not None,
         "cautions": bool(model.cautions),
     }
-    fields = ["selected", "rss", "coefficients", "proven", "table"]
+    fields = ["selected", "rss", "coefficients", "proven", "inference", "table"]
     fields += [field for field, wanted in optional.items() if wanted]
     return {field: model[field] for field in fields}
 
@@ -85,8 +85,14 @@ def selection_records(result: SelectResult, extras: Extras) -> CsvRows:
         tables["predictions"] = [dict(zip(keys, (i, *row), strict=True)) for i, row in enumerate(rows, 1)]
     if len(tables) > 1:
         return [{"table": name, **record} for name, records in tables.items() for record in records]
-    coefficients = [{"method": m.label, **row, "proven": m.proven} for m in models for row in m.table]
-    return next(iter(tables.values()), coefficients)
+    if tables:
+        return next(iter(tables.values()))
+    return [_coefficient_row(model, row) for model in models for row in model.table]
+
+
+def _coefficient_row(model: SelectedModel, row: Coefficient) -> Mapping[str, object]:
+    leading = dict.fromkeys(["term", "coefficient", "se", "t", "p", "low", "high"])
+    return {"method": model.label, **leading, "proven": model.proven, **row, "inference": model.inference}
 
 
 def _subset_rows(subsets: list[Subset]) -> CsvRows:

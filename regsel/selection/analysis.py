@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from numbers import Real
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from regsel.core.batch import Batch
 from regsel.core.errors import InputError, option
@@ -21,6 +21,7 @@ from regsel.inference.holdout import Holdout, hold_out
 # Given the name of a job, it gives the function to call with that job's progress.
 Watcher = Callable[[str], AbstractContextManager[Progress]]
 Answer = TypeVar("Answer")
+Inference = Literal["adjusted", "naive"]
 
 NAMED_SEARCH = Allowance(20 * SECOND, many_columns=2 * SECOND)
 DEFAULT_LEAD = Allowance(5 * SECOND, many_columns=2 * SECOND)  # the first method, when none was named
@@ -43,6 +44,9 @@ class Analysis:
     cores: int
     engine: EngineName
     watcher: Watcher | None
+    inference: str  # adjusted or naive
+    robust: bool
+    interval_budget: float | None  # the user's, in billions of units, for each table's line search
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"watcher": None}  # a progress display belongs to its process
@@ -50,6 +54,12 @@ class Analysis:
     def work(self, allowance: Allowance) -> float:
         """The units that a search may spend."""
         return SECOND * self.budget if self.budget else allowance.units(self.batch.n, self.batch.terms)
+
+    def line_search_work(self, allowance: Allowance) -> float:
+        """The units for the intervals of a model that was selected on this allowance."""
+        if self.interval_budget:
+            return SECOND * self.interval_budget
+        return SECOND / 5 if allowance == DEFAULT_GRID else SECOND  # the grid's five methods share one
 
     def make_engine(self, allowance: Allowance, progress: Progress | None = None) -> Engine:
         return make_engine(self.engine, self.batch, Effort(self.work(allowance), self.cores, progress))
@@ -80,6 +90,9 @@ def make_analysis(
     cores: int | None,
     engine: EngineName = "fast",
     progress: Watcher | None = None,
+    inference: str = "adjusted",
+    robust: bool = False,
+    interval_budget: float | None = None,
 ) -> Analysis:
     """Check these options of `regsel.select`, and hold out rows if asked to."""
     check_whole("seed", seed, 0)
@@ -88,11 +101,19 @@ def make_analysis(
         raise InputError(
             f"{option('holdout')} is the share of the rows to hold out, between 0 and 1, not {holdout!r}."
         )
-    if budget is not None and not (isinstance(budget, Real) and budget > 0):
-        raise InputError(f"{option('budget')} must be a positive number, not {budget!r}.")
+    for name, work in ("budget", budget), ("interval_budget", interval_budget):
+        if work is not None and not (isinstance(work, Real) and work > 0):
+            raise InputError(f"{option(name)} must be a positive number, not {work!r}.")
+    if inference not in ("adjusted", "naive"):
+        raise InputError(f"{option('inference')} is adjusted or naive, not {inference!r}.")
+    if robust not in (True, False):
+        raise InputError(f"{option('robust')} is True or False, not {robust!r}.")
     if engine not in ("fast", "statsmodels"):
         raise InputError(f"The engine is fast or statsmodels, not {engine!r}.")
     whole = design.batch(seed)
     split = None if holdout is None else hold_out(whole, holdout, seed)
     batch = split.selecting if split else whole
-    return Analysis(design, batch, split, budget, seed, cores or _all_cores(), engine, progress)
+    cores = cores or _all_cores()
+    return Analysis(
+        design, batch, split, budget, seed, cores, engine, progress, inference, robust, interval_budget
+    )

@@ -17,8 +17,10 @@ from regsel.design.design import INTERCEPT, Design
 from regsel.engines.budget import Allowance
 from regsel.inference import naive
 from regsel.inference.estimates import Estimates, estimate
+from regsel.inference.kinds import Kind
 from regsel.methods.base import Method, run_method
 from regsel.selection.analysis import Analysis
+from regsel.selection.coefficients import CoefficientTable, coefficient_table
 from regsel.selection.records import Coefficient, Move, Predictions, TermTest
 
 if TYPE_CHECKING:
@@ -148,21 +150,32 @@ class SelectedModel:
             names.insert(0, INTERCEPT)
         return dict(zip(names, self.estimates.coefficients(0).tolist(), strict=True))
 
-    @cached_property
+    @property
     def table(self) -> list[Coefficient]:
-        """Each coefficient, with its standard error, t, p and 95% interval where those have a meaning."""
-        inferred = {}
-        if not (self.has_own_coefficients or self.estimates.exact[0]):
-            inferred = naive.intervals(self.estimates, 0)._asdict()
-        return [
-            Coefficient(term=name, coefficient=value, **{key: float(inferred[key][j]) for key in inferred})
-            for j, (name, value) in enumerate(self.coefficients.items())
-        ]
+        """Each coefficient, with its p-value and 95% interval. By default these allow for the selection."""
+        return self._table.rows
+
+    @property
+    def inference(self) -> Kind:
+        """What `table`'s p-values and intervals rest on. It compares equal to one of these texts:
+
+        "search" and "bound" allow for the selection, and the second is wider. "fixed" and "holdout" are the
+        usual ones, where those hold. "naive" ones ignore the selection. With "none" there are none.
+        """
+        return self._table.kind
+
+    @cached_property
+    def _table(self) -> CoefficientTable:
+        budget = self.analysis.line_search_work(self.allowance)
+        return coefficient_table(self.analysis, self.method, self.estimates, list(self.coefficients), budget)
 
     @cached_property
     def fit(self) -> "RegressionResultsWrapper":
-        """statsmodels' results for least squares on the selected terms, whatever the method's own slopes."""
-        from regsel.selection.statsmodels_fit import statsmodels_fit
+        """statsmodels' results for least squares on the selected terms, whatever the method's own slopes.
+
+        Its p-values and intervals are the naive ones.
+        """
+        from regsel.selection.statsmodels_fit import statsmodels_fit, with_sandwich
 
         if not self.coefficients:
             raise InputError(f"{self.label} selects no term, and there is no intercept, so there is no fit.")
@@ -171,7 +184,8 @@ class SelectedModel:
             refitted = estimate(self.analysis.batch, Fits(self.fits.selected, outliers=self.fits.outliers))
             estimates = self._checked(refitted, "rows", "Use its own coefficients")
         index, response = self.design.rows[self._fitted_positions], str(self.design.response)
-        return statsmodels_fit(estimates, self.fitted_rows(), index, list(self.coefficients), response)
+        fit = statsmodels_fit(estimates, self.fitted_rows(), index, list(self.coefficients), response)
+        return with_sandwich(fit) if self.analysis.robust else fit
 
     @cached_property
     def steps(self) -> list[Move]:

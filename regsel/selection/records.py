@@ -12,12 +12,18 @@ class Coefficient(Record):
     Attributes:
         term: The column's name, such as `age` or `town=west`. The intercept's is `const`.
         coefficient: Its estimate.
-        se: Its standard error. This and the rest are None, and have no key, where the fit is exact or the
-            coefficients are a method's own.
-        t: The estimate over its standard error.
-        p: The two-sided p-value.
-        low: The lower end of the 95% interval.
+        se: Least squares' usual standard error, or HC3's if `robust`. It and `t` ignore the selection.
+        t: Least squares' estimate over that standard error.
+        p: The two-sided p-value, which allows for the selection. None where there is no valid one.
+        low: The lower end of the 95% interval, likewise.
         high: The upper end.
+        naive_p: The usual p-value, which ignores the selection. `inference="naive"` puts it in `p` too.
+        naive_low: Likewise.
+        naive_high: Likewise.
+        least_squares: Only where `coefficient` is a method's own, as the lasso's is: the unshrunken estimate
+            in the same model. The standard error, the tests and the intervals belong to this.
+
+    Where least squares fits exactly, `se`, `t` and the `naive_` fields are None too, and have no key.
     """
 
     term: str
@@ -27,6 +33,10 @@ class Coefficient(Record):
     p: float | None = None
     low: float | None = None
     high: float | None = None
+    naive_p: float | None = None
+    naive_low: float | None = None
+    naive_high: float | None = None
+    least_squares: float | None = None
 
 
 class TermTest(Record):

@@ -17,7 +17,7 @@ from regsel.selection.analysis import DEFAULT_GRID, DEFAULT_LEAD, NAMED_SEARCH, 
 from regsel.selection.best_subsets import best_by_size, best_overall
 from regsel.selection.bootstrap import bootstrap
 from regsel.selection.model import SelectedModel, select_model
-from regsel.selection.records import Bootstrap, Move, Subset, TermTest
+from regsel.selection.records import Bootstrap, Coefficient, Move, Subset, TermTest
 
 if TYPE_CHECKING:
     from statsmodels.regression.linear_model import RegressionResultsWrapper
@@ -132,6 +132,11 @@ class SelectResult:
     def coefficients(self) -> dict[str, float]:
         """Each selected column's coefficient by its name, after the intercept's under "const"."""
         return self.model.coefficients
+
+    @property
+    def table(self) -> list[Coefficient]:
+        """Each coefficient, with its p-value and 95% interval. By default these allow for the selection."""
+        return self.model.table
 
     @property
     def fit(self) -> "RegressionResultsWrapper":

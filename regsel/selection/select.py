@@ -13,7 +13,7 @@ from regsel.design.plain import plain_design
 from regsel.engines.base import EngineName
 from regsel.methods.base import Method
 from regsel.methods.registry import label_methods
-from regsel.selection.analysis import Watcher, make_analysis
+from regsel.selection.analysis import Inference, Watcher, make_analysis
 from regsel.selection.result import SelectResult, run_analysis
 
 MethodSpec = str | Mapping[str, object] | Callable[..., object] | Method
@@ -41,8 +41,11 @@ def select(
     header: int | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    inference: Inference = "adjusted",
+    robust: bool = False,
     holdout: float | None = None,
     budget: float | None = None,
+    interval_budget: float | None = None,
     seed: int = 1,
     cores: int | None = None,
     engine: EngineName = "fast",
@@ -74,9 +77,13 @@ def select(
         header: The line of a file's header, if it is not found; 0 for none.
         encoding: A file's encoding, such as "cp1252", if it is not Unicode.
         sheet: A workbook's worksheet.
+        inference: "adjusted" p-values and intervals allow for the selection; "naive" ones ignore it.
+        robust: Use sandwich (HC3) standard errors, so that the intervals hold where the spread varies.
         holdout: The share of the rows, such as 0.5, to keep out of the selection. The coefficients come from
             those rows alone, so their p-values and intervals are valid.
         budget: The work that each exact search may do. 1 is about a second of one core.
+        interval_budget: The work for each table's adjusted intervals; 1 by default. Where it does not
+            suffice they come from a wider bound.
         seed: For the holdout, the bootstrap and any method that draws random numbers.
         cores: By default, all that are available. The result does not depend on it.
         engine: "statsmodels" makes each fit of the search with `OLS`, as a slow audit of "fast".
@@ -130,7 +137,16 @@ def select(
             sheet=sheet,
         )
     analysis = make_analysis(
-        design, holdout=holdout, budget=budget, seed=seed, cores=cores, engine=engine, progress=progress
+        design,
+        holdout=holdout,
+        budget=budget,
+        seed=seed,
+        cores=cores,
+        engine=engine,
+        progress=progress,
+        inference=inference,
+        robust=robust,
+        interval_budget=interval_budget,
     )
     return run_analysis(analysis, methods)
 

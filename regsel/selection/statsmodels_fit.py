@@ -25,3 +25,8 @@ def statsmodels_fit(
     model.rank, model.normalized_cov_params = len(names), estimates.covariance(0)
     model.pinv_wexog, model.wexog_singular_values = np.linalg.solve(r, q.T), np.linalg.svdvals(r)
     return lm.RegressionResultsWrapper(results(model, estimates.coefficients(0), model.normalized_cov_params))
+
+
+def with_sandwich(fit: lm.RegressionResultsWrapper) -> lm.RegressionResultsWrapper:
+    """The same fit, with HC3's standard errors."""
+    return lm.RegressionResultsWrapper(fit.get_robustcov_results("HC3", use_t=True))

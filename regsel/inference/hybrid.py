@@ -1,0 +1,95 @@
+"""The hybrid interval of Andrews, Kitagawa and McCloskey, in units of the estimate's standard error.
+
+The statistic t is Student's variable about the target θ, truncated to the values at which the same model is
+selected. It is also truncated to |t − θ| ≤ K, where K is Scheffé's constant at the level β = α / 10.
+Inverting that at the level (α − β) / (1 − β) gives an interval that never exceeds t ± K.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import fdtrc, fdtri, stdtr
+
+from regsel.core.arrays import Floats
+
+BOUND_SHARE = 0.1  # β over α
+_FIRST_GRID = 24  # Student's tails can make θ's acceptance uneven, so a grid comes before the bisection
+_HALVINGS = 20
+_LARGEST_BOUND = 1e15
+
+
+class Scheffe(NamedTuple):
+    """The bound that holds at once for every linear combination of the full model's coefficients."""
+
+    coefficients: int
+    df: int  # of the estimate of σ
+
+    def constant(self, level: float) -> float:
+        """K: with probability 1 − level, no estimate lies over K standard errors from its target."""
+        return float(np.sqrt(self.coefficients * fdtri(self.coefficients, self.df, 1 - level)))
+
+    def level(self, constant: Floats) -> Floats:
+        """The inverse of `constant`."""
+        return fdtrc(self.coefficients, self.df, constant**2 / self.coefficients)
+
+
+@dataclass(frozen=True, eq=False)
+class Truncated:
+    """Some statistics, each with the pieces of its line on which the same model is selected."""
+
+    t: Floats  # (lines,)
+    starts: Floats  # (lines, pieces); a line with fewer pieces is filled up with empty ones
+    stops: Floats
+    scheffe: Scheffe
+
+    def interval(self, alpha: float) -> tuple[Floats, Floats]:
+        """The ends of each θ's interval."""
+        return self._lower_end(alpha), -self._mirrored()._lower_end(alpha)
+
+    def p_values(self, low: Floats, high: Floats) -> Floats:
+        """The least α at which each interval excludes 0. `low` and `high` are its ends at the usual α."""
+        return np.minimum(self._p_positive(low), self._mirrored()._p_positive(-high))
+
+    def _mirrored(self) -> "Truncated":
+        return replace(self, t=-self.t, starts=-self.stops, stops=-self.starts)
+
+    def _lower_end(self, alpha: float) -> Floats:
+        bound = self.scheffe.constant(BOUND_SHARE * alpha)
+        grid = self.t[:, None] + np.linspace(-bound, bound, _FIRST_GRID + 1)
+        rejected = self._too_low(grid, bound, alpha)
+        rejected[:, 0], rejected[:, -1] = True, False
+        step = 2 * bound / _FIRST_GRID
+        end = np.take_along_axis(grid, rejected.argmin(axis=1)[:, None] - 1, axis=1)
+        for _ in range(_HALVINGS):
+            step /= 2
+            end += step * self._too_low(end + step, bound, alpha)
+        return end[:, 0]
+
+    def _p_positive(self, low: Floats) -> Floats:
+        """The least α at which every θ ≤ 0 is too low. It bisects on ln K, since α is easily had from K."""
+        thetas = np.minimum(low, 0)[:, None] * np.linspace(0, 1, 5)
+        least = self.scheffe.constant(BOUND_SHARE)  # at α = 1
+        bound, step = np.full(thetas.shape, least), np.log(_LARGEST_BOUND / least)
+        for _ in range(_HALVINGS + 10):
+            step /= 2
+            wider = bound * np.exp(step)
+            alpha = self.scheffe.level(wider) / BOUND_SHARE
+            bound = np.where(self._too_low(thetas, wider, alpha), wider, bound)
+        return np.minimum(self.scheffe.level(bound).max(axis=1) / BOUND_SHARE, 1)
+
+    def _too_low(self, theta: Floats, bound: Floats | float, alpha: Floats | float) -> np.ndarray:
+        """Whether t lies in the upper tail that rejects each θ, which is (lines, any number)."""
+        beta, limit = BOUND_SHARE * alpha, np.asarray(bound)[..., None]
+        t = self.t[:, None] - theta
+        starts = np.clip(self.starts[:, None] - theta[..., None], -limit, limit)
+        stops = np.clip(self.stops[:, None] - theta[..., None], -limit, limit)
+        whole = self._mass(starts, stops)
+        above = self._mass(np.clip(t[..., None], starts, stops), stops)
+        # Where both masses underflow, only the bound itself rejects.
+        return (t >= bound) | ((whole > 0) & (above <= whole * (alpha - beta) / (1 - beta) / 2))
+
+    def _mass(self, starts: Floats, stops: Floats) -> Floats:
+        """Student's probability of these pieces in all, from the tail in which it keeps its digits."""
+        side, df = np.where(starts > 0, -1.0, 1.0), self.scheffe.df
+        return abs(stdtr(df, side * stops) - stdtr(df, side * starts)).sum(axis=-1)

@@ -1,0 +1,14 @@
+"""The kinds of p-values and intervals that a table may hold."""
+
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    """What a model's p-values and intervals rest on."""
+
+    SEARCH = "search"  # where the method would select the model again
+    BOUND = "bound"  # Scheffé's, which holds for any method that chooses only columns
+    FIXED = "fixed"  # nothing was chosen, so the usual ones hold
+    HOLDOUT = "holdout"  # other rows chose the model, so the usual ones hold
+    NAIVE = "naive"  # the usual ones, which ignore the selection
+    NONE = "none"  # there are none, since nothing estimates the noise

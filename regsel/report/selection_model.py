@@ -1,0 +1,95 @@
+"""One selected model as a table to read, with notes on what its intervals mean."""
+
+from regsel.core.errors import option
+from regsel.core.text import listing
+from regsel.inference.kinds import Kind
+from regsel.report.document import TextTable
+from regsel.report.selection_cells import ROWS_SHOWN, UNPROVEN, fixed, number, p_value, plural
+from regsel.selection.model import SelectedModel
+from regsel.selection.records import Coefficient
+
+
+def coefficient_table(model: SelectedModel) -> TextTable:
+    titles = {
+        "coefficient": "Estimate",
+        "least_squares": "Refitted",
+        "se": "Robust s.e." if model.analysis.robust else "Std. error",
+        "t": "t",
+        "p": "p",
+        "low": "2.5%",
+        "high": "97.5%",
+    }
+    if model.inference in (Kind.SEARCH, Kind.BOUND):
+        del titles["t"]  # p does not follow from it
+    if model.inference == Kind.NONE:
+        del titles["se"], titles["t"]
+    keys = [key for key in titles if any(row.get(key) is not None for row in model.table)]
+    rows = [[row.term, *(_cell(row, key) for key in keys)] for row in model.table]
+    header = ["Term", *(titles[key] for key in keys)]
+    count = f"{len(model.selected)} of {len(model.mask)} terms"
+    title = f"{model.label} selects {count}" + ("" if model.proven else " (not proven)")
+    return TextTable(title, header, rows, _coefficient_notes(model))
+
+
+def _cell(row: Coefficient, key: str) -> str:
+    if row[key] is None:
+        return "–"
+    if key == "p":
+        return p_value(row[key])
+    return fixed(row[key], 2) if key == "t" else number(row[key])
+
+
+def _coefficient_notes(model: SelectedModel) -> list[str]:
+    design, notes = model.design, [_goodness_of_fit(model)]
+    if baselines := [f"{name}={level}" for name, level in design.baselines.items() if name in model.selected]:
+        notes.append(f"{plural('Baseline', len(baselines))}: {listing(baselines)}.")
+    if model.outliers:
+        places = [str(row + 1 if design.lines is None else design.lines[row]) for row in model.outliers]
+        where = plural("row" if design.lines is None else "line", len(places))
+        notes.append(f"Fitted without {len(places):,} outlying: {where} {listing(places, ROWS_SHOWN)}.")
+    if model.probabilities:
+        likely = sorted(model.probabilities.items(), key=lambda item: -item[1])
+        notes.append(f"Inclusion probabilities: {listing([f'{name} {p:.2f}' for name, p in likely], 20)}.")
+    notes += _inference_notes(model)
+    return notes if model.proven else [UNPROVEN, *notes]
+
+
+def _inference_notes(model: SelectedModel) -> list[str]:
+    kind, notes = model.inference, []
+    if model.holdout_rmse is not None:
+        notes.append(
+            "These figures come from the held-out rows alone, so selection does not bias them. Fitted to the "
+            f"other rows, the model predicts them with an RMSE of {number(model.holdout_rmse)}."
+        )
+    elif kind == Kind.NAIVE and model.method.traits.chooses_terms:
+        notes.append("The p-values and intervals are optimistic, because the same rows chose the terms.")
+    elif kind == Kind.SEARCH:
+        notes.append("The p-values and intervals allow for the same rows having chosen the terms.")
+    elif kind == Kind.BOUND:
+        remedy = f"A larger {option('interval_budget')} may" if model.proven else "A proven model would"
+        notes.append(
+            "The p-values and intervals allow for any choice of terms, by Scheffé's wide bound. "
+            f"{remedy} narrow them, as may {option('holdout')}."
+        )
+    elif kind == Kind.NONE and model.table and not model.estimates.exact[0]:
+        notes.append(
+            "There are no intervals, since the model with every candidate leaves no residuals to measure "
+            f"the noise by. {option('holdout', 0.5)} would give them, or fewer candidates."
+        )
+    if kind != Kind.NONE and model.has_own_coefficients:
+        notes.append("The intervals are for the refitted coefficients: least squares on these terms.")
+    if kind in (Kind.SEARCH, Kind.BOUND, Kind.FIXED) and model.outliers:
+        notes.append("The intervals take the rows that were kept as given.")
+    return notes
+
+
+def _goodness_of_fit(model: SelectedModel) -> str:
+    fit = model.estimates
+    if fit.exact[0]:
+        return "RSS 0, to rounding error; R² 1."
+    rss, tss, df = fit.rss[0], fit.batch.tss[0], fit.df[0]
+    text = f"RSS {number(rss, 7)}; R² {1 - rss / tss:.4f}"
+    if model.has_own_coefficients:
+        return f"{text}. The coefficients are the method's own, not least squares."
+    adjusted = 1 - rss / df / (tss / fit.batch.terms.df(fit.kept[0], 0))
+    return f"{text}; adjusted R² {adjusted:.4f}; σ {number(fit.sigma[0])} on {df:,} df."

@@ -1,0 +1,74 @@
+"""The adjusted intervals, slowly and plainly: on the rows, on an even grid, with none of regsel's code."""
+
+from itertools import combinations
+
+import numpy as np
+from scipy import optimize, stats
+
+
+def by_bic(A, groups, forced=()):
+    """The rule that takes the best subset of `groups` of A's columns. Those in no group are always in."""
+    fixed = [j for j in range(A.shape[1]) if not any(j in group for group in groups)]
+    subsets = [s for k in range(len(groups) + 1) for s in combinations(range(len(groups)), k)]
+    models = [sorted(fixed + [j for g in s for j in groups[g]]) for s in subsets if set(forced) <= set(s)]
+    hats = np.array([A[:, model] @ np.linalg.pinv(A[:, model]) for model in models])
+    n, sizes = len(A), np.array([len(model) for model in models])
+    return lambda y: models[np.argmin(n * np.log(((y - hats @ y) ** 2).sum(axis=1)) + np.log(n) * sizes)]
+
+
+def adjusted(A, y, rule, robust=False, step=0.05):
+    """(low, high, p) for each column that `rule` selects. A holds any constant, and rows are weighted."""
+    (n, m), model, hat = A.shape, rule(y), A @ np.linalg.pinv(A)
+    residuals, df = y - hat @ y, n - m
+    variances = (residuals / (1 - hat.diagonal())) ** 2 if robust else np.full(n, residuals @ residuals / df)
+    answers = []
+    for eta in np.linalg.pinv(A[:, model]):
+        se = np.sqrt(eta**2 @ variances)
+        t, direction = eta @ y / se, hat @ (variances * eta) / se
+        reach = abs(t) + 2 * scheffe(0.005, m, df)
+        pieces = same_model(lambda u, t=t, d=direction: rule(y + (u - t) * d) == model, t, reach, step)
+        low, high = interval(t, pieces, 0.05, m, df)
+        answers.append((low * se, high * se, p_value(t, pieces, m, df)))
+    return np.array(answers)
+
+
+def scheffe(level, m, df):
+    return np.sqrt(m * stats.f.isf(level, m, df))
+
+
+def same_model(holds, t, reach, step):
+    grid = t + step * np.arange(-int(reach / step), int(reach / step) + 1)
+    inside = [holds(u) for u in grid]
+    edges = [-np.inf] if inside[0] else []
+    for i in np.flatnonzero(np.diff(inside)):
+        edges.append(optimize.bisect(lambda u: holds(u) - 0.5, grid[i], grid[i + 1], xtol=1e-7))
+    return np.reshape([*edges, np.inf] if inside[-1] else edges, (-1, 2))
+
+
+def share_below(t, theta, pieces, bound, df):
+    def mass(stop):
+        ends = np.clip(np.minimum(pieces, stop) - theta, -bound, bound)
+        return np.diff(stats.t.cdf(ends, df)).sum()
+
+    return float(t > theta) if abs(t - theta) >= bound else mass(t) / mass(np.inf)
+
+
+def interval(t, pieces, alpha, m, df):
+    beta = alpha / 10
+    bound, tail = scheffe(beta, m, df), (alpha - beta) / (1 - beta) / 2
+    return [
+        optimize.brentq(
+            lambda th, q=q: share_below(t, th, pieces, bound, df) - q, t - bound - 1, t + bound + 1
+        )
+        for q in (1 - tail, tail)
+    ]
+
+
+def p_value(t, pieces, m, df):
+    """To no less than 1e-6."""
+
+    def margin(alpha):
+        below = share_below(t, 0, pieces, scheffe(alpha / 10, m, df), df)
+        return min(below, 1 - below) - 0.9 * alpha / (1 - alpha / 10) / 2
+
+    return 1e-6 if margin(1e-6) < 0 else optimize.brentq(margin, 1e-6, 1)

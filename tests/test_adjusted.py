@@ -1,0 +1,172 @@
+"""Intervals that allow for selection."""
+
+import time
+
+import naive_intervals as slow
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+
+import regsel
+from regsel.report.selection_model import coefficient_table
+
+
+def sample(seed, n=50, slopes=(0.6, 0.35, 0, 0.3, 0)):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, len(slopes))) + 0.6 * rng.normal(size=(n, 1)) + 0.5
+    return X, 0.4 + X @ slopes + rng.normal(size=n), rng
+
+
+def assert_agrees(result, expected):
+    table = pd.DataFrame(result.table)
+    assert result.model.inference == "search"
+    lengths = expected[:, 1:2] - expected[:, :1]
+    np.testing.assert_allclose(table[["low", "high"]] / lengths, expected[:, :2] / lengths, atol=0.005)
+    np.testing.assert_allclose(table.p, expected[:, 2], rtol=0.03, atol=2e-6)
+
+
+def notes(result):
+    return " ".join(coefficient_table(result.model).notes)
+
+
+@pytest.mark.parametrize("robust", [False, True])
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("seed", range(3))
+def test_bic_agrees_with_the_naive_twin(seed, intercept, robust):
+    X, y, _ = sample(seed)
+    A = sm.add_constant(X) if intercept else X
+    rule = slow.by_bic(A, [[j + intercept] for j in range(5)])
+    result = regsel.select(X, y, "BIC", intercept=intercept, robust=robust)
+    assert_agrees(result, slow.adjusted(A, y, rule, robust))
+
+
+@pytest.mark.parametrize("robust", [False, True])
+@pytest.mark.parametrize("seed", range(2))
+def test_factors_weights_and_forced_terms_agree_with_it(seed, robust):
+    X, y, rng = sample(seed, 60, (0.5, 0, 0.3))
+    g, w = np.arange(60) % 3, rng.uniform(0.3, 3, 60)
+    y += 1.3 * (g == 2)
+    frame = pd.DataFrame(X, columns=list("abc")).assign(g=np.array(list("uvw"))[g])
+    A = np.column_stack([np.ones(60), X, g == 1, g == 2]) * np.sqrt(w)[:, None]
+    rule = slow.by_bic(A, [[1], [2], [3], [4, 5]], forced=[1])
+    result = regsel.select(frame, y, "BIC", keep="b", weights=w, robust=robust)
+    assert "g" in result.selected
+    assert_agrees(result, slow.adjusted(A, y * np.sqrt(w), rule, robust))
+
+
+def correlated(X, y):
+    return np.flatnonzero(abs((X - X.mean(axis=0)).T @ y) > 35)
+
+
+def test_a_users_method_agrees_with_it():
+    X, y, _ = sample(4)
+    expected = slow.adjusted(sm.add_constant(X), y, lambda y: [0, *(correlated(X, y) + 1)])
+    assert_agrees(regsel.select(X, y, correlated, interval_budget=100), expected)
+
+
+def test_the_lasso_keeps_its_coefficients_and_its_intervals_are_for_least_squares():
+    X, y, _ = sample(5, slopes=(0.7, 0, 0.3))
+    result = regsel.select(X, y, "lasso:folds=3", interval_budget=100)
+    table = pd.DataFrame(result.table)
+    assert table.coefficient.tolist() == list(result.coefficients.values())
+    np.testing.assert_allclose(table.least_squares, result.fit.params)
+    np.testing.assert_allclose(table[["naive_low", "naive_high"]], result.fit.conf_int())
+    assert result.model.inference == "search" and "refitted" in notes(result)
+
+
+def test_p_is_under_five_percent_just_where_the_interval_excludes_zero():
+    for seed in range(25):
+        X, y, _ = sample(seed, n=10 + seed)
+        for row in regsel.select(X, y, "AIC").table:
+            assert (row.p < 0.05 - 1e-5) == (row.low > 0 or row.high < 0)
+
+
+def test_past_the_budget_the_bound_is_scheffes():
+    X, y, _ = sample(1)
+    result = regsel.select(X, y, "BIC", interval_budget=1e-4)
+    full = sm.OLS(y, sm.add_constant(X)).fit()
+    reach = slow.scheffe(0.05, 6, 44) * result.fit.bse * np.sqrt(full.scale / result.fit.scale)
+    np.testing.assert_allclose([row.high - row.coefficient for row in result.table], reach)
+    assert result.model.inference == "bound" and "interval_budget" in notes(result)
+
+
+def test_a_method_that_is_slow_or_does_not_repeat_gets_the_bound():
+    X, y, _ = sample(1)
+    calls = []
+
+    def sleepy(X, y):
+        time.sleep(0.05)
+        return [0, 1]
+
+    def fickle(X, y):
+        calls.append(1)
+        return [min(len(calls), 2)]
+
+    assert regsel.select(X, y, sleepy).model.inference == "bound"
+    result = regsel.select(X, y, fickle)
+    assert (result.selected, len(calls)) == (["x2"], 1)  # nothing is computed until it is asked for
+    assert result.model.inference == "bound"
+
+
+def test_without_a_full_model_there_are_only_estimates():
+    X, y, _ = sample(2, 20, [2, 2] + [0] * 28)
+    result = regsel.select(X, y, "EBIC")
+    assert all(row["p"] is None and row["low"] is None and row.naive_p < 1 for row in result.table)
+    assert coefficient_table(result.model).header == ["Term", "Estimate"]
+    assert "holdout=0.5 would give them" in notes(result)
+
+
+@pytest.mark.parametrize(
+    "options, kind",
+    [
+        ({"method": "full"}, "fixed"),
+        ({"keep": ["x1", "x2", "x3", "x4", "x5"]}, "fixed"),
+        ({"holdout": 0.5}, "holdout"),
+        ({"inference": "naive"}, "naive"),
+    ],
+)
+@pytest.mark.parametrize("robust", [False, True])
+def test_the_usual_intervals_stand_where_they_hold_or_are_asked_for(options, kind, robust):
+    X, y, rng = sample(3)
+    result = regsel.select(X, y, weights=rng.uniform(0.5, 2, 50), robust=robust, **options)
+    model = result.fit.model
+    expected = sm.WLS(model.endog, model.exog, model.weights).fit(
+        cov_type="HC3" if robust else "nonrobust", use_t=True
+    )
+    assert result.model.inference == kind
+    np.testing.assert_allclose([[row.low, row.high] for row in result.table], expected.conf_int())
+    np.testing.assert_allclose(result.fit.bse, expected.bse)
+
+
+def test_rows_set_aside_are_taken_as_given():
+    X, y, _ = sample(4)
+
+    def trimming(X, y):
+        return regsel.Fit(selected=correlated(X[2:], y[2:]), outliers=[0, 1])
+
+    result = regsel.select(X, np.append([1e4, -1e6], y[2:]), trimming, interval_budget=100)
+    expected = regsel.select(X[2:], y[2:], correlated, interval_budget=100)
+    assert_agrees(result, pd.DataFrame(expected.table)[["low", "high", "p"]].to_numpy())
+    assert "as given" in notes(result)
+
+
+def test_units_and_offsets_do_not_matter():
+    X, y, _ = sample(6)
+    plain, moved = regsel.select(X, y, "stepwise"), regsel.select(1e-6 * X + 1, 1e5 * y - 1e9, "stepwise")
+    for row, other in zip(plain.table[1:], moved.table[1:], strict=True):
+        assert (other.p, other.low, other.high) == pytest.approx(
+            (row.p, 1e11 * row.low, 1e11 * row.high), rel=1e-3
+        )
+
+
+def test_the_diabetes_data(shared):
+    result = regsel.select(shared / "data/clean/diabetes.csv", "y", "BIC")
+    expected = [(-34, -4.7), (4.23, 7.05), (0.66, 1.56), (-1.55, -0.36), (31.2, 55.2)]
+    np.testing.assert_allclose([(row.low, row.high) for row in result.table[1:]], expected, rtol=0.03)
+
+
+@pytest.mark.parametrize("options", [{"inference": "exact"}, {"robust": "yes"}, {"interval_budget": 0}])
+def test_bad_options_are_named(options):
+    with pytest.raises(regsel.InputError, match=next(iter(options))):
+        regsel.select(*sample(0)[:2], **options)
