@@ -46,7 +46,7 @@ def test_bic_agrees_with_the_naive_twin(seed, intercept, robust):
 def test_factors_weights_and_forced_terms_agree_with_it(seed, robust):
     X, y, rng = sample(seed, 60, (0.5, 0, 0.3))
     g, w = np.arange(60) % 3, rng.uniform(0.3, 3, 60)
-    y += 1.3 * (g == 2)
+    y += 1.8 * (g == 2)
     frame = pd.DataFrame(X, columns=list("abc")).assign(g=np.array(list("uvw"))[g])
     A = np.column_stack([np.ones(60), X, g == 1, g == 2]) * np.sqrt(w)[:, None]
     rule = slow.by_bic(A, [[1], [2], [3], [4, 5]], forced=[1])
