@@ -8,6 +8,8 @@ from regsel.core.errors import InputError, RegselError
 if TYPE_CHECKING:
     from regsel.core.fit import Fit
     from regsel.methods.users import method
+    from regsel.report.study_figures import figure
+    from regsel.report.study_table import StudyTable, table
     from regsel.selection.model import SelectedModel
     from regsel.selection.records import (
         Bootstrap,
@@ -49,16 +51,19 @@ __all__ = [
     "SelectResult",
     "SelectedModel",
     "SplitTest",
+    "StudyTable",
     "Submodel",
     "Subset",
     "SummaryRow",
     "TermTest",
+    "figure",
     "forecast",
     "load",
     "method",
     "multilevel",
     "run",
     "select",
+    "table",
 ]
 
 # Imported on first use, so that `regsel --help` pays for none of them.
@@ -70,6 +75,9 @@ _HOMES = {
     "multilevel": "regsel.strijov.multilevel",
     "run": "regsel.study.run",
     "select": "regsel.selection.select",
+    "table": "regsel.report.study_table",
+    "StudyTable": "regsel.report.study_table",
+    "figure": "regsel.report.study_figures",
     "Results": "regsel.study.results",
     "SummaryRow": "regsel.study.rows",
     "FrequencyRow": "regsel.study.rows",

@@ -20,15 +20,19 @@ def command(
     views: ShowOption = None,
     form: FormatOption = Format.RICH,
 ) -> None:
-    """Print stored results, and write their figures and report.html."""
-    from regsel.report.study_tables import check_views, partial_notice, study_document
+    """Print stored results, and write their figures and report.html.
+
+    For one table or figure of your own design, see `regsel table` and `regsel figure`.
+    """
+    from regsel.report.study_notes import partial_notice
+    from regsel.report.study_tables import check_views, study_document
     from regsel.study.results import load
 
     if list_runs:
         show(_runs(folder), form)
         return
     results = load(folder, run)
-    check_views(views or [], results.plan.metrics)
+    check_views(views or [], results.plan)
     if os.access(folder, os.W_OK):
         from regsel.report.study_page import write_report
 

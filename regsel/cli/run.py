@@ -51,7 +51,7 @@ def command(
 
     counts = cores.strip("[]").split(",") if cores and "," in cores else cores
     runner = prepare(config, plugin or (), N=trials, seed=seed, cores=counts, engine=engine)
-    check_views(views or [], runner.plan.metrics)
+    check_views(views or [], runner.plan)
     if check and not runner.plan.reference:
         raise InputError(f"--check needs values to compare with. Add `reference: FILE.csv` to {config}.")
     if not allow_slow:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from regsel.core.errors import InputError
 from regsel.core.own_files import report_files
 
 if TYPE_CHECKING:
@@ -19,14 +20,33 @@ PluginOption = Annotated[
 ]
 ShowOption = Annotated[
     list[str] | None,
-    Option("--show", metavar="NAME", help="Also print a measure such as fdr, or frequencies or differences."),
+    Option(
+        "--show",
+        metavar="NAME",
+        help="Also print a measure such as fdr; or frequencies, differences or reference.",
+    ),
 ]
+WhereOption = Annotated[
+    list[str] | None,
+    Option(metavar="KEY=VALUE", help="Keep only these, as in rho=0.35 or method=BIC; repeatable."),
+]
+
+
+def read_where(conditions: list[str] | None) -> dict[str, list[str]]:
+    """For each key, the values that --where gives it."""
+    wanted: dict[str, list[str]] = {}
+    for condition in conditions or []:
+        key, equals, value = condition.partition("=")
+        if not equals:
+            raise InputError(f"Cannot read --where {condition!r}. Write it as in --where rho=0.35.")
+        wanted.setdefault(key.strip(), []).append(value.strip())
+    return wanted
 
 
 def report_files_of(plan: "Plan") -> list[str]:
     """The files that a study's report may consist of."""
+    from regsel.report.study_layout import COST_FIGURE, figure_name
     from regsel.study.folder import TABLES
-    from regsel.study.summary import measures_of
+    from regsel.study.quantities import quantities_of
 
-    figures = ["accuracy", "timing", "cost", *(measure.name for measure in measures_of(plan))]
-    return [*TABLES, *report_files(f"study-{figure}" for figure in figures)]
+    return [*TABLES, *report_files([COST_FIGURE, *map(figure_name, quantities_of(plan))])]

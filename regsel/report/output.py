@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from regsel.core.text import write_csv
-from regsel.report.document import Document, Format, to_latex, to_markdown
+from regsel.report.document import Document, Format, to_markdown
+from regsel.report.latex import to_latex
 
 
 def show(document: Document, form: Format) -> None:
@@ -21,8 +22,10 @@ def show(document: Document, form: Format) -> None:
         from regsel.report.terminal import print_blocks
 
         print_blocks(document.blocks)
+    elif form is Format.MARKDOWN:
+        print("\n\n".join(map(to_markdown, document.blocks)))
     else:
-        print("\n\n".join(map(to_markdown if form is Format.MARKDOWN else to_latex, document.blocks)))
+        print(to_latex(document.blocks))
 
 
 def _plain(value: Any) -> Any:

@@ -63,9 +63,10 @@ def write_page(folder: Path, title: str, sections: Sequence[Section]) -> Path:
     files.check(report_files(picture.name for picture in pictures))
     images = {}
     for picture in pictures:
-        png, pdf = _rendered(picture.figure)
+        png = rendered(picture.figure, "png")
+        picture.figure.set_layout_engine("none")  # laid out once, which is half of the time
         files.write(f"{picture.name}.png", png)
-        files.write(f"{picture.name}.pdf", pdf)
+        files.write(f"{picture.name}.pdf", rendered(picture.figure, "pdf"))
         images[picture.name] = base64.b64encode(png).decode()
     templates = jinja2.Environment(loader=jinja2.PackageLoader("regsel.report", "."), autoescape=True)
     for kind in (TextTable, Picture, Fold):
@@ -74,16 +75,15 @@ def write_page(folder: Path, title: str, sections: Sequence[Section]) -> Path:
     return files.write("report.html", page)
 
 
-def _rendered(figure: Figure) -> tuple[bytes, bytes]:
-    """As PNG and as PDF."""
+@styled
+def rendered(figure: Figure, kind: str, dpi: int = 130) -> bytes:
+    """As a file of that kind, such as pdf."""
     # matplotlib measures wrapped text as mathematics, whatever the style says, unless its $ are escaped.
     for text in figure.findobj(Text):
-        if text.get_wrap():
+        if text.get_wrap() and not text.get_parse_math():
             text.set(text=text.get_text().replace("$", r"\$"), parse_math=True)
-    png, pdf = io.BytesIO(), io.BytesIO()
+    file = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the tables beside it show such a name whole
-        figure.savefig(png, format="png", dpi=130)
-        figure.set_layout_engine("none")  # laid out once, which is half of the time
-        figure.savefig(pdf, format="pdf")
-    return png.getvalue(), pdf.getvalue()
+        figure.savefig(file, format=kind, dpi=dpi)
+    return file.getvalue()

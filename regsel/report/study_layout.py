@@ -1,11 +1,20 @@
 """Which of a study's settings vary, and the words for those that do not."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from regsel.report.latex import slug
 from regsel.study.generator import Settings
 from regsel.study.noise import OUTLIER_SHIFT, SHAPES
-from regsel.study.plan import Plan
+from regsel.study.plan import Cell, Plan
+from regsel.study.results import Results
+from regsel.study.scenario import Scenario
+
+DASH = "–"
+LABELS = "case", "method", "measure"  # keys whose values need no name beside them
+COST_FIGURE = "study-cost"
+_MOST_COEFFICIENTS = 16  # that a note lists
 
 
 def varied_axes(plan: Plan) -> list[str]:
@@ -35,7 +44,7 @@ def axis_title(plan: Plan, axis: str) -> str:
 def number(value: Any) -> str:
     if not isinstance(value, float):
         return str(value)
-    return "–" if value != value else f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
+    return DASH if value != value else f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
 
 
 def setting(value: Any) -> str:
@@ -45,16 +54,70 @@ def setting(value: Any) -> str:
     return f"{value:.8g}" if isinstance(value, float) else str(value)
 
 
-def describe(settings: Settings, axes: Iterable[str]) -> str:
-    return ", ".join(settings[a] if a == "case" else f"{a} = {setting(settings[a])}" for a in axes)
+def heading(settings: Mapping[str, Any], key: str, named: bool = True) -> str:
+    """Such as "rho = 0.5", or without its name "0.5". A label speaks for itself."""
+    if key in LABELS:
+        return settings[key] or "unlabelled"
+    return f"{key} = {setting(settings[key])}" if named else setting(settings[key])
 
 
-def fixed_settings(plan: Plan, shown: Sequence[str]) -> str:
-    """The settings that all cells share, but for those `shown` and those that go without saying."""
-    rows = plan.settings()
-    silent = set.intersection(*(cell.scenario.unremarkable() for cell in plan.cells)).union(shown)
-    fixed = [axis for axis in _in_order(plan, rows[0]) if len({row[axis] for row in rows}) == 1]
-    return describe(rows[0], [axis for axis in fixed if axis not in silent])
+def describe(settings: Mapping[str, Any], keys: Iterable[str]) -> str:
+    return ", ".join(heading(settings, key) for key in keys)
+
+
+def fixed_settings(plan: Plan, shown: Sequence[str], cells: Sequence[Cell] | None = None) -> str:
+    """The settings that the cells share, but for those `shown` and those that go without saying."""
+    cells = cells or plan.cells
+    silent = set.intersection(*(cell.scenario.unremarkable() for cell in cells)).union(shown)
+    shared = _shared(plan, cells)
+    shared |= {key: number(shared[key]) for key in shared.keys() & cells[0].scenario.derived()}
+    return describe(shared, [key for key in shared if key not in silent])
+
+
+def case_settings(plan: Plan, cells: Sequence[Cell], shown: Sequence[str]) -> dict[str, str]:
+    """What each label stands for: the settings that its cells share, and the others do not."""
+    cases = defaultdict(list)
+    for cell in cells:
+        cases[cell.label].append(cell)
+    common, words = _shared(plan, cells), {}
+    for label, own in cases.items():
+        silent = {*common, *shown}.union(*(cell.scenario.derived() for cell in own))
+        shared = _shared(plan, own)
+        silent |= {"pattern"} if shared.get("pattern") == "beta" else set()
+        words[label] = describe(shared, [key for key in shared if key not in silent and shared[key] != ""])
+    return words
+
+
+def cases_in_words(plan: Plan, cells: Sequence[Cell], shown: Sequence[str] = ()) -> list[str]:
+    cases = case_settings(plan, cells, shown)
+    told = [f"{label or 'unlabelled'}: {words}" for label, words in cases.items() if words]
+    return [f"Cases. {'; '.join(told)}."] if told else []
+
+
+def _shared(plan: Plan, cells: Sequence[Cell]) -> Settings:
+    """The settings on which the cells agree, with coefficients that were given one by one."""
+    rows = [cell.scenario.settings() for cell in cells]
+    unused = set.intersection(*(cell.scenario.optional_columns() for cell in plan.cells))
+    keys = [key for key in _in_order(plan, rows[0]) if key not in unused]
+    shared = {key: rows[0][key] for key in keys if len({row.get(key) for row in rows}) == 1}
+    betas = {cell.scenario.beta if isinstance(cell.scenario, Scenario) else None for cell in cells}
+    if len(betas) == 1 and (beta := betas.pop()):
+        listed = ", ".join(f"{value:.4g}" for value in beta[:_MOST_COEFFICIENTS])
+        rest = ", …" if len(beta) > _MOST_COEFFICIENTS else ""
+        shared["beta"] = f"({listed}{rest})"
+    return shared
+
+
+def label_of(results: Results, subject: str) -> str:
+    """A LaTeX label that another study's tables are unlikely to have."""
+    return f"tab:{slug(results.folder.name if results.folder else results.plan.title)}-{slug(subject)}"
+
+
+def figure_name(measure: str) -> str:
+    """The stem of the files of a measure's figure in the report."""
+    if measure in ("timing", "cost"):  # a user's metric, with the name of another figure
+        return f"study-{measure}-metric"
+    return "study-timing" if measure == "seconds" else f"study-{measure}"
 
 
 def counted(count: int, noun: str) -> str:
@@ -90,6 +153,7 @@ def design_in_words(plan: Plan) -> list[str]:
     words += [
         f"Varied: {a} takes {', '.join(map(setting, dict.fromkeys(r[a] for r in rows)))}." for a in varied
     ]
+    words += cases_in_words(plan, plan.cells)
     if any(row["outliers"] for row in rows):
         least, most = OUTLIER_SHIFT
         words.append(f"An outlier is a row whose y is shifted up or down by {least} to {most} sigma.")

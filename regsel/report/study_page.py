@@ -4,14 +4,16 @@ from pathlib import Path
 from typing import Any
 
 from regsel.methods.registry import BUILT_IN, catalogue
-from regsel.report import study_figures as figures
-from regsel.report import study_tables as tables
 from regsel.report.document import TextTable
 from regsel.report.page import Code, Fold, Section, write_page
+from regsel.report.study_details import DETAILS
+from regsel.report.study_figures import cost_picture, measure_picture
 from regsel.report.study_layout import design_in_words
-from regsel.study.measures import SELECTION_MEASURES
+from regsel.report.study_notes import partial_notice
+from regsel.report.study_tables import asked_for, measure_tables, timing_tables
+from regsel.study.comparison import compare
+from regsel.study.quantities import ACCURACY, SECONDS, quantities_of
 from regsel.study.results import Results
-from regsel.study.summary import measures_of
 from regsel.study.yamlfile import to_yaml
 
 _DRAWN = {"tpr", "fdr", "size"}  # besides the measures that were asked for
@@ -22,20 +24,16 @@ def write_report(results: Results, folder: Path) -> Path:
     """Write report.html, its figures, and the tables as CSV."""
     plan = results.plan
     results.write_tables(details=True)
-    measures = measures_of(plan)
-    drawn = [
-        figures.measure_picture(results, m)
-        for m in measures
-        if m not in SELECTION_MEASURES or m.name in _DRAWN
-    ]
+    comparisons = compare(results)
+    others = [each for each in quantities_of(plan).values() if each not in (ACCURACY, SECONDS)]
+    asked = {*_DRAWN, *asked_for(plan, comparisons)}
+    drawn = [measure_picture(results, each) for each in others if each.name in asked]
+    folded = [Fold(each.title, measure_tables(results, each, comparisons)) for each in others]
     sections: list[Section] = [
-        ("Design", [*tables.partial_notice(results), *design_in_words(plan), _methods_table(results)]),
-        ("Accuracy", [figures.accuracy_picture(results), *tables.accuracy_tables(results)]),
-        ("Other measures", [*drawn, *(Fold(m.title, tables.measure_tables(results, m)) for m in measures)]),
-        (
-            "Cost",
-            [figures.timing_picture(results), figures.cost_picture(results), *tables.timing_tables(results)],
-        ),
+        ("Design", [*partial_notice(results), *design_in_words(plan), _methods_table(results)]),
+        ("Accuracy", [measure_picture(results, ACCURACY), *measure_tables(results, ACCURACY, comparisons)]),
+        ("Other measures", [*drawn, *folded]),
+        ("Cost", [measure_picture(results, SECONDS), cost_picture(results), *timing_tables(results)]),
         ("Details", _details(results)),
         ("How to rerun it", _rerun(results)),
     ]
@@ -57,12 +55,12 @@ def _methods_table(results: Results) -> TextTable:
 
 
 def _details(results: Results) -> list[Any]:
-    items: list[Any] = ["These are also in differences.csv and frequencies.csv, beside this file."]
-    if 0 < len(results.difference_records) <= _MOST_VALUES:
-        items.append(Fold("Paired differences between methods", tables.difference_tables(results)))
-    if 0 < len(results.frequency_records) <= _MOST_VALUES:
-        items.append(Fold("How often each term was selected", tables.frequency_tables(results)))
-    return items
+    folds = [
+        Fold(detail.title, detail.tables(results))
+        for detail in DETAILS.values()
+        if 0 < len(detail.records(results)) <= _MOST_VALUES
+    ]
+    return ["frequencies.csv and differences.csv, beside this file, have those two in full.", *folds]
 
 
 def _rerun(results: Results) -> list[Any]:

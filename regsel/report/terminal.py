@@ -32,7 +32,7 @@ def _rich_table(table: TextTable) -> RichTable:
     drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for i, name in enumerate(table.header):
         words = table.prose or i < table.keys
-        title = Text(printable(name))
+        title = Text("\n".join(map(printable, [*table.above[i : i + 1], name])))
         drawn.add_column(title, justify="left" if words else "right", no_wrap=not words, overflow="fold")
     for row in table.rows:
         drawn.add_row(*(Text(printable(cell)) for cell in row))

@@ -6,12 +6,14 @@ from dataclasses import replace
 from itertools import pairwise, permutations
 from typing import Any, NamedTuple
 
-from regsel.study.reference import published
+from regsel.core.text import listing
+from regsel.study.comparison import Comparison, compare, unmatched
+from regsel.study.generator import Settings
+from regsel.study.reference import Published, Reference
 from regsel.study.results import Results
 from regsel.study.rows import SummaryRow
 from regsel.study.trials import Runner
 
-LEVEL = 0.01  # for all cells together, by Bonferroni's correction
 DOUBLING = 1.7, 2.5  # of an all-subsets method's fits, for each extra regressor
 HIGHEST_DEGREE = 3  # of the polynomial growth of the other methods' fits
 # A method that was published as this many times faster than another must take under half of its fits,
@@ -26,33 +28,23 @@ class Verdict(NamedTuple):
 
 
 def check(results: Results, runner: Runner) -> Verdict:
-    """Accuracy by Fisher's exact test; seconds, which belong to another machine, by shape and order."""
+    """Each measure by a test; seconds, which belong to another machine, by shape and order."""
     records = [record for record in results.records if record["N"]]
-    accuracies = _check_accuracy(results, [r for r in records if r["cores"] == results.plan.cores[0]])
-    shapes = _check_shape(results, runner, records)
-    orders = _check_order(results, records)
-    outcomes = accuracies + shapes + orders
-    count, faults = len(outcomes), [fault for fault in outcomes if fault]
-    if not count:
-        hint = "Settings and labels must match, and seconds are checked only on the statsmodels engine."
-        return Verdict(False, [f"Check failed: no cell matches the reference. {hint}"])
-    what = " and ".join(
-        f"{len(found)} {name}"
-        for found, name in [
-            (accuracies, "cells"),
-            (shapes, "growth rates of OLS fits"),
-            (orders, "orders of cost"),
-        ]
-        if found
-    )
-    reference = results.plan.reference
-    used = {
-        id(published(reference, record, value)) for record in records for value in ("accuracy", "seconds")
+    reference, comparisons = Reference(results.plan.reference), compare(results)
+    settings = results.plan.settings()
+    outcomes = {
+        "cells": [_fault(each, settings[each.cell]) for each in comparisons if each.verdict != "untested"],
+        "growth rates of OLS fits": _check_shape(results, runner, records, reference),
+        "orders of cost": _check_order(records, reference),
     }
-    unused = [row for row in reference if id(row) not in used]
-    rest = (
-        [f"Rows of the reference that match no cell: {len(unused)}, such as {unused[0]}."] if unused else []
-    )
+    what = " and ".join(f"{len(found)} {name}" for name, found in outcomes.items() if found)
+    faults = [fault for found in outcomes.values() for fault in found if fault]
+    rest = _left_aside(comparisons, unmatched(results))
+    if not what and comparisons:
+        return Verdict(False, ["Check failed: no value of the reference can be tested.", *rest])
+    if not what:
+        hint = "Settings and labels must match, and seconds are checked only on the statsmodels engine."
+        return Verdict(False, [f"Check failed: no cell matches the reference. {hint}", *rest])
     if faults:
         return Verdict(
             False, [f"Check failed: of {what}, {len(faults)} disagree with the reference.", *faults, *rest]
@@ -60,28 +52,42 @@ def check(results: Results, runner: Runner) -> Verdict:
     return Verdict(True, [f"Check passed: all {what} agree with the reference.", *rest])
 
 
-def _check_accuracy(results: Results, records: list[SummaryRow]) -> list[str]:
-    """For each cell compared, its fault or an empty string."""
-    pairs = [
-        (ours, theirs) for ours in records if (theirs := published(results.plan.reference, ours, "accuracy"))
+def _fault(found: Comparison, settings: Settings) -> str:
+    """An empty string if it agrees."""
+    if found.verdict == "agrees":
+        return ""
+    values = f"{found.measure} {found.value:.4g} ±{found.se:.2g} against {found.reference:g}"
+    if found.measure == "accuracy":
+        values = f"{found.value:.1f}% against {found.reference:g}%"
+    return f"{_name(settings | {'method': found.method})}: {values} (p = {found.p:.1g})"
+
+
+def _left_aside(comparisons: list[Comparison], unused: list[Published]) -> list[str]:
+    """What the check did not test, and why."""
+    methods: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for each in comparisons:
+        if each.reason:
+            methods["Shown but not tested", each.reason].append(each.method)
+    for value in unused:
+        if value.untested:
+            methods["Left out", value.untested].append(value.method)
+    lines = [
+        f"{fate}: {len(names)} of {listing(list(dict.fromkeys(names)))}. {reason.rstrip('.')}."
+        for (fate, reason), names in methods.items()
     ]
-    if not pairs:
-        return []
-    from scipy.stats import fisher_exact
-
-    faults = []
-    for ours, theirs in pairs:
-        counts = [(round(row["accuracy"] * row["N"] / 100), round(row["N"])) for row in (ours, theirs)]
-        p = fisher_exact([[right, trials - right] for right, trials in counts]).pvalue
-        fault = f"{_name(ours)}: {ours['accuracy']:.1f}% against {theirs['accuracy']:g}% (p = {p:.1g})"
-        faults.append(fault if p < LEVEL / len(pairs) else "")
-    return faults
+    if strays := [value for value in unused if not value.untested]:
+        first = {"method": strays[0].method, "measure": strays[0].measure} | strays[0].settings
+        example = ", ".join(f"{key} {value}" for key, value in first.items())
+        lines.append(f"Rows of the reference that match no cell: {len(strays)}, such as {example}.")
+    return lines
 
 
-def _check_shape(results: Results, runner: Runner, records: list[SummaryRow]) -> list[str]:
+def _check_shape(
+    results: Results, runner: Runner, records: list[SummaryRow], reference: Reference
+) -> list[str]:
     curves: dict[tuple[Any, ...], dict[int, SummaryRow]] = defaultdict(dict)
     for record in records:
-        if record["fits"] > 0 and published(results.plan.reference, record, "seconds"):
+        if record["fits"] > 0 and reference.find(record, "seconds"):
             cell = results.plan.cells[record["cell"]]
             method = next(
                 runner.methods[entry.series] for entry in cell.entries if entry.label == record["method"]
@@ -106,13 +112,13 @@ def _check_shape(results: Results, runner: Runner, records: list[SummaryRow]) ->
     return faults
 
 
-def _check_order(results: Results, records: list[SummaryRow]) -> list[str]:
+def _check_order(records: list[SummaryRow], reference: Reference) -> list[str]:
     """For each pair of methods of which one was published as clearly faster, its fault or an empty string."""
     timed: dict[tuple[int, int], list[tuple[SummaryRow, float]]] = defaultdict(list)
     for record in records:
-        theirs = published(results.plan.reference, record, "seconds")
-        if theirs and record["fits"] > 0 and record["m"] >= ORDER_FROM:
-            timed[record["cell"], record["cores"]].append((record, theirs["seconds"] / theirs["N"]))
+        theirs = reference.find(record, "seconds")
+        if theirs and theirs.N and record["fits"] > 0 and record["m"] >= ORDER_FROM:
+            timed[record["cell"], record["cores"]].append((record, theirs.value / theirs.N))
     faults = []
     for rivals in timed.values():
         for (fast, fast_seconds), (slow, slow_seconds) in permutations(rivals, 2):
@@ -123,5 +129,6 @@ def _check_order(results: Results, records: list[SummaryRow]) -> list[str]:
     return faults
 
 
-def _name(record: SummaryRow) -> str:
-    return f"  cell {record['cell']} (k={record['k']}, m={record['m']}, n={record['n']}), {record['method']}"
+def _name(row: Settings) -> str:
+    sizes = ", ".join(f"{key}={row[key]}" for key in "kmn" if key in row)
+    return f"  cell {row['cell']} ({sizes}), {row['method']}"

@@ -1,0 +1,52 @@
+"""regsel figure"""
+
+from pathlib import Path
+from typing import Annotated, cast
+
+from typer import Argument, Option
+
+from regsel.cli.console import remark
+from regsel.cli.study_options import FolderArgument, RunOption, WhereOption, read_where
+from regsel.core.text import printable
+
+
+def command(
+    folder: FolderArgument,
+    measure: Annotated[str, Argument(metavar="[MEASURE]", help="Such as relative_risk.")] = "accuracy",
+    x: Annotated[
+        str | None, Option("--x", metavar="KEY", help="A setting, case or method. Default: the most varied.")
+    ] = None,
+    panels: Annotated[
+        list[str] | None, Option(metavar="KEYS", help="Settings, as in n,rho; the last runs across.")
+    ] = None,
+    where: WhereOption = None,
+    xscale: Annotated[
+        str | None, Option(metavar="SCALE", help="linear or log. Default: by its range.")
+    ] = None,
+    yscale: Annotated[str, Option(metavar="SCALE", help="linear or log.")] = "linear",
+    size: Annotated[tuple[float, float] | None, Option(metavar="WIDTH HEIGHT", help="In inches.")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="PDF, PNG or SVG. Default: MEASURE.pdf.")] = None,
+    run: RunOption = None,
+) -> None:
+    """Draw stored results for an article, with your choice of axis, panels and scale; print a caption.
+
+    A setting that is neither x nor among the panels is added to the panels.
+    """
+    from regsel.report.study_curves import Scale
+    from regsel.report.study_figures import figure
+    from regsel.study.results import load
+
+    out = out or Path(f"{measure}.pdf")
+    drawn = figure(
+        load(folder, run),
+        measure,
+        x=x,
+        panels=panels,
+        where=read_where(where),
+        xscale=cast(Scale | None, xscale),
+        yscale=cast(Scale, yscale),
+        size=size,
+        out=out,
+    )
+    print(printable(str(drawn.get_label())))
+    remark(f"The figure is {out}.")

@@ -1,0 +1,130 @@
+"""What a reader must know beside a study's numbers, and the marks that point to it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from regsel.core.text import listing
+from regsel.report.study_grid import first_pass
+from regsel.report.study_layout import DASH, cases_in_words, fixed_settings, trials_words
+from regsel.study.comparison import Comparison
+from regsel.study.plan import Plan
+from regsel.study.quantities import Quantity
+from regsel.study.results import Results
+from regsel.study.rows import SummaryRow
+from regsel.study.summary import IMPRECISE, is_imprecise
+
+PLUS_MINUS = "± is one Monte Carlo standard error."
+VERDICT_MARKS = {"agrees": "", "differs": "≠", "untested": "†"}
+_MOST_NAMED = 20  # cells in one note
+_MOST_DIGITS = 10
+
+
+def with_error(value: float, se: float, digits: int, sign: str = "") -> str:
+    """Such as "12.5 ±0.4". An error that is NaN is left off."""
+    if math.isnan(value):
+        return DASH
+    return f"{value:{sign}.{digits}f}" + ("" if math.isnan(se) else f" ±{se:.{digits}f}")
+
+
+def digits_for(quantity: Quantity, values: Iterable[float]) -> int:
+    """Its usual decimals, or more where the typical value would not show two figures."""
+    sizes = sorted(abs(value) for value in values if value and math.isfinite(value))
+    if not sizes or quantity.limits[1] == 100:
+        return quantity.digits
+    return min(max(quantity.digits, 1 - math.floor(math.log10(sizes[len(sizes) // 4]))), _MOST_DIGITS)
+
+
+def trouble_marks(record: SummaryRow) -> str:
+    return ("!" if record.failed else "") + ("?" if record.unproven else "")
+
+
+def partial_notice(results: Results) -> list[str]:
+    if not results.partial:
+        return []
+    done = sum(record["N"] for record in first_pass(results))
+    planned = sum(cell.N for cell, _ in results.plan.entries())
+    return [f"Partial results: the run has not finished. {done:,} of {planned:,} selections are stored."]
+
+
+def design_notes(plan: Plan, records: Sequence[SummaryRow], shown: Sequence[str]) -> list[str]:
+    """The settings of these records' cells, but for those `shown`."""
+    cells = [plan.cells[number] for number in sorted({record.cell for record in records})]
+    facts = [fixed_settings(plan, shown, cells), trials_words(plan), f"seed {plan.seed}"]
+    return [f"{'; '.join(filter(None, facts))}.", *cases_in_words(plan, cells, shown)]
+
+
+def method_notes(plan: Plan, records: Sequence[SummaryRow]) -> list[str]:
+    labels = {record.method for record in records}
+    specs = {e.label: e.spec for cell in plan.cells for e in cell.entries if e.label in labels}
+    options = [
+        f"{label}: {', '.join(f'{key} {value}' for key, value in spec.items() if key != 'name')}"
+        for label, spec in specs.items()
+        if len(spec) > 1
+    ]
+    notes = [f"Options. {'; '.join(options)}."] if options else []
+    return notes + [
+        f"{label} with variance rss is not Mallows' Cp: its penalty is about n times as heavy. "
+        "Real Cp admits each useless regressor about 16% of the time."
+        for label, spec in specs.items()
+        if spec["name"] == "Mlz" and spec.get("variance") == "rss"
+    ]
+
+
+def trouble_notes(plan: Plan, records: Sequence[SummaryRow], by_cell: bool = True) -> list[str]:
+    """Explains the marks and the dashes: cell by cell, or in sum where the cells' numbers are not shown."""
+    notes = []
+    for key, words in [
+        ("failed", "! Failed trials, which are misses for accuracy and absent from other measures"),
+        ("unproven", "? Unproven trials, whose search ran out of budget and gave its best so far"),
+    ]:
+        troubled = [record for record in records if record[key]]
+        found = [f"{r[key]} of {r.method} in cell {r.cell}" for r in troubled]
+        if len(found) > _MOST_NAMED or not by_cell:
+            by_method = defaultdict(list)
+            for record in troubled:
+                by_method[record.method].append(record)
+            found = [
+                f"{sum(r[key] for r in own):,} of the {sum(r.N for r in own):,} of {method} so marked"
+                for method, own in by_method.items()
+            ]
+        if found:
+            notes.append(f"{words}: {listing(found, _MOST_NAMED)}.")
+    if short := sorted({row.cell for row in records if is_imprecise(plan.cells[row.cell], row)}):
+        notes.append(f"{IMPRECISE}, in {_cells(short)}.")
+    return notes + [f"{DASH} {note}" for note in obstacle_notes(plan, records)]
+
+
+def obstacle_notes(plan: Plan, records: Sequence[SummaryRow]) -> list[str]:
+    barred: dict[str, dict[int, str]] = defaultdict(dict)
+    for record in records:
+        for entry in plan.cells[record.cell].entries:
+            if entry.obstacle and entry.label == record.method:
+                barred[entry.label][record.cell] = entry.obstacle
+    return [
+        f"{label} cannot run in {_cells(list(obstacles))}: {obstacles[min(obstacles)]}."
+        for label, obstacles in barred.items()
+    ]
+
+
+def reference_notes(comparisons: Sequence[Comparison]) -> list[str]:
+    """For a table that shows these beside its own values."""
+    if not comparisons:
+        return []
+    notes = ["The reference's values are in parentheses."]
+    if any(each.verdict == "differs" for each in comparisons):
+        notes.append(
+            f"{VERDICT_MARKS['differs']} The two differ by more than their Monte Carlo errors allow."
+        )
+    methods: dict[str, dict[str, None]] = defaultdict(dict)
+    for each in comparisons:
+        if each.reason:
+            methods[each.reason][each.method] = None
+    return notes + [
+        f"{VERDICT_MARKS['untested']} Not tested, for {listing(list(names))}. {reason.rstrip('.')}."
+        for reason, names in methods.items()
+    ]
+
+
+def _cells(numbers: Sequence[int]) -> str:
+    return f"{'cell' if len(numbers) == 1 else 'cells'} {listing(list(map(str, numbers)), _MOST_NAMED)}"
