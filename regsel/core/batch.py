@@ -61,6 +61,21 @@ class Batch(ABC):
             return self.triangle
         return np.ascontiguousarray(centred(self.data, self.weights, self.terms.intercept).mT)
 
+    @property
+    def tall(self) -> bool:
+        """Whether the rows outnumber the columns, so that `gram` is the cheaper form."""
+        return self.n > self.terms.n_columns
+
+    @cached_property
+    def gram(self) -> Floats:
+        """(problems, columns + 1, columns + 1): the cross-products of the centred, weighted X and y."""
+        return self.coordinates @ self.coordinates.mT
+
+    @cached_property
+    def reduced_rows(self) -> Floats:
+        """(problems, at most n, columns + 1): rows with those cross-products, in C order."""
+        return np.ascontiguousarray(self.coordinates.mT)
+
     @cached_property
     def total_weight(self) -> Floats:
         """(problems,): n, where the rows count equally."""
@@ -74,7 +89,7 @@ class Batch(ABC):
     @cached_property
     def tss(self) -> Floats:
         """(problems,): the RSS of the model with no terms."""
-        return np.einsum("ij,ij->i", self.triangle[:, -1], self.triangle[:, -1])
+        return np.einsum("ij,ij->i", self.coordinates[:, -1], self.coordinates[:, -1])
 
     @cached_property
     def validation(self) -> "Batch":
@@ -149,6 +164,7 @@ class _Part(Batch):
             len(problems), n, source.terms if columns is None else source.terms.narrowed(columns)
         )
         self._source, self._problems, self._rows, self._columns = source, problems, rows, columns
+        self._whole = rows is None and columns is None
 
     @cached_property
     def data(self) -> Floats:
@@ -161,9 +177,19 @@ class _Part(Batch):
 
     @cached_property
     def triangle(self) -> Floats:
-        if self._rows is None and self._columns is None:
-            return self._source.triangle[self._problems]
-        return super().triangle
+        return self._source.triangle[self._problems] if self._whole else super().triangle
+
+    @cached_property
+    def coordinates(self) -> Floats:
+        return self._source.coordinates[self._problems] if self._whole else super().coordinates
+
+    @cached_property
+    def means(self) -> Floats:
+        return self._source.means[self._problems] if self._whole else super().means
+
+    @cached_property
+    def validation(self) -> Batch:
+        return self._source.validation.part(self._problems, None, self._columns)
 
     def rng(self, problem: int) -> np.random.Generator:
         return self._source.rng(int(self._problems[problem]))
@@ -190,5 +216,7 @@ class _Resamples(Batch):
         return np.random.default_rng([self._source.rng(original).integers(2**63), self._first + number])
 
     def _taken(self, values: Floats) -> Floats:
+        if len(values) == 1:  # `take` is several times faster than indexing
+            return values[0].take(self._rows[0], axis=0)
         taken = values[np.arange(len(values))[:, None, None], self._rows]
         return taken.reshape(len(self), *taken.shape[2:])

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from regsel.core.batch import Batch
+from regsel.core.path import Path
 from regsel.core.arrays import Floats, Ints, Mask
 
 
@@ -49,6 +51,28 @@ class Step(NamedTuple):
     rss: Floats  # after the move
 
 
+class Tuning(NamedTuple):
+    """One problem's path, and how a fit was chosen from it."""
+
+    path: Path  # of that problem alone
+    grid_name: str  # what the path's grid holds: penalty or size
+    step: int  # the one chosen
+    title: str  # of the scores
+    scores: Floats | None  # (steps,): infinite for a fit that was not eligible; None if the fit was fixed
+    errors: Floats | None  # their standard errors
+
+    def fits(self, batch: Batch, problem: int) -> list[Fit]:
+        """Every fit of the path, simplest first, given where its problem stands."""
+        terms = batch.terms
+        slopes, selected = self.path.all_slopes(terms)[0], self.path.terms_held(terms)[0]
+        means = batch.means[problem] if terms.intercept else np.zeros(terms.n_columns + 1)
+        intercepts = (means[-1] - slopes @ means[:-1]).tolist()
+        return [
+            Fit(selected=np.flatnonzero(held), slopes=own, intercept=intercept)
+            for held, own, intercept in zip(selected, slopes, intercepts, strict=True)
+        ]
+
+
 @dataclass(frozen=True, eq=False)
 class Fits:
     """A method's fit of each problem of a batch. `inference.estimates` supplies what is None or NaN."""
@@ -60,6 +84,7 @@ class Fits:
     outliers: Mask | None = None  # (problems, n): the rows set aside
     probabilities: Floats | None = None  # (problems, m): each term's inclusion probability
     steps: Sequence[Step] = ()  # only when asked to trace
+    tunings: Sequence[Tuning] = ()  # from a path, for each problem; only when asked to trace, or for one
     failures: Mapping[int, str] = field(default_factory=dict)  # the traceback of each problem that failed
     cautions: Mapping[str, Mask] = field(default_factory=dict)  # a sentence, and the problems it is true of
 

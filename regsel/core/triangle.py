@@ -27,22 +27,32 @@ def make_triangle(data: Floats, weights: Floats | None = None, intercept: bool =
 
 
 def cholesky_triangle(data: Floats, weights: Floats | None, intercept: bool) -> Floats | None:
-    """The quick way, through the cross-products; None if the columns are too nearly dependent for that.
-
-    The least eigenvalue is large enough just when the cross-products with a lowered diagonal have a triangle.
-    """
+    """The quick way, through the cross-products; None if the columns are too nearly dependent for that."""
     n, width = data.shape[-2:]
-    if n <= width:
-        return None
-    if n <= _slice_height(width):
-        rows = centred(data, weights, intercept)
-        gram = rows.mT @ rows
-    else:
-        gram = reduce(np.add, (part.mT @ part for part in _centred_parts(data, weights, intercept)))
+    return None if n <= width else triangle_of_gram(cross_products(data, weights, intercept)[0])
+
+
+def cross_products(data: Floats, weights: Floats | None, intercept: bool) -> tuple[Floats, Floats]:
+    """The Gram matrix of the `centred` rows, and the means that they were centred on."""
+    gram = None
+    for part, means in _centred_parts(data, weights, intercept):  # noqa: B007 (the last part has the means)
+        gram = part.mT @ part if gram is None else np.add(gram, part.mT @ part, out=gram)
+    assert gram is not None
+    return gram, means
+
+
+def triangle_of_gram(gram: Floats) -> Floats | None:
+    """Cholesky's triangle, for which `gram` may be overwritten; None if its least eigenvalue is too small.
+
+    That eigenvalue is large enough just when the matrix with a lowered diagonal has a triangle too.
+    """
+    width = gram.shape[-1]
     if width <= _WIDEST_FOR_KERNEL:
         return gram if _kernels().cholesky(gram.reshape(-1, width, width)) else None
+    lowered, diagonal = gram.copy(), np.arange(width)
+    lowered[..., diagonal, diagonal] *= 1 - LEAST_EIGENVALUE
     try:
-        np.linalg.cholesky(gram * (1 - LEAST_EIGENVALUE * np.eye(width)))
+        np.linalg.cholesky(lowered)
     except np.linalg.LinAlgError:
         return None
     return np.linalg.cholesky(gram)
@@ -51,14 +61,14 @@ def cholesky_triangle(data: Floats, weights: Floats | None, intercept: bool) -> 
 def qr_triangle(data: Floats, weights: Floats | None, intercept: bool) -> Floats:
     """The slow way, which is accurate for any columns."""
     upper: Floats = np.empty((*data.shape[:-2], 0, data.shape[-1]))
-    for part in _centred_parts(data, weights, intercept):
+    for part, _ in _centred_parts(data, weights, intercept):
         upper = np.asarray(np.linalg.qr(np.concatenate([upper, part], axis=-2), mode="r"))
     return np.ascontiguousarray(upper.mT)
 
 
 def centred(data: Floats, weights: Floats | None = None, intercept: bool = True) -> Floats:
     """A copy of the rows, less the columns' weighted means, and times the roots of their weights."""
-    return _centre(data, weights, intercept)[0]
+    return centre(data, weights, intercept)[0]
 
 
 def column_means(data: Floats, weights: Floats | None = None) -> Floats:
@@ -68,33 +78,36 @@ def column_means(data: Floats, weights: Floats | None = None) -> Floats:
     return (first + total / mass.sum(axis=-1)[..., None, None])[..., 0, :]
 
 
-def _centred_parts(data: Floats, weights: Floats | None, intercept: bool) -> Iterator[Floats]:
+def _centred_parts(data: Floats, weights: Floats | None, intercept: bool) -> Iterator[tuple[Floats, Floats]]:
     """Rows with the cross-products of `centred`, in parts that stay in the cache. Tall data are never copied.
 
     As in an analysis of variance, each slice is centred on its own means, and a last part holds their spread.
+    Each part comes with the means that it was centred on, and the last with those of all the rows.
     """
     if data.shape[-2] <= _slice_height(data.shape[-1]):
-        yield _centre(data, weights, intercept)[0]
+        yield centre(data, weights, intercept)
         return
     mass = np.broadcast_to(1.0 if weights is None else weights, data.shape[:-1])
     first = data[..., :1, :] if intercept else 0.0  # so that the means lose no digits to a large offset
     means, totals = [], []
     for rows in _slices(data):
-        part, mean = _centre(
+        part, mean = centre(
             data[..., rows, :] - first, None if weights is None else weights[..., rows], intercept
         )
-        means.append(mean.reshape(*data.shape[:-2], -1))
+        means.append(mean)
         totals.append(mass[..., rows].sum(axis=-1))
-        yield part
-    yield centred(np.stack(means, axis=-2), np.stack(totals, axis=-1), intercept)
+        yield part, mean
+    part, mean = centre(np.stack(means, axis=-2), np.stack(totals, axis=-1), intercept)
+    yield part, mean + data[..., 0, :] if intercept else mean
 
 
-def _centre(data: Floats, weights: Floats | None, intercept: bool) -> tuple[Floats, Floats]:
-    """The centred rows, and a row of means for each table."""
+def centre(data: Floats, weights: Floats | None, intercept: bool) -> tuple[Floats, Floats]:
+    """The centred rows, and a row of means for each table: zeros, without an intercept."""
     n, width = data.shape[-2:]
     rows = data.astype(float, order="C")
     mass = None if weights is None else np.array(weights, float, order="C").reshape(-1, n)
-    return rows, _kernels().centre(rows.reshape(-1, n, width), mass, intercept)
+    means = _kernels().centre(rows.reshape(-1, n, width), mass, intercept)
+    return rows, means.reshape(*data.shape[:-2], width)
 
 
 def _slice_height(width: int) -> int:

@@ -84,6 +84,19 @@ class MallowsCp(Criterion):
         return noise_variance(self.variance, engine.batch, *engine.full_fit())[:, None]
 
 
+class GeneralisedCrossValidation(Criterion):
+    """Craven and Wahba's: the mean squared residual over (1 − p/n)², for p degrees of freedom."""
+
+    name = "GCV"
+
+    def scale_and_shift(self, engine: Engine, columns: np.ndarray) -> tuple[Floats, float]:
+        n = engine.batch.n
+        return n / engine.batch.terms.df(n, columns) ** 2, 0.0
+
+    def value(self, engine: Engine, rss: Floats, columns: np.ndarray) -> Floats:
+        return rss * self.scale_and_shift(engine, columns)[0]
+
+
 class InformationCriterion(Criterion):
     """−2 ln L + penalty, which orders models as RSS × exp(penalty / n) does. Subclasses give `penalty`."""
 

@@ -69,14 +69,19 @@ def entry_strength(engine: Engine, models: WorkingModels, gains: Floats) -> Floa
     return strength(gains, after, engine.df(models)[:, None] - terms.widths, terms)
 
 
-def strongest_significant(alpha: float, engine: Engine, models: WorkingModels) -> Ints:
-    """The most significant term that may enter each model, if it is significant; else -1."""
+def strongest(engine: Engine, models: WorkingModels) -> tuple[Ints, Floats]:
+    """The most significant term that may enter each model, or -1; and the gain from each term."""
     terms = engine.batch.terms
     gains = np.where(terms.may_enter(models.active), models.add_gains(), -np.inf)
     if terms.grouped:
-        term = first_strongest(entry_strength(engine, models, gains), engine.rounding(models))
-    else:
-        term = greatest_gain(gains, models.rss, engine.rounding(models))
+        return first_strongest(entry_strength(engine, models, gains), engine.rounding(models)), gains
+    return greatest_gain(gains, models.rss, engine.rounding(models)), gains
+
+
+def strongest_significant(alpha: float, engine: Engine, models: WorkingModels) -> Ints:
+    """The most significant term that may enter each model, if it is significant; else -1."""
+    terms = engine.batch.terms
+    term, gains = strongest(engine, models)
     gain, width = gains[np.arange(len(term)), term], terms.widths[term]
     columns = np.where(term >= 0, models.columns + width, 0)
     variance = noise_variance("unbiased", engine.batch, models.rss - np.maximum(gain, 0), columns)

@@ -95,8 +95,8 @@ class SWP(SteppingMethod):
         return 3.0 * m
 
 
-class Forward(SteppingMethod):
-    """Forward selection: add the most significant term while it is significant."""
+class ForwardByTests(SteppingMethod):
+    """What `forward` is until it is given a tuner or a size."""
 
     name = "forward"
 

@@ -1,84 +1,157 @@
-"""Methods that trace a path of fits, and the tuners that pick one. Any path goes with any tuner."""
+"""Methods that trace a path of fits, and let a tuner pick one."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from regsel.core.arrays import Floats, Ints
-from regsel.core.fit import Fits
+from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.fit import Fits, Tuning
+from regsel.core.path import Path
 from regsel.core.terms import Terms
-from regsel.methods.base import AnyCase, Context, Method, Traits
-from regsel.methods.paths import Path
+from regsel.methods.base import AnyCase, Context, Family, Method, Traits
+from regsel.methods.criteria import CRITERIA, ExtendedSchwarz, GeneralisedCrossValidation
+from regsel.methods.tuners import ByCriterion, CrossValidation, Fixed, TrueError, Tuner, Validation
 
-Retrace = Callable[[Context, Path], Path]  # the path of other rows, on the grid of the one given
+TunerName = Literal["cv", "gcv", "aic", "aicc", "bic", "ebic", "validation", "oracle"]
 
-
-class Tuner(ABC):
-    """Scores each fit of a path. The least score wins, and of equal ones the simplest fit."""
-
-    @abstractmethod
-    def scores(self, path: Path, context: Context, retrace: Retrace) -> tuple[Floats, Floats | None]:
-        """(problems, steps), and their standard errors if it has any."""
-
-    def choose(self, scores: Floats, errors: Floats | None) -> Ints:
-        return scores.argmin(axis=1)
-
-
-@dataclass(frozen=True)
-class CrossValidation(Tuner):
-    """The mean squared error on each fold, of the whole path traced again without that fold."""
-
-    folds: int
-    rule: str
-
-    def scores(self, path: Path, context: Context, retrace: Retrace) -> tuple[Floats, Floats]:
-        batch, by_fold = context.batch, []
-        fold = batch.folds(self.folds)
-        for held in (fold == number for number in range(min(self.folds, batch.n))):
-            training, new = (
-                batch.resamples(np.nonzero(rows)[1].reshape(len(batch), 1, -1)) for rows in (~held, held)
-            )
-            errors = retrace(context.on(training), path).prediction_errors(training, new)
-            by_fold.append(errors / new.total_weight[:, None])
-        return np.mean(by_fold, axis=0), np.std(by_fold, axis=0, ddof=1) / np.sqrt(len(by_fold))
-
-    def choose(self, scores: Floats, errors: Floats | None) -> Ints:
-        best = scores.argmin(axis=1)
-        if self.rule == "min" or errors is None:
-            return best
-        limit = (scores + errors)[np.arange(len(best)), best]
-        return (scores <= limit[:, None]).argmax(axis=1)
+_PART_NUMBERS = 2**19  # slopes held at once, unless one problem has more
+_UNCONVERGED = "The solver did not converge at some penalties, so the fit may not be the minimum."
+_SATURATED = (
+    "The criterion chose a nearly saturated fit, as it tends to with more columns than rows. "
+    "Prefer tune=cv or tune=ebic."
+)
 
 
 class PathMethod(Method):
-    """To add one, give `path`."""
+    """To add one, give `path` and `steps`. It then has every tuner."""
 
+    family = Family.PATHS
+    grid_name: ClassVar[str] = "penalty"  # what `Path.grid` holds
+
+    tune: Annotated[TunerName, AnyCase] = "cv"
     folds: int = Field(default=10, ge=2, le=100)
     rule: Annotated[Literal["min", "1se"], AnyCase] = "min"
+    ebic_gamma: float = Field(default=1.0, ge=0, le=10)
+    size: int | None = Field(default=None, ge=0)  # in terms
 
     @abstractmethod
-    def path(self, context: Context, like: Path | None = None) -> Path:
-        """The fits of the context's batch; on the grid of `like`, if that is given."""
+    def path(self, context: Context, grid: Floats | None = None) -> Path:
+        """The fits of the context's batch. A fold is given the `grid` of the path that it stands in for."""
+
+    @abstractmethod
+    def steps(self, m: int) -> int:
+        """About how many fits a path of m terms has."""
+
+    def degrees_of_freedom(self, path: Path, context: Context) -> Floats:
+        """(problems, steps), without the intercept. Unless the path says otherwise, each slope is one."""
+        return np.count_nonzero(path.slopes, axis=2).astype(float) if path.df is None else path.df
+
+    def fixing_options(self) -> list[str]:
+        """The options that were given to fix the fit, in the place of a tuner."""
+        return [] if self.size is None else ["size"]
+
+    @model_validator(mode="after")
+    def _one_way_to_choose(self) -> Self:
+        ways = self.fixing_options() + ([] if self.tune in ("cv", None) else ["tune"])
+        if len(ways) > 1:
+            raise ValueError(f"{ways[0]} and {ways[1]} each choose the fit. Give only one")
+        if self.options().keys() & {"folds", "rule"} and not isinstance(self.tuner, CrossValidation):
+            raise ValueError("folds and rule belong to tune=cv. Remove them, or cross-validate")
+        if "ebic_gamma" in self.options() and self.tune != "ebic":
+            raise ValueError("ebic_gamma belongs to tune=ebic. Remove it, or give that")
+        return self
 
     @property
     def tuner(self) -> Tuner:
-        return CrossValidation(self.folds, self.rule)
+        if self.fixing_options():
+            return Fixed(self.size)
+        match self.tune:
+            case "cv":
+                return CrossValidation(self.folds, self.rule)
+            case "validation":
+                return Validation()
+            case "oracle":
+                return TrueError()
+            case "gcv":
+                return ByCriterion(GeneralisedCrossValidation())
+            case "ebic":
+                return ByCriterion(ExtendedSchwarz(self.ebic_gamma))
+            case name:
+                return ByCriterion(CRITERIA[name])
 
     @property
     def traits(self) -> Traits:
-        return Traits(needs_rows=True, uses_engine=False)
-
-    def select(self, context: Context) -> Fits:
-        terms, path = context.batch.terms, self.path(context)
-        scores, errors = self.tuner.scores(path, context, self.path)
-        selected = path.selected(terms)
-        scores[selected.sum(axis=2) > terms.max_size] = np.inf
-        step = self.tuner.choose(scores, errors)
-        return Fits(selected[np.arange(len(step)), step], slopes=path.slopes_at(step, terms))
+        return replace(self.tuner.needs, uses_engine=False)
 
     def obstacle(self, n: int, terms: Terms) -> str | None:
-        return f"cross-validation needs at least 4 rows, not {n}" if n < 4 else None
+        if self.size is not None and self.size < terms.forced.sum():
+            return f"its size is {self.size}, but {terms.forced.sum()} terms are kept in every model"
+        return self.tuner.obstacle(n, terms)
+
+    def models_tried(self, m: int) -> float:
+        return float(self.tuner.paths_traced() * self.steps(m) * m)
+
+    def select(self, context: Context) -> Fits:
+        """A path is far larger than the fit chosen from it, so a large batch is taken in parts."""
+        batch = context.batch
+        size = max(
+            1,
+            _PART_NUMBERS
+            // (self.steps(len(batch.terms)) * batch.terms.n_columns * self.tuner.paths_traced()),
+        )
+        # One problem's path is always worth keeping, since a user may ask to see it.
+        context = replace(context, trace=context.trace or len(batch) == 1)
+        if size >= len(batch):
+            return self._tuned(context)
+        parts = [np.arange(start, min(start + size, len(batch))) for start in range(0, len(batch), size)]
+        return _joined([self._tuned(_part(context, problems)) for problems in parts])
+
+    def unsettled(self, fits: Fits, settled: Mask) -> Fits:
+        """The fits, marked where `Path.settled` is false."""
+        return replace(fits, cautions={**fits.cautions, _UNCONVERGED: ~settled})
+
+    def _tuned(self, context: Context) -> Fits:
+        batch, terms, tuner = context.batch, context.batch.terms, self.tuner
+        path = self.path(context)
+        scores = tuner.scores(path, context, self)
+        if terms.max_size < len(terms):
+            too_large = path.terms_held(terms).sum(axis=2) > terms.max_size
+            scores = scores._replace(values=np.where(too_large, np.inf, scores.values))
+        step = tuner.choose(scores)
+        chosen = path.at(step)
+        cautions, tunings = {}, []
+        if isinstance(tuner, ByCriterion) and not batch.tall and path.df is None:
+            cautions[_SATURATED] = np.count_nonzero(chosen.slopes[:, 0], axis=1) > batch.n / 2
+        for i in range(len(batch) if context.trace else 0):
+            values = None if isinstance(tuner, Fixed) else scores.values[i]
+            errors = None if scores.errors is None else scores.errors[i]
+            tunings.append(Tuning(path.of(i), self.grid_name, int(step[i]), tuner.title, values, errors))
+        selected, slopes = chosen.terms_held(terms)[:, 0], None
+        if path.selected is None:  # else the fit is least squares, and so has its standard errors
+            slopes = chosen.all_slopes(terms)[:, 0]
+        settled = np.ones(len(batch), bool)
+        for each in path.settled, scores.settled:
+            settled = settled if each is None else settled & each
+        return self.unsettled(Fits(selected, slopes=slopes, cautions=cautions, tunings=tunings), settled)
+
+
+def _part(context: Context, problems: Ints) -> Context:
+    truth = None if context.truth is None else context.truth.part(problems)
+    return replace(context, engine=context.engine.on(context.batch.part(problems)), truth=truth)
+
+
+def _joined(parts: Sequence[Fits]) -> Fits:
+    def stacked(name: str) -> np.ndarray | None:
+        return None if getattr(parts[0], name) is None else np.concatenate([getattr(p, name) for p in parts])
+
+    return Fits(
+        np.concatenate([part.selected for part in parts]),
+        proven=stacked("proven"),
+        slopes=stacked("slopes"),
+        cautions={key: np.concatenate([part.cautions[key] for part in parts]) for key in parts[0].cautions},
+        tunings=[tuning for part in parts for tuning in part.tunings],
+    )

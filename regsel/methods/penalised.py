@@ -1,0 +1,254 @@
+"""The lasso and its family, as paths. docs/paths.md gives their penalties, and where they depart from glmnet."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from regsel.core.arrays import Floats
+from regsel.core.batch import Batch
+from regsel.core.path import Path
+from regsel.core.terms import Terms
+from regsel.engines.refit import refit
+from regsel.methods.base import Context, Traits
+from regsel.methods.tuning import PathMethod
+
+if TYPE_CHECKING:
+    from regsel.engines.penalised.solvers import PenalisedProblems
+
+# Coordinate descent stops when no standardised slope moves by this share of the largest correlation.
+_TOLERANCE = 1e-9
+_FOLD_TOLERANCE = 5e-5  # a fold's fits only score the path; glmnet stops at 3e-4, and ncvreg at 1e-4
+_LEAST_MIX = 1e-3  # ridge has no largest penalty, so glmnet starts from that of this mix
+
+
+class PenalisedPath(PathMethod):
+    """To add one, give `solve`."""
+
+    least_ratios: ClassVar[tuple[float, float]] = 1e-4, 1e-2  # the default `min_ratio`: tall data, and wide
+
+    penalties: int = Field(default=100, ge=2, le=10_000)
+    min_ratio: float | None = Field(default=None, ge=1e-12, lt=1)
+    standardize: bool = True
+    penalty: float | None = Field(default=None, ge=0)
+
+    @abstractmethod
+    def solve(self, problems: "PenalisedProblems", weights: Floats, grid: Floats, in_fold: bool) -> Path:
+        """The path at the penalties of `grid`, where `weights` multiply the slopes' absolute values."""
+
+    def path(self, context: Context, grid: Floats | None = None) -> Path:
+        problems = _scaled(context.batch)
+        weights = self.weights(problems)
+        if grid is not None:
+            return self.solve(problems, weights, grid[:, :: grid.shape[1] // self.penalties], in_fold=True)
+        return self.solve(problems, weights, self.grid(problems, weights), in_fold=False)
+
+    def grid(self, problems: "PenalisedProblems", weights: Floats) -> Floats:
+        """(problems, penalties): evenly spaced in logs, from where the first column enters."""
+        ratio = self.min_ratio or self.least_ratio(problems.batch)
+        grid = problems.largest_penalty(weights) * ratio ** (np.arange(self.penalties) / (self.penalties - 1))
+        if self.penalty is not None:  # the way there matters to a penalty with several minima
+            grid = np.maximum(grid, self.penalty)
+            grid[:, -1] = self.penalty
+        return grid
+
+    def least_ratio(self, batch: Batch) -> float:
+        return self.least_ratios[batch.n < batch.terms.n_columns]
+
+    def weights(self, problems: "PenalisedProblems") -> Floats:
+        """(problems, columns): 0 for a forced column. As in glmnet, the others make up for those."""
+        terms = problems.batch.terms
+        free = terms.n_columns - terms.forced_columns
+        return self.scales(problems) * ~terms.columns(terms.forced) * (terms.n_columns / max(free, 1))
+
+    def scales(self, problems: "PenalisedProblems") -> Floats:
+        """What a slope is multiplied by before it is penalised: its column's standard deviation, or 1."""
+        if not self.standardize:
+            return np.ones_like(problems.spreads)
+        if problems.batch.terms.intercept:
+            return problems.spreads
+        variances = problems.spreads**2 - problems.batch.means[:, :-1] ** 2
+        return np.sqrt(np.where(variances > 1e-12 * problems.spreads**2, variances, problems.spreads**2))
+
+    def steps(self, m: int) -> int:
+        return self.penalties
+
+    def fixing_options(self) -> list[str]:
+        return super().fixing_options() + ([] if self.penalty is None else ["penalty"])
+
+    def obstacle(self, n: int, terms: Terms) -> str | None:
+        if terms.nested:
+            return "it cannot keep squares and interactions with their parents; best_subset or BIC can"
+        return super().obstacle(n, terms)
+
+
+class Lasso(PenalisedPath):
+    """Tibshirani's lasso: shrinks the slopes by their absolute values, and so sets some to zero."""
+
+    name = "lasso"
+
+    def solve(self, problems: "PenalisedProblems", weights: Floats, grid: Floats, in_fold: bool) -> Path:
+        return problems.lasso(weights, grid, self.free_terms(problems.batch.terms))
+
+    def least_ratio(self, batch: Batch) -> float:
+        return super().least_ratio(batch) if self.size is None else 1e-9  # on until it has that size
+
+    def free_terms(self, terms: Terms) -> int | None:
+        """The terms besides the forced ones at which the path stops."""
+        return None if self.size is None else self.size - int(terms.forced.sum())
+
+    def entry_penalties(self, batch: Batch) -> Floats:
+        """(problems, columns): the penalty at which each first enters the exact path; 0 if it never does."""
+        problems = _scaled(batch)
+        weights = self.weights(problems)
+        least = self.grid(problems, weights)[:, -1:]
+        return problems.entry_penalties(weights, least, self.free_terms(batch.terms))
+
+
+class RelaxedLasso(Lasso):
+    """A blend of the lasso and least squares on its columns. Both the penalty and the blend are tuned."""
+
+    name = "relaxed_lasso"
+
+    blends: int = Field(default=5, ge=1, le=100)
+
+    def solve(self, problems: "PenalisedProblems", weights: Floats, grid: Floats, in_fold: bool) -> Path:
+        return problems.relaxed_lasso(weights, grid, self.free_terms(problems.batch.terms), self.blends)
+
+    def steps(self, m: int) -> int:
+        return self.penalties * self.blends
+
+
+class AdaptiveLasso(Lasso):
+    """Zou's lasso, which penalises a slope less the larger least squares finds it."""
+
+    name = "adaptive_lasso"
+
+    gamma: float = Field(default=1.0, gt=0, le=10)
+
+    def weights(self, problems: "PenalisedProblems") -> Floats:
+        scales, terms = self.scales(problems), problems.batch.terms
+        with np.errstate(divide="ignore", over="ignore"):  # a column whose first slope is 0 never enters
+            weights = scales / abs(self._first_slopes(problems) * scales) ** self.gamma
+        return np.where(terms.columns(terms.forced), 0, weights)
+
+    def _first_slopes(self, problems: "PenalisedProblems") -> Floats:
+        """Least squares, or where that is not unique, ridge at the least generalised cross-validation."""
+        batch, terms = problems.batch, problems.batch.terms
+        slopes, unique = np.zeros(problems.spreads.shape), np.zeros(len(batch), bool)
+        if terms.n_columns <= terms.most_columns(batch.n):
+            full = refit(batch, np.ones((len(batch), len(terms)), bool))
+            slopes, unique = full.slopes, full.estimable.all(axis=1)
+        if unique.all():
+            return slopes
+        ridge = Ridge(standardize=self.standardize, min_ratio=1e-6 if batch.tall else None)
+        weights = ridge.weights(problems)
+        path = ridge.solve(problems, weights, ridge.grid(problems, weights), in_fold=False)
+        assert path.df is not None
+        step = (path.rss(batch) / terms.df(batch.n, path.df) ** 2).argmin(axis=1)
+        return np.where(unique[:, None], slopes, path.at(step).slopes[:, 0])
+
+
+class Ridge(PenalisedPath):
+    """Ridge regression: shrinks the slopes by their squares, and keeps every term."""
+
+    name = "ridge"
+
+    def grid(self, problems: "PenalisedProblems", weights: Floats) -> Floats:
+        return super().grid(problems, _LEAST_MIX * weights)
+
+    def solve(self, problems: "PenalisedProblems", weights: Floats, grid: Floats, in_fold: bool) -> Path:
+        return problems.ridge(weights * self.scales(problems), grid)
+
+    @property
+    def traits(self) -> Traits:
+        return replace(super().traits, chooses_terms=False)
+
+    def obstacle(self, n: int, terms: Terms) -> str | None:
+        if min(terms.max_size, len(terms) if self.size is None else self.size) < len(terms):
+            return "it keeps every term, so it cannot have a smaller size; elastic_net or lasso can"
+        return self.tuner.obstacle(n, terms)
+
+
+class ElasticNet(PenalisedPath):
+    """Zou and Hastie's mix of the lasso and ridge, which keeps correlated columns together."""
+
+    name = "elastic_net"
+
+    mix: float = Field(default=0.5, ge=0, le=1)  # the lasso's share: glmnet's alpha
+
+    def grid(self, problems: "PenalisedProblems", weights: Floats) -> Floats:
+        return super().grid(problems, max(self.mix, _LEAST_MIX) * weights)
+
+    def solve(self, problems: "PenalisedProblems", weights: Floats, grid: Floats, in_fold: bool) -> Path:
+        if self.mix == 1:
+            return problems.lasso(weights, grid)
+        if self.mix == 0:
+            return problems.ridge(self._ridges(problems), grid)
+        tolerance = _FOLD_TOLERANCE if in_fold else _TOLERANCE
+        return problems.descend(self.mix * weights, self._ridges(problems), grid, np.inf, np.inf, tolerance)
+
+    def degrees_of_freedom(self, path: Path, context: Context) -> Floats:
+        problems = _scaled(context.batch)
+        return problems.effective_sizes(path, self._ridges(problems)) if path.df is None else path.df
+
+    def _ridges(self, problems: "PenalisedProblems") -> Floats:
+        return (1 - self.mix) * self.weights(problems) * self.scales(problems)
+
+
+class ConcavePath(PenalisedPath):
+    """A penalty that levels off, so that large slopes are not shrunk. Its grid is ncvreg's."""
+
+    least_ratios = 1e-3, 5e-2
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[float, float]:
+        """The standardised slopes, in units of the penalty, where it starts to level off and where it has."""
+
+    def least_ratio(self, batch: Batch) -> float:
+        return self.least_ratios[batch.n <= batch.terms.n_columns]
+
+    def weights(self, problems: "PenalisedProblems") -> Floats:
+        terms = problems.batch.terms
+        return self.scales(problems) * ~terms.columns(terms.forced)
+
+    def solve(self, problems: "PenalisedProblems", weights: Floats, grid: Floats, in_fold: bool) -> Path:
+        tolerance = _FOLD_TOLERANCE if in_fold else _TOLERANCE
+        return problems.descend(weights, np.zeros_like(weights), grid, *self.shape, tolerance)
+
+    def degrees_of_freedom(self, path: Path, context: Context) -> Floats:
+        problems = _scaled(context.batch)
+        return problems.effective_sizes(path, np.zeros_like(problems.spreads))
+
+
+class SCAD(ConcavePath):
+    """Fan and Li's penalty: the lasso's for small slopes, and none for large ones."""
+
+    name = "SCAD"
+
+    a: float = Field(default=3.7, gt=2, le=1e6)
+
+    @property
+    def shape(self) -> tuple[float, float]:
+        return 1.0, self.a
+
+
+class MCP(ConcavePath):
+    """Zhang's minimax concave penalty, which eases off from the start."""
+
+    name = "MCP"
+
+    gamma: float = Field(default=3.0, gt=1, le=1e6)
+
+    @property
+    def shape(self) -> tuple[float, float]:
+        return 0.0, self.gamma
+
+
+def _scaled(batch: Batch) -> "PenalisedProblems":
+    from regsel.engines.penalised.solvers import PenalisedProblems  # it loads numba
+
+    return PenalisedProblems(batch)

@@ -1,0 +1,158 @@
+"""Paths of least-squares fits, one for each number of terms."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from functools import cached_property
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from regsel.core.arrays import Floats, Mask
+from regsel.core.fit import Fits
+from regsel.core.path import Path
+from regsel.core.terms import Terms
+from regsel.engines.base import Engine
+from regsel.engines.refit import refit
+from regsel.methods import ftest, stepping
+from regsel.methods.base import AnyCase, Context, Level, Traits
+from regsel.methods.criteria import CRITERIA
+from regsel.methods.subsets import count_subsets
+from regsel.methods.tuning import PathMethod, TunerName
+
+
+class SubsetPath(PathMethod):
+    """To add one, give `subsets`."""
+
+    grid_name = "size"
+
+    min_size: int = Field(default=0, ge=0)  # in terms, the forced ones included
+    max_size: int | None = Field(default=None, ge=0)
+
+    @abstractmethod
+    def subsets(self, engine: Engine, sizes: range) -> tuple[Mask, Mask | None]:
+        """(problems, sizes, m), and whether each problem's are proven. If no model has a size, a smaller."""
+
+    @model_validator(mode="after")
+    def _sizes_in_order(self) -> Self:
+        if self.max_size is not None and self.min_size > self.max_size:
+            raise ValueError("min_size must not exceed max_size")
+        return self
+
+    def sizes(self, n: int, terms: Terms) -> range:
+        if self.size is not None:
+            return range(self.size, self.size + 1)
+        least, most = max(self.min_size, int(terms.forced.sum())), self.max_size
+        if most is None and terms.n_columns > terms.most_columns(n):
+            most = max(CRITERIA["ebic"].largest(n, terms), least)  # else the path would run to a perfect fit
+        return range(least, min(self._possible(n, terms), len(terms) if most is None else most) + 1)
+
+    def path(self, context: Context, grid: Floats | None = None) -> Path:
+        batch, terms = context.batch, context.batch.terms
+        sizes = self.sizes(batch.n, terms) if grid is None else range(int(grid[0, 0]), int(grid[0, -1]) + 1)
+        selected, proven = self.subsets(context.engine, sizes)
+        used = terms.columns(selected.any(axis=1))
+        columns = np.argsort(~used, axis=1, kind="stable")[:, : used.sum(axis=1).max()]
+        place = np.arange(len(batch))[:, None], columns
+        slopes, ranks = np.empty((*selected.shape[:2], columns.shape[1])), np.empty(selected.shape[:2])
+        for step in range(len(sizes)):
+            fitted = refit(batch, selected[:, step])
+            slopes[:, step], ranks[:, step] = fitted.slopes[place], fitted.estimable.sum(axis=1)
+        return Path(
+            columns, slopes, np.tile(np.array(sizes, float), (len(batch), 1)), selected, ranks, proven
+        )
+
+    def steps(self, m: int) -> int:
+        return 1 if self.size is not None else 1 + min(m, m if self.max_size is None else self.max_size)
+
+    @property
+    def traits(self) -> Traits:
+        return self.tuner.needs
+
+    def obstacle(self, n: int, terms: Terms) -> str | None:
+        least, possible = self.min_size if self.size is None else self.size, self._possible(n, terms)
+        if least > possible:
+            return f"it asks for {least} terms, but no model here can have over {possible}"
+        if self.max_size is not None and self.max_size < terms.forced.sum():
+            return f"its max_size is {self.max_size}, but {terms.forced.sum()} terms are kept in every model"
+        return super().obstacle(n, terms)
+
+    def unsettled(self, fits: Fits, settled: Mask) -> Fits:
+        return replace(fits, proven=settled)
+
+    def _possible(self, n: int, terms: Terms) -> int:
+        return min(len(terms), terms.max_size, terms.most_columns(n))
+
+
+class BestSubset(SubsetPath):
+    """The subset with the least RSS of each size; a tuner chooses the size."""
+
+    name = "best_subset"
+
+    def subsets(self, engine: Engine, sizes: range) -> tuple[Mask, Mask]:
+        batch = engine.batch
+        found = engine.on(batch.with_terms(replace(batch.terms, max_size=sizes[-1]))).best_of_each_size()
+        filled = np.where(np.isfinite(found.rss), np.arange(found.rss.shape[1]), 0)
+        places = np.maximum.accumulate(filled, axis=1)[:, sizes.start : sizes.stop]
+        return found.selected[np.arange(len(batch))[:, None], places] | batch.terms.forced, found.proven
+
+    def models_tried(self, m: int) -> float:
+        return self.tuner.paths_traced() * count_subsets(m, self.max_size if self.size is None else self.size)
+
+
+class Nested(SubsetPath):
+    """The first terms, in their order, as with the degrees of a polynomial; a tuner chooses how many."""
+
+    name = "nested"
+
+    def subsets(self, engine: Engine, sizes: range) -> tuple[Mask, None]:
+        terms = engine.batch.terms
+        size_on_entry = np.where(terms.forced, 0, terms.forced.sum() + np.cumsum(~terms.forced))
+        columns = np.cumsum(terms.widths * ~terms.forced) + terms.forced_columns
+        fits = terms.forced | (columns <= terms.most_columns(engine.batch.n))
+        selected = (size_on_entry <= np.array(sizes)[:, None]) & fits
+        return np.tile(selected, (len(engine.batch), 1, 1)), None
+
+
+class Forward(SubsetPath):
+    """Forward selection: add the most significant term while it is significant, or as far as a tuner says."""
+
+    name = "forward"
+
+    alpha: Level = 0.05
+    tune: Annotated[TunerName | None, AnyCase] = None  # type: ignore[assignment]
+
+    @model_validator(mode="after")
+    def _tests_or_tunes(self) -> Self:
+        if "alpha" in self.options() and not self._by_tests:
+            raise ValueError("alpha stops it by tests, which tune and size replace. Give only one")
+        if self.min_size and self._by_tests:
+            raise ValueError("min_size belongs to a path. Give tune too")
+        return self
+
+    @cached_property
+    def _by_tests(self) -> stepping.ForwardByTests | None:
+        """What it is when it is not a path."""
+        return stepping.ForwardByTests(alpha=self.alpha) if self.tune is None and self.size is None else None
+
+    def subsets(self, engine: Engine, sizes: range) -> tuple[Mask, None]:
+        terms = engine.batch.terms
+        models = engine.models(terms.forced)
+        steps = [models.active.copy()]
+        for _ in range(int(terms.forced.sum()), sizes[-1]):
+            models.add(ftest.strongest(engine, models)[0])
+            steps.append(models.active.copy())
+        return np.stack(steps[-len(sizes) :], axis=1), None
+
+    def select(self, context: Context) -> Fits:
+        return self._by_tests.select(context) if self._by_tests else super().select(context)
+
+    @property
+    def traits(self) -> Traits:
+        return self._by_tests.traits if self._by_tests else super().traits
+
+    def obstacle(self, n: int, terms: Terms) -> str | None:
+        return self._by_tests.obstacle(n, terms) if self._by_tests else super().obstacle(n, terms)
+
+    def models_tried(self, m: int) -> float:
+        return self._by_tests.models_tried(m) if self._by_tests else super().models_tried(m)

@@ -1,0 +1,160 @@
+"""Tuners: ways to score the fits of a path, so as to pick one. Any tuner goes with any path."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Protocol
+
+import numpy as np
+
+from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.folds import splits
+from regsel.core.path import Path
+from regsel.core.terms import Terms
+from regsel.core.tolerances import EXACT_FIT
+from regsel.methods.base import Context, Traits
+from regsel.methods.criteria import Criterion
+
+_TIED = 1e-12  # relatively; the same fit may stand at several steps, and score with other rounding errors
+
+
+class Tracer(Protocol):
+    """What a tuner may ask of the method whose path it scores."""
+
+    def path(self, context: Context, grid: Floats | None = None) -> Path: ...
+
+    def degrees_of_freedom(self, path: Path, context: Context) -> Floats: ...
+
+
+class Scores(NamedTuple):
+    values: Floats  # (problems, steps): the least is best, and an infinite one is not eligible
+    errors: Floats | None = None  # their standard errors
+    settled: Mask | None = None  # (problems,): `Path.settled`, of other paths that were traced to get them
+
+
+class Tuner(ABC):
+    """To add one, give its `title` and `scores`, and a name in `PathMethod.tuner`."""
+
+    needs: ClassVar[Traits] = Traits()
+
+    @property
+    @abstractmethod
+    def title(self) -> str:
+        """What the scores are, in a few words."""
+
+    @abstractmethod
+    def scores(self, path: Path, context: Context, method: Tracer) -> Scores: ...
+
+    def choose(self, scores: Scores) -> Ints:
+        """Each problem's step: the simplest of those with the least score."""
+        least = scores.values.min(axis=1, keepdims=True)
+        return (scores.values <= least + _TIED * abs(least)).argmax(axis=1)
+
+    def obstacle(self, n: int, terms: Terms) -> str | None:
+        return None
+
+    def paths_traced(self) -> int:
+        """For each problem, the method's own included."""
+        return 1
+
+
+@dataclass(frozen=True)
+class CrossValidation(Tuner):
+    """The error on each fold of the whole path, traced again without that fold.
+
+    As in glmnet, a fold counts by its total weight, in the mean and in its standard error.
+    """
+
+    needs = Traits(needs_rows=True)
+
+    folds: int
+    rule: str
+
+    @property
+    def title(self) -> str:
+        return f"{self.folds}-fold cross-validated error"
+
+    def scores(self, path: Path, context: Context, method: Tracer) -> Scores:
+        count, by_fold, by_weight = len(context.batch), [], []
+        settled = np.ones(count, bool)
+        for folds, training, held in splits(context.batch, self.folds):
+            without = method.path(context.on(training), path.grid.repeat(folds, axis=0))
+            by_fold.append(without.prediction_errors(training, held).reshape(count, folds, -1))
+            by_weight.append(held.total_weight.reshape(count, 1, folds))
+            if without.settled is not None:
+                settled &= without.settled.reshape(count, folds).all(axis=1)
+        errors, shares = np.concatenate(by_fold, axis=1), np.concatenate(by_weight, axis=2)
+        shares /= shares.sum(axis=2, keepdims=True)
+        mean = shares @ errors
+        variance = shares @ (errors - mean) ** 2 / (errors.shape[1] - 1)
+        return Scores(mean[:, 0], np.sqrt(variance[:, 0]), settled)
+
+    def choose(self, scores: Scores) -> Ints:
+        best = super().choose(scores)
+        if self.rule == "min" or scores.errors is None:
+            return best
+        limit = (scores.values + scores.errors)[np.arange(len(best)), best]
+        return (scores.values <= limit[:, None]).argmax(axis=1)
+
+    def obstacle(self, n: int, terms: Terms) -> str | None:
+        return f"cross-validation needs at least 4 rows, not {n}; tune=bic needs fewer" if n < 4 else None
+
+    def paths_traced(self) -> int:
+        return 1 + self.folds
+
+
+@dataclass(frozen=True)
+class ByCriterion(Tuner):
+    """A criterion of each fit's own RSS and degrees of freedom."""
+
+    criterion: Criterion
+
+    @property
+    def title(self) -> str:
+        return self.criterion.name
+
+    def scores(self, path: Path, context: Context, method: Tracer) -> Scores:
+        batch, terms = context.batch, context.batch.terms
+        rss = np.maximum(path.rss(batch), np.maximum(EXACT_FIT * batch.tss[:, None], np.finfo(float).tiny))
+        df = method.degrees_of_freedom(path, context)
+        largest = max(self.criterion.largest(batch.n, terms), terms.forced_columns)
+        values = self.criterion.value(context.engine, rss, np.minimum(df, largest))
+        return Scores(np.where(df <= largest + 1e-9, values, np.inf))
+
+    def obstacle(self, n: int, terms: Terms) -> str | None:
+        return self.criterion.obstacle(n, terms)
+
+
+class Validation(Tuner):
+    """The error on fresh rows, which every method of the trial shares."""
+
+    needs = Traits(needs_validation=True)
+    title = "validation error"
+
+    def scores(self, path: Path, context: Context, method: Tracer) -> Scores:
+        return Scores(path.prediction_errors(context.batch, context.batch.validation))
+
+
+class TrueError(Tuner):
+    """The model error, which only a study knows."""
+
+    needs = Traits(needs_truth=True)
+    title = "model error"
+
+    def scores(self, path: Path, context: Context, method: Tracer) -> Scores:
+        assert context.truth is not None
+        return Scores(context.truth.model_error(path.all_slopes(context.batch.terms)))
+
+
+@dataclass(frozen=True)
+class Fixed(Tuner):
+    """No tuning: the path's last fit, or the last before it first has more than `size` terms."""
+
+    size: int | None
+    title = "fixed"
+
+    def scores(self, path: Path, context: Context, method: Tracer) -> Scores:
+        values = np.broadcast_to(-np.arange(path.grid.shape[1], dtype=float), path.grid.shape)
+        if self.size is None:
+            return Scores(values)
+        too_large = path.terms_held(context.batch.terms).sum(axis=2) > self.size
+        return Scores(np.where(np.logical_or.accumulate(too_large, axis=1), np.inf, values))
