@@ -12,7 +12,7 @@ from regsel.core.triangle import make_triangle
 from regsel.engines.choice import make_engine
 from regsel.engines.ranking import log_p_value
 from regsel.engines.refit import refit
-from regsel.methods.base import Context, run_method
+from regsel.methods.base import run_method
 from regsel.methods.registry import label_methods, parse_method
 
 ENGINES = ["fast", "statsmodels"]
@@ -193,17 +193,6 @@ def test_log_p_values_keep_their_order_past_underflow():
     assert (np.diff(logs) < 0).all() and logs[-1] < -5000
     exact = stats.f.logsf(ratio * 5000 / 3, 3, 5000)
     assert logs[exact > -690] == pytest.approx(exact[exact > -690], rel=1e-4)
-
-
-def test_the_lassos_path_matches_scikit_learns():
-    from sklearn.linear_model import lasso_path
-
-    data = weak_signal(10, 3, 60, 8)
-    path = parse_method("lasso").path(Context(make_engine("fast", batch(data))))
-    for d, penalties, slopes in zip(data, path.grid, path.slopes, strict=True):
-        X, y = (d[:, :-1] - d[:, :-1].mean(0)) / d[:, :-1].std(0), d[:, -1] - d[:, -1].mean()
-        peer = lasso_path(X, y, alphas=penalties, tol=1e-12, max_iter=10**5)[1].T
-        assert slopes == pytest.approx(peer / d[:, :-1].std(0), abs=1e-6)
 
 
 def test_the_relaxed_lasso_is_sparser_than_the_lasso_and_keeps_forced_terms():

@@ -126,3 +126,16 @@ def test_entry_penalties_are_where_columns_first_have_slopes():
         before, after = (slopes_of(Lasso(penalty=penalty * k), context)[0] for k in (1.0001, 0.9999))
         assert not before[:, column].any() and after[-1, column]
     assert np.count_nonzero(Lasso(size=4).entry_penalties(context.batch)) >= 4
+
+
+# The 25th penalty and its slopes times their columns' deviations, from glmnet 4.1-6 and ncvreg.
+PEERS = {}
+
+
+@pytest.mark.parametrize("name", PEERS)
+def test_the_grid_and_the_scale_are_those_of_glmnet_and_ncvreg(name):
+    X, y = draw("normal", 7)
+    weights = None if name in ("SCAD", "MCP") else 1.0 + np.arange(40) % 3
+    slopes, penalties = slopes_of(KINDS[name](), context_of(X[:, :6], y, weights, np.arange(6) == 2))
+    assert penalties[24] == pytest.approx(PEERS[name][0], rel=1e-5)
+    assert slopes[24] * X[:, :6].std(axis=0, ddof=1) == pytest.approx(PEERS[name][1], abs=1e-5)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.batch import Batch
 from regsel.core.path import Path
-from regsel.core.arrays import Floats, Ints, Mask
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

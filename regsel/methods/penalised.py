@@ -1,4 +1,4 @@
-"""The lasso and its family, as paths. docs/paths.md gives their penalties, and where they depart from glmnet."""
+"""The lasso and its family, as paths. docs/paths.md gives their penalties and their grids."""
 
 from abc import abstractmethod
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 from pydantic import Field
 
-from regsel.core.arrays import Floats
+from regsel.core.arrays import Floats, Mask
 from regsel.core.batch import Batch
 from regsel.core.path import Path
 from regsel.core.terms import Terms
@@ -97,7 +97,8 @@ class Lasso(PenalisedPath):
 
     def free_terms(self, terms: Terms) -> int | None:
         """The terms besides the forced ones at which the path stops."""
-        return None if self.size is None else self.size - int(terms.forced.sum())
+        most = terms.max_size if self.size is None else min(self.size, terms.max_size)
+        return most - int(terms.forced.sum()) if most < len(terms) else None
 
     def entry_penalties(self, batch: Batch) -> Floats:
         """(problems, columns): the penalty at which each first enters the exact path; 0 if it never does."""
@@ -137,10 +138,11 @@ class AdaptiveLasso(Lasso):
     def _first_slopes(self, problems: "PenalisedProblems") -> Floats:
         """Least squares, or where that is not unique, ridge at the least generalised cross-validation."""
         batch, terms = problems.batch, problems.batch.terms
-        slopes, unique = np.zeros(problems.spreads.shape), np.zeros(len(batch), bool)
+        slopes: Floats = np.zeros(problems.spreads.shape)
+        unique: Mask = np.zeros(len(batch), bool)
         if terms.n_columns <= terms.most_columns(batch.n):
             full = refit(batch, np.ones((len(batch), len(terms)), bool))
-            slopes, unique = full.slopes, full.estimable.all(axis=1)
+            slopes, unique = full.slopes, np.asarray(full.estimable.all(axis=1))
         if unique.all():
             return slopes
         ridge = Ridge(standardize=self.standardize, min_ratio=1e-6 if batch.tall else None)

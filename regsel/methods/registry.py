@@ -12,9 +12,10 @@ from regsel.core.validation import first_problem
 from regsel.methods.base import Method
 from regsel.methods.estimators import Estimator, EstimatorMethod, is_estimator
 from regsel.methods.evidence import Evidence
-from regsel.methods.lasso import Lasso, RelaxedLasso
+from regsel.methods.penalised import MCP, SCAD, AdaptiveLasso, ElasticNet, Lasso, RelaxedLasso, Ridge
 from regsel.methods.specs import combinations, is_single_value, read_spec, written
-from regsel.methods.stepping import BWE, SWP, CriterionStep, Forward, Stepwise
+from regsel.methods.stepping import BWE, SWP, CriterionStep, Stepwise
+from regsel.methods.subset_paths import BestSubset, Forward, Nested
 from regsel.methods.subsets import AIC, BIC, EBIC, MR2, AICc, Mlz, MR2t
 from regsel.methods.users import UserMethod
 from regsel.methods.yardsticks import Full, Oracle
@@ -24,7 +25,8 @@ from regsel.plugins.registry import Function, Registry
 BUILT_IN: list[type[Method]] = [
     *(MR2, MR2t, Mlz, BWE, SWP),
     *(AIC, AICc, BIC, EBIC, Forward, Stepwise, CriterionStep),
-    *(Lasso, RelaxedLasso, Evidence, Full, Oracle),
+    *(Lasso, RelaxedLasso, AdaptiveLasso, ElasticNet, Ridge, SCAD, MCP, BestSubset, Nested),
+    *(Evidence, Full, Oracle),
 ]
 METHODS = Registry("method", {name: kind for kind in BUILT_IN for name in (kind.name, *kind.aliases)})
 PAPER_METHODS = ["MR2", "MR2t", "Mlz", "BWE", "SWP"]  # Krokhin and Kuzmenko's five

@@ -15,7 +15,7 @@ from regsel.core.terms import Terms
 from regsel.engines.base import Engine
 from regsel.engines.refit import refit
 from regsel.methods import ftest, stepping
-from regsel.methods.base import AnyCase, Context, Level, Traits
+from regsel.methods.base import AnyCase, Context, Family, Level, Traits
 from regsel.methods.criteria import CRITERIA
 from regsel.methods.subsets import count_subsets
 from regsel.methods.tuning import PathMethod, TunerName
@@ -51,7 +51,7 @@ class SubsetPath(PathMethod):
         batch, terms = context.batch, context.batch.terms
         sizes = self.sizes(batch.n, terms) if grid is None else range(int(grid[0, 0]), int(grid[0, -1]) + 1)
         selected, proven = self.subsets(context.engine, sizes)
-        used = terms.columns(selected.any(axis=1))
+        used = terms.columns(np.asarray(selected.any(axis=1)))
         columns = np.argsort(~used, axis=1, kind="stable")[:, : used.sum(axis=1).max()]
         place = np.arange(len(batch))[:, None], columns
         slopes, ranks = np.empty((*selected.shape[:2], columns.shape[1])), np.empty(selected.shape[:2])
@@ -118,6 +118,7 @@ class Forward(SubsetPath):
     """Forward selection: add the most significant term while it is significant, or as far as a tuner says."""
 
     name = "forward"
+    family = Family.STEPPING
 
     alpha: Level = 0.05
     tune: Annotated[TunerName | None, AnyCase] = None  # type: ignore[assignment]

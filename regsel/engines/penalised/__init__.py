@@ -1,1 +1,1 @@
-"""Penalised least squares along a path of penalties. `solvers` is the way in, and docs/paths.md the method."""
+"""Penalised least squares along a path of penalties. `solvers` is the way in."""

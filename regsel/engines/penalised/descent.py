@@ -16,9 +16,9 @@ import numpy as np
 
 from regsel.core.arrays import Floats, Ints
 from regsel.engines.lanes import entry, inlined, item, kernel, put
-from regsel.engines.penalised.workspace import Traced
 from regsel.engines.penalised.workspace import (
     NEGLIGIBLE,
+    Traced,
     Workspace,
     add_multiple,
     correlate,

@@ -10,11 +10,9 @@ So u is least squares on A, which the relaxed lasso needs. As λ falls, column j
 That is Murty's rule, which cannot cycle. A column that depends on A has c₀ = 0, and need never enter.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.arrays import Floats, Ints
 from regsel.engines.lanes import (
     LANES,
     entry,

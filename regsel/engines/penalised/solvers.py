@@ -39,6 +39,7 @@ class PenalisedProblems:
     def largest_penalty(self, weights: Floats) -> Floats:
         """(problems, 1): the least λ at which only the columns of weight 0 have slopes."""
         batch, terms = self.batch, self.batch.terms
+        products: Floats
         if terms.forced_columns:
             slopes = refit(batch, np.tile(terms.forced, (len(batch), 1))).slopes
             residuals = batch.coordinates[:, -1:] - slopes[:, None] @ batch.coordinates[:, :-1]
@@ -52,7 +53,7 @@ class PenalisedProblems:
         return np.where(largest > 0, largest * (1 + 1e-9) / batch.total_weight[:, None], 1.0)
 
     def lasso(self, weights: Floats, penalties: Floats, most_terms: int | None = None) -> Path:
-        """The lasso at falling `penalties`, (problems, steps), but only as far as it has `most_terms` terms."""
+        """The lasso at falling `penalties`, (problems, steps), as far as it has `most_terms` terms."""
         traced, penalties = self._homotopy(weights, penalties, most_terms, refits=False)
         return self._path(traced, traced.slopes, penalties)
 
@@ -99,7 +100,7 @@ class PenalisedProblems:
         return sizes
 
     def ridge(self, ridges: Floats, penalties: Floats) -> Path:
-        """Ridge regression, from one eigendecomposition a problem. Forced columns are fitted to what is left."""
+        """Ridge regression, from one eigendecomposition a problem. Forced columns fit what is left."""
         batch, forced = self.batch, self.batch.terms.columns(self.batch.terms.forced)
         kept = batch.coordinates[:, :-1][:, forced] * self._scales[:, :-1][:, forced, None]
         others = batch.coordinates[:, np.append(~forced, True)]
