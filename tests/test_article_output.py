@@ -1,10 +1,12 @@
 """Tables and figures of the user's own design, and what no table or figure may hide."""
 
+import io
 import re
 import shutil
 import subprocess
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import regsel
@@ -156,6 +158,16 @@ def test_plus_or_minus_is_always_one_standard_error(results):
 def test_bad_choices(results, make, arguments, words):
     with pytest.raises(regsel.InputError, match=words):
         make(results, **arguments).to_latex()
+
+
+def test_the_commands(results, cli, tmp_path):
+    where = "--where", "m=8", "--where", "method=bic"
+    numbers = pd.read_csv(io.StringIO(cli("table", results.folder, "size", *where, "--format", "csv").stdout))
+    assert list(numbers.value) == pytest.approx(
+        list(results.summary.query("m == 8 and method == 'BIC'")["size"])
+    )
+    assert "95% intervals" in cli("figure", results.folder, "size", *where, "--x", "snr").stdout
+    assert (tmp_path / "size.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_a_figure_replaces_only_regsels_own_file(results, tmp_path):

@@ -15,7 +15,19 @@ from regsel.cli.console import remark
 from regsel.core.errors import RegselError, speaking_to
 
 # Each is a module of this package, with a function `command`, and perhaps a `HELP` from `help.grouped`.
-COMMANDS = ["run", "report", "export", "replay", "init", "methods", "select", "multilevel", "forecast"]
+COMMANDS = [
+    "run",
+    "report",
+    "table",
+    "figure",
+    "export",
+    "replay",
+    "init",
+    "methods",
+    "select",
+    "multilevel",
+    "forecast",
+]
 
 
 def main() -> None:
