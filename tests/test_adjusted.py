@@ -170,3 +170,20 @@ def test_the_diabetes_data(shared):
 def test_bad_options_are_named(options):
     with pytest.raises(regsel.InputError, match=next(iter(options))):
         regsel.select(*sample(0)[:2], **options)
+
+
+def test_a_study_measures_the_intervals_that_select_prints():
+    config = {"k": 3, "m": 6, "n": 30, "rho": 0.5, "sigma": 2, "pattern": "ones", "N": 12, "cores": 1}
+    results = regsel.run(config | {"methods": ["stepwise"], "metrics": ["adjusted_coverage"]})
+    held, lengths = [], []
+    for trial in range(12):
+        X, y, _ = results.replay(cell=0, trial=trial)
+        result = regsel.select(X, y, "stepwise")
+        targets = np.linalg.lstsq(result.fit.model.exog, X[:, :3].sum(axis=1))[0]
+        held += [
+            row.low <= target <= row.high for row, target in zip(result.table[1:], targets[1:], strict=True)
+        ]
+        lengths += [row.high - row.low for row in result.table[1:]]
+    measured = results.summary.iloc[0]
+    assert measured.adjusted_coverage == pytest.approx(100 * np.mean(held))
+    assert measured.adjusted_width == pytest.approx(np.mean(lengths), rel=1e-4)

@@ -3,14 +3,13 @@
 The target is a coefficient of the selected model: the one that least squares would find if y had no noise.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints
 from regsel.core.batch import Batch
-from regsel.core.fit import Fits
 from regsel.core.tolerances import EXACT_FIT
 from regsel.engines.budget import SECOND
 from regsel.engines.choice import make_engine
@@ -19,7 +18,7 @@ from regsel.inference.estimates import Estimates, estimate
 from regsel.inference.geometry import Geometry
 from regsel.inference.hybrid import BOUND_SHARE, Scheffe, Truncated
 from regsel.inference.kinds import Kind
-from regsel.inference.line_search import Lines, LineSearch
+from regsel.inference.line_search import Lines, LineSearch, Pieces
 from regsel.methods.base import Method
 
 _ALPHA = 1 - naive.CONFIDENCE
@@ -57,23 +56,52 @@ class Adjuster:
 
     def intervals(self, problem: int, tests: bool = True) -> Adjusted:
         """One problem's 95% intervals, with their p-values if `tests`."""
-        fit, terms = Geometry(self.estimates, problem), self.batch.terms
-        chose = self.method.traits.chooses_terms and terms.forced.sum() < min(len(terms), terms.max_size)
-        scheffe = self._scheffe(problem) if chose else None
-        if not (scheffe if chose else naive.has_noise(self.estimates, problem)) or not len(fit.coefficients):
-            return Adjusted(Kind.NONE, *[fit.listed(np.full(len(fit.coefficients), np.nan))] * 3)
-        if scheffe is None:
+        fit, scheffe = Geometry(self.estimates, problem), self._scheffe(problem) if self._chose else None
+        unknown = np.full(len(fit.coefficients), np.nan)
+        if not self._chose and len(unknown) and naive.has_noise(self.estimates, problem):
             usual = naive.intervals(self.estimates, problem, self.robust)
             return Adjusted(Kind.FIXED, usual.low, usual.high, usual.p)
+        if scheffe is None or not len(unknown):
+            return Adjusted(Kind.NONE, fit.listed(unknown), fit.listed(unknown), fit.listed(unknown))
 
-        errors, lines = self._lines(fit, problem, scheffe)
-        if truncated := self._truncated(problem, lines, scheffe):
+        covariance, with_y = self._covariances(fit, problem, scheffe)
+        errors = np.sqrt(covariance.diagonal())
+        t = fit.coefficients / errors
+        if pieces := self._search(problem, Lines(t, with_y / errors[:, None]), scheffe):
+            truncated = Truncated(t, pieces.starts, pieces.stops, scheffe)
             kind, (low, high) = Kind.SEARCH, truncated.interval(_ALPHA)
-            p = truncated.p_values(low, high) if tests else np.full(len(low), np.nan)
+            p = truncated.p_values(low, high) if tests else unknown
         else:
             reach = scheffe.constant(_ALPHA)
-            kind, low, high, p = Kind.BOUND, lines.t - reach, lines.t + reach, scheffe.level(lines.t)
+            kind, low, high, p = Kind.BOUND, t - reach, t + reach, scheffe.level(t)
         return Adjusted(kind, fit.listed(low * errors), fit.listed(high * errors), fit.listed(p))
+
+    def joint_p_values(self, problem: int, groups: list[Ints]) -> Floats | None:
+        """For each group of `Geometry.coefficients`, the p-value that all are 0. None if there are none.
+
+        y moves along the ray that scales the whole group, on which the statistic is the root of Wald's.
+        """
+        fit = Geometry(self.estimates, problem)
+        if not self._chose:
+            return naive.joint_tests(fit, groups, self.robust)[1]
+        if (scheffe := self._scheffe(problem)) is None:
+            return None
+        covariance, with_y = self._covariances(fit, problem, scheffe)
+        lengths, moves = np.zeros(len(groups)), np.zeros((len(groups), with_y.shape[1]))
+        for i, group in enumerate(groups):
+            direction = np.linalg.solve(covariance[np.ix_(group, group)], fit.coefficients[group])
+            lengths[i] = np.sqrt(direction @ fit.coefficients[group])
+            if lengths[i]:
+                moves[i] = direction @ with_y[group] / lengths[i]
+        if pieces := self._search(problem, Lines(lengths, moves), scheffe):
+            truncated = Truncated(lengths, pieces.starts, pieces.stops, scheffe)
+            return truncated.ray_p_values(np.array([len(group) for group in groups]))
+        return scheffe.level(lengths)
+
+    @property
+    def _chose(self) -> bool:
+        terms = self.batch.terms
+        return self.method.traits.chooses_terms and terms.forced.sum() < min(len(terms), terms.max_size)
 
     def _scheffe(self, problem: int) -> Scheffe | None:
         """None if the full model leaves nothing to estimate the noise from."""
@@ -85,30 +113,25 @@ class Adjuster:
             return None
         return Scheffe(int(rank[problem]) + terms.intercept, terms.df(rows, int(rank[problem])))
 
-    def _lines(self, fit: Geometry, problem: int, scheffe: Scheffe) -> tuple[Floats, Lines]:
-        """Each coefficient's standard error by the full model's noise, and its line.
+    def _covariances(self, fit: Geometry, problem: int, scheffe: Scheffe) -> tuple[Floats, Floats]:
+        """Of the coefficients, by the full model's noise: with each other, and with the full model's.
 
-        y moves along its covariance with the estimate, so what stays fixed is independent of the estimate.
+        y moves along the second, so that all that stays fixed is independent of the estimate.
         """
-        if self.robust:
-            full = Geometry(self._full_estimates, problem)
-            contrasts = fit.root @ (fit.basis.T @ full.basis)
-            covariances = contrasts @ full.sandwich
-            errors = np.sqrt(np.einsum("ij,ij->i", covariances, contrasts))
-            moves = full.by_column(covariances @ full.root.T)
-        else:
-            variance = self._full_fit[0][problem] / scheffe.df
-            errors = np.sqrt(variance) * np.linalg.norm(fit.root, axis=1)
-            moves = fit.by_column(variance * fit.root @ fit.root.T)
-        return errors, Lines(fit.coefficients / errors, moves / errors[:, None])
+        if not self.robust:
+            covariance = self._full_fit[0][problem] / scheffe.df * fit.root @ fit.root.T
+            return covariance, fit.by_column(covariance)
+        full = Geometry(self._full_estimates, problem)
+        contrasts = fit.root @ (fit.basis.T @ full.basis)
+        with_coordinates = contrasts @ full.sandwich
+        return with_coordinates @ contrasts.T, full.by_column(with_coordinates @ full.root.T)
 
-    def _truncated(self, problem: int, lines: Lines, scheffe: Scheffe) -> Truncated | None:
+    def _search(self, problem: int, lines: Lines, scheffe: Scheffe) -> Pieces | None:
         fits = self.estimates.fits
         if self.method.traits.needs_truth or (fits.proven is not None and not fits.proven[problem]):
             return None
         search = LineSearch(self.method, self.batch, fits, problem, lines)
-        pieces = search.pieces(2 * scheffe.constant(BOUND_SHARE * _ALPHA), self.budget, self.timed)
-        return None if pieces is None else Truncated(lines.t, pieces.starts, pieces.stops, scheffe)
+        return search.pieces(2 * scheffe.constant(BOUND_SHARE * _ALPHA), self.budget, self.timed)
 
     @cached_property
     def _full_fit(self) -> tuple[Floats, Ints]:
@@ -118,10 +141,5 @@ class Adjuster:
     @cached_property
     def _full_estimates(self) -> Estimates:
         fits = self.estimates.fits
-        return estimate(self.batch, Fits(np.ones_like(fits.selected), outliers=fits.outliers))
-
-
-def targets(estimates: Estimates, problem: int, beta: Floats) -> Floats:
-    """What the intervals of one problem's estimable slopes aim at, if y is Xβ, a constant and noise."""
-    coordinates = estimates.batch.triangle[problem, :-1]
-    return np.linalg.lstsq(coordinates[estimates.least_squares.estimable[problem]].T, beta @ coordinates)[0]
+        every = replace(fits, selected=np.ones_like(fits.selected), slopes=None, intercepts=None)
+        return estimate(self.batch, every)

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from regsel.core.arrays import Floats
+from regsel.core.arrays import Floats, Ints
 from regsel.engines.refit import covariance_root
 from regsel.inference.estimates import Estimates
 
@@ -92,11 +92,14 @@ class Geometry:
         """The covariance of y's coordinates in the basis, where the rows' variances may differ."""
         return self.basis.T @ (self.basis * self.row_variances[:, None])
 
-    def standard_errors(self, robust: bool) -> Floats:
-        """Of the coefficients: the usual ones, or HC3's."""
-        if robust:
-            return np.sqrt(np.einsum("ij,ij->i", self.root @ self.sandwich, self.root))
-        return self.sigma * np.linalg.norm(self.root, axis=1)
+    def covariance(self, robust: bool) -> Floats:
+        """Of the coefficients: the usual one, or HC3's."""
+        return (self.root @ self.sandwich if robust else self.sigma**2 * self.root) @ self.root.T
+
+    def positions(self, term: int) -> Ints:
+        """Where a selected term's coefficients are."""
+        start, stop = self._batch.terms.starts[term : term + 2]
+        return self._intercept + np.arange(self.columns[:start].sum(), self.columns[:stop].sum())
 
     @cached_property
     def _centre(self) -> Floats:

@@ -5,13 +5,15 @@ selected. It is also truncated to |t − θ| ≤ K, where K is Scheffé's consta
 Inverting that at the level (α − β) / (1 − β) gives an interval that never exceeds t ± K.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import fdtrc, fdtri, stdtr
 
-from regsel.core.arrays import Floats
+from regsel.core.arrays import Floats, Ints, Mask
 
 BOUND_SHARE = 0.1  # β over α
 _FIRST_GRID = 24  # Student's tails can make θ's acceptance uneven, so a grid comes before the bisection
@@ -51,6 +53,20 @@ class Truncated:
         """The least α at which each interval excludes 0. `low` and `high` are its ends at the usual α."""
         return np.minimum(self._p_positive(low), self._mirrored()._p_positive(-high))
 
+    def ray_p_values(self, dimensions: Ints) -> Floats:
+        """For θ = 0, where each t is the length of a vector, so that t² / dimensions is Fisher's variable."""
+
+        def mass(starts: Floats, stops: Floats) -> Floats:
+            count, df = dimensions[:, None], self.scheffe.df
+            return (fdtrc(count, df, starts**2 / count) - fdtrc(count, df, stops**2 / count)).sum(axis=1)
+
+        def rejects(bound: Floats, alpha: Floats) -> Mask:
+            starts, stops = np.clip(self.starts, 0, bound[:, None]), np.clip(self.stops, 0, bound[:, None])
+            whole, above = mass(starts, stops), mass(np.clip(self.t[:, None], starts, stops), stops)
+            return (self.t >= bound) | ((whole > 0) & (above <= whole * _conditional_level(alpha)))
+
+        return self._least_alpha(rejects, self.t.shape)
+
     def _mirrored(self) -> "Truncated":
         return replace(self, t=-self.t, starts=-self.stops, stops=-self.starts)
 
@@ -67,29 +83,38 @@ class Truncated:
         return end[:, 0]
 
     def _p_positive(self, low: Floats) -> Floats:
-        """The least α at which every θ ≤ 0 is too low. It bisects on ln K, since α is easily had from K."""
+        """The least α at which every θ ≤ 0 is too low."""
         thetas = np.minimum(low, 0)[:, None] * np.linspace(0, 1, 5)
+        return self._least_alpha(partial(self._too_low, thetas), thetas.shape).max(axis=1)
+
+    def _least_alpha(self, rejects: Callable[[Floats, Floats], Mask], shape: tuple[int, ...]) -> Floats:
+        """At which `rejects(K, α)` holds. It bisects on ln K, since α is easily had from K."""
         least = self.scheffe.constant(BOUND_SHARE)  # at α = 1
-        bound, step = np.full(thetas.shape, least), np.log(_LARGEST_BOUND / least)
+        bound, step = np.full(shape, least), np.log(_LARGEST_BOUND / least)
         for _ in range(_HALVINGS + 10):
             step /= 2
             wider = bound * np.exp(step)
-            alpha = self.scheffe.level(wider) / BOUND_SHARE
-            bound = np.where(self._too_low(thetas, wider, alpha), wider, bound)
-        return np.minimum(self.scheffe.level(bound).max(axis=1) / BOUND_SHARE, 1)
+            bound = np.where(rejects(wider, self.scheffe.level(wider) / BOUND_SHARE), wider, bound)
+        return np.minimum(self.scheffe.level(bound) / BOUND_SHARE, 1)
 
-    def _too_low(self, theta: Floats, bound: Floats | float, alpha: Floats | float) -> np.ndarray:
+    def _too_low(self, theta: Floats, bound: Floats | float, alpha: Floats | float) -> Mask:
         """Whether t lies in the upper tail that rejects each θ, which is (lines, any number)."""
-        beta, limit = BOUND_SHARE * alpha, np.asarray(bound)[..., None]
+        limit = np.asarray(bound)[..., None]
         t = self.t[:, None] - theta
         starts = np.clip(self.starts[:, None] - theta[..., None], -limit, limit)
         stops = np.clip(self.stops[:, None] - theta[..., None], -limit, limit)
         whole = self._mass(starts, stops)
         above = self._mass(np.clip(t[..., None], starts, stops), stops)
         # Where both masses underflow, only the bound itself rejects.
-        return (t >= bound) | ((whole > 0) & (above <= whole * (alpha - beta) / (1 - beta) / 2))
+        return (t >= bound) | ((whole > 0) & (above <= whole * _conditional_level(alpha) / 2))
 
     def _mass(self, starts: Floats, stops: Floats) -> Floats:
         """Student's probability of these pieces in all, from the tail in which it keeps its digits."""
         side, df = np.where(starts > 0, -1.0, 1.0), self.scheffe.df
         return abs(stdtr(df, side * stops) - stdtr(df, side * starts)).sum(axis=-1)
+
+
+def _conditional_level(alpha: Floats | float) -> Floats | float:
+    """What is left of α, once the bound has spent its share."""
+    beta = BOUND_SHARE * alpha
+    return (alpha - beta) / (1 - beta)

@@ -56,9 +56,21 @@ def has_noise(estimates: Estimates, problem: int) -> bool:
 def intervals(estimates: Estimates, problem: int, robust: bool = False) -> Intervals:
     """For least squares' coefficients of one problem. If `robust`, the standard errors are HC3's."""
     fit, df = Geometry(estimates, problem), estimates.df[[problem]]
-    values, se = fit.listed(fit.coefficients), fit.listed(fit.standard_errors(robust))
+    values, se = fit.listed(fit.coefficients), fit.listed(np.sqrt(fit.covariance(robust).diagonal()))
     t, reach = values / se, half_widths(se[None], df)[0]
     return Intervals(se, t, p_values(t[None], df)[0], values - reach, values + reach)
+
+
+def joint_tests(fit: Geometry, groups: list[Ints], robust: bool) -> tuple[Floats, Floats]:
+    """For each group of the coefficients, Wald's F that all are 0, and its p-value."""
+    from scipy.special import fdtrc
+
+    covariance, values = fit.covariance(robust), fit.coefficients
+    wald = [
+        values[group] @ np.linalg.solve(covariance[np.ix_(group, group)], values[group]) for group in groups
+    ]
+    counts = np.array([len(group) for group in groups])
+    return wald / counts, fdtrc(counts, fit.df, wald / counts)
 
 
 def prediction_half_widths(estimates: Estimates, problem: int, X: Floats) -> Floats:

@@ -204,6 +204,43 @@ class Coverage(Metric):
         return {"covered": count, "covers": np.packbits(covered, axis=1)}
 
 
+class AdjustedCoverage(Metric):
+    """The slopes' intervals that `select` would print: how many, how many hold their target, and how long."""
+
+    name = "adjusted_coverage"
+    quick = False
+    measures = (
+        Measure(
+            name,
+            "Coverage of adjusted 95% intervals, %",
+            lambda o: o.records["adjusted_covered"],
+            lambda o: o.records["adjusted_intervals"],
+        ),
+        Measure(
+            "adjusted_width",
+            "Length of adjusted intervals",
+            lambda o: o.records["adjusted_length"],
+            lambda o: o.records["adjusted_intervals"],
+            scale=1,
+            digits=3,
+            limits=NOT_NEGATIVE,
+        ),
+    )
+
+    def fields(self, scenario: Generator) -> list[Field]:
+        return [
+            Field("adjusted_intervals", "<i4"),
+            Field("adjusted_covered", "<i4"),
+            Field("adjusted_length", "<f8"),
+        ]
+
+    def score(self, fitted: Fitted) -> dict[str, np.ndarray]:
+        from regsel.study.adjusted_coverage import score_intervals  # it loads SciPy
+
+        scores = score_intervals(fitted.method, fitted.batch, fitted.estimates, fitted.truth.beta)
+        return {f"adjusted_{name}": values for name, values in scores._asdict().items()}
+
+
 class _SlopeErrors(Metric):
     """Stores each slope's error, and the true terms' signs where those differ between trials."""
 
@@ -301,6 +338,7 @@ _LISTED = [
     VarianceExplained(),
     F1(),
     Coverage(),
+    AdjustedCoverage(),
     Bias(),
     Rmse(),
 ]
