@@ -99,9 +99,7 @@ def test_an_incomplete_row_is_dropped_for_every_model():
 def test_losing_over_half_the_rows_needs_consent():
     assert select(columns={"c": [*C[:6], *[None] * 6]}).n == 6
     sparse = {"c": [*C[:5], *[None] * 7]}
-    with pytest.raises(
-        InputError, match=r"'c' is missing in 7; without it 12.*drop='c'.*complete_cases=True"
-    ):
+    with pytest.raises(InputError, match=r"'c' \(7\).*complete_cases=True.*keep 12 rows.*\ndrop='c'"):
         select(columns=sparse)
     assert select(columns=sparse, complete_cases=True).n == 5
     assert select(columns=sparse, drop="c").n == 12

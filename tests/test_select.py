@@ -112,12 +112,13 @@ def test_inference_and_prediction_match_statsmodels(weights):
     np.testing.assert_allclose(predictions, intervals[["mean", "obs_ci_lower", "obs_ci_upper"]])
 
 
-def test_prediction_of_awkward_rows():
+def test_prediction_of_awkward_rows(caplog):
     result = regsel.select(houses(), "price")
     new = {"area": [1, None, 1], "AGE": [0, 0, 0], "town": ["west", "west", None]}
     assert np.isnan(result.predict(new)).tolist() == [False, True, True]
-    with pytest.raises(regsel.InputError, match=r"row 2 .*no level 'wets' of 'town'.*'west'"):
-        result.predict(new | {"town": ["west", "wets", "east"]})
+    misspelt = new | {"area": [1, 1, 1], "town": ["west", "wets", "east"]}
+    assert np.isnan(result.predict(misspelt)).tolist() == [False, True, False]
+    assert "no level 'wets' of 'town' (row 2 of the data). Did you mean 'west'?" in caplog.text
     with pytest.raises(regsel.InputError, match="No column 'town'"):
         result.predict({"area": [1], "age": [1]})
 

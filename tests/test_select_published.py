@@ -115,7 +115,7 @@ def test_published_files_need_no_options(shared, name):
 
 
 def test_a_mostly_blank_column_stops_the_air_quality_data(shared):
-    with pytest.raises(regsel.InputError, match=r"827 .*'NMHC\(GT\)'.*6,941.*drop=.*complete_cases"):
+    with pytest.raises(regsel.InputError, match=r"827 .*'NMHC\(GT\)'.*complete_cases.*6,941.*\ndrop="):
         regsel.select(shared / "data/as-published/AirQualityUCI.csv", "CO(GT)", na="-200")
 
 

@@ -68,7 +68,7 @@ FORMS = {
     "total, mean and more": CLEAN + "1263.25,Total,23\n210.5,Mean,3.83\n509.5,SD,2.5\n6,n,6\n",
     "total above": f"{HEAD}\n1263.25,All kinds (total),23\n{BODY}",
     "subtotals": CLEAN.replace("-3", "1252.75,Subtotal,5\n-3") + "10.5,Subtotal,18\n1263.25,Grand total,23\n",
-    "a subtotal of hidden rows": CLEAN.replace("-3", "9,Subtotal,9\n-3"),
+    "a total with hidden rows": CLEAN + "1900,Total,31\n",
     "unlabelled, rounded total": CLEAN + "1263,,23\n",
     "unlabelled mean": CLEAN + "210.541667,,3.833333\n",
     "brackets": CLEAN.replace("-3", "($3.00)"),
@@ -180,6 +180,9 @@ def test_options_settle_what_the_file_cannot(read):
         "1,Total loss,9\n2,a,1",
         "1,Total,9\n2,a,1",
         "210.5,,4",
+        "1300,Total,9",
+        "9,Subtotal,9\n2,a,1",
+        "1250.5,Max,2",
     ],
 )
 def test_rows_that_only_look_like_summaries_stay(read, rows):
@@ -231,6 +234,9 @@ def test_the_reader_of_large_files_agrees(read, monkeypatch, form, encoding):
     content = "".join([*lines[:at], *filler, *lines[at:]]).encode(encoding)
     expected = read(content)
     monkeypatch.setattr(text_rows, "BLOCK_CELLS", 9)
+    monkeypatch.setattr(delimited, "STRETCH", 20)
+    monkeypatch.setattr(delimited, "_STRETCH_PER_COLUMN", 3)
+    monkeypatch.setattr(delimited, "_HEAD_LINES", 20)
     table = read(content)
     assert plain(table) == plain(expected)
     assert (table.lines.tolist(), table.remarks) == (expected.lines.tolist(), expected.remarks)
@@ -238,17 +244,25 @@ def test_the_reader_of_large_files_agrees(read, monkeypatch, form, encoding):
 
 def test_a_large_regular_file_is_left_to_arrow(read, monkeypatch):
     monkeypatch.setattr(text_rows, "BLOCK_CELLS", 9)
-    monkeypatch.delattr(text_rows.TextTable, "read_rows")
-    assert len(read(CLEAN + BODY * 30)) == 186
-    table = read(CLEAN + BODY * 19 + "\n,,\nNA,NA,NA\n" + BODY * 99_980 + "\nSource: a survey\n\n")
-    assert len(table) == 600_001 and table.lines[[119, 120, -1]].tolist() == [121, 124, 600_004]
-    assert "from line 600006 on is skipped as a note" in table.remarks[0]
+    slow, read_block = [], text_rows.TextTable._read_block
+    monkeypatch.setattr(
+        text_rows.TextTable, "_read_block", lambda self, rows: slow.extend(rows) or read_block(self, rows)
+    )
+    parts = CLEAN, "\n,,\nNA,NA,NA\n", "# moved\n", 'missing,"two\nlines",1\n', "\nSource: a survey\n\n"
+    table = read((BODY * 25_000).join(parts))
+    assert len(table) == 600_008 and table.lines[[150_005, 150_006, -1]].tolist() == [
+        150_007,
+        150_010,
+        600_013,
+    ]
+    assert np.isnan(table.columns["Größe"]).sum() == 2 and len(slow) < 80_000
+    assert "from line 600015 on is skipped as a note" in table.remarks[0]
 
 
 def test_a_slip_far_down_a_large_file(read, monkeypatch):
     monkeypatch.setattr(text_rows, "BLOCK_CELLS", 9)
-    with pytest.raises(InputError, match="line 188: '1O'"):
-        read(CLEAN + BODY * 30 + "1O,a,2\n" + BODY).numbers("Größe")
+    with pytest.raises(InputError, match="line 180008: '1O'"):
+        read(CLEAN + BODY * 30_000 + "1O,a,2\n" + BODY * 30_000).numbers("Größe")
 
 
 def test_limits_from_both_sides(read, monkeypatch):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-_FILE = "CSV, TSV, xlsx or Parquet; - for standard input."
+_FILE = "CSV, a workbook, Parquet, Stata, SPSS or SAS; - for standard input."
 
 DataArgument = Annotated[str, Argument(metavar="DATA", help=_FILE, show_default=False)]
 YOption = Annotated[str, Option("--y", metavar="COLUMN", help="The response.", show_default=False)]
@@ -25,6 +25,10 @@ MissingLevelOption = Annotated[
     list[str] | None,
     Option("--missing-level", metavar="COLUMN", help="Its gaps are the level NA; all for every factor."),
 ]
+IdOption = Annotated[
+    str | None,
+    Option("--id", metavar="COLUMN", help="Names the rows: no candidate, and shown with predictions."),
+]
 CompleteCasesOption = Annotated[
     bool, Option("--complete-cases", help="Go on even if most rows are dropped for missing values.")
 ]
@@ -43,5 +47,6 @@ EncodingOption = Annotated[
     str | None, Option("--encoding", metavar="NAME", help="Such as cp1252, for text that is not Unicode.")
 ]
 SheetOption = Annotated[
-    str | None, Option("--sheet", metavar="NAME", help="The worksheet. Default: the first with numbers.")
+    str | None,
+    Option("--sheet", metavar="NAME", help="The worksheet. Default: the first visible with numbers."),
 ]

@@ -20,6 +20,7 @@ def command(
     drop: data.DropOption = None,
     factor: data.FactorOption = None,
     na: data.NaOption = None,
+    missing_level: data.MissingLevelOption = None,
     complete_cases: data.CompleteCasesOption = False,
     decimal: data.DecimalOption = None,
     header: data.HeaderOption = None,
@@ -44,7 +45,14 @@ def command(
 
         table = read_table(like, na or (), decimal=decimal, header=header, encoding=encoding, sheet=sheet)
         design = make_design(
-            table, y, x=x, drop=drop, factor=factor, complete_cases=complete_cases, split_factors=True
+            table,
+            y,
+            x=x,
+            drop=drop,
+            factor=factor,
+            missing_level=missing_level,
+            complete_cases=complete_cases,
+            split_factors=True,
         )
         files = lookalike_files(path, design, like)
     write_files(files)

@@ -29,12 +29,14 @@ def command(
     factor: shared.FactorOption = None,
     rows: Annotated[bool, Option("--rows", help="Show each row's model and probabilities.")] = False,
     predict: Annotated[str | None, Option(metavar="FILE", help="Predict the rows of this file.")] = None,
+    id_column: shared.IdOption = None,
     report: Annotated[bool, Option("--report", help="Write report.html and its figure.")] = False,
     out: Annotated[
         Path | None,
         Option(metavar="DIR", help="The report's folder. Default: results/<DATA's stem>-multilevel."),
     ] = None,
     na: shared.NaOption = None,
+    missing_level: shared.MissingLevelOption = None,
     complete_cases: shared.CompleteCasesOption = False,
     decimal: shared.DecimalOption = None,
     header: shared.HeaderOption = None,
@@ -54,14 +56,9 @@ def command(
     result = multilevel(
         data, y, models, max_models=max_models, alpha=alpha, x=x, drop=drop, keep=keep, factor=factor,
         complete_cases=complete_cases, na=na, decimal=decimal, header=header, encoding=encoding, sheet=sheet,
-        seed=seed, cores=cores,
+        missing_level=missing_level, id=id_column, seed=seed, cores=cores,
     )  # fmt: skip
-    predictions = None
-    if predict is not None:
-        new = result.design.encoder.read(predict)
-        for text in new.remarks:
-            remark(text)
-        predictions = result.predictions(new)
+    predictions = None if predict is None else result.predictions(predict)
     show(multilevel_document(result, predictions, rows), form)
     if folder:
         from regsel.report.multilevel_page import write_multilevel_page

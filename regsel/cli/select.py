@@ -82,6 +82,7 @@ def command(
         ),
     ] = None,
     predict: Annotated[str | None, Option(metavar="FILE", help="Predict the rows of this file.")] = None,
+    id_column: shared.IdOption = None,
     report: Annotated[bool, Option("--report", help="Write report.html and its figures.")] = False,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The report's folder. Default: results/<DATA's stem>-select.")
@@ -128,6 +129,7 @@ def command(
         squares=squares,
         interactions=interactions,
         max_size=max_size,
+        id=id_column,
         na=na,
         missing_level=missing_level,
         complete_cases=complete_cases,
@@ -138,8 +140,8 @@ def command(
     )
     # Before the search, so that a bad file costs no waiting.
     new = None if predict is None else design.encoder.read(predict)
-    for text in new.remarks if new else []:
-        remark(text)
+    if new:
+        design.encoder.ids(new)
     analysis = make_analysis(
         design,
         holdout=holdout,

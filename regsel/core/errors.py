@@ -1,7 +1,8 @@
 """The errors that regsel raises on purpose, and the wording that their messages share."""
 
 import shlex
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
@@ -34,6 +35,19 @@ def option(name: str, value: object = None) -> str:
         return f"--no-{flag}" if value is False else f"--{flag}"
     values = value if isinstance(value, list) else [value]
     return " ".join(f"--{flag} {shlex.quote(str(each))}" for each in values)
+
+
+def retry_with(more: Mapping[str, list[str]], given: Mapping[str, list[str]]) -> str:
+    """The end of a message: the whole command with `more` values for some options, or else those options.
+
+    `given` has the values that the options already have, which a keyword must repeat.
+    """
+    more = {name: values for name, values in more.items() if values}
+    if _interface.get() == "command":
+        added = " ".join(option(name, values) for name, values in more.items())
+        return f"run:\n{shlex.join(['regsel', *sys.argv[1:]])} {added}"
+    merged = {name: [*given.get(name, []), *values] for name, values in more.items()}
+    return "give:\n" + ", ".join(option(name, v[0] if len(v) == 1 else v) for name, v in merged.items())
 
 
 @contextmanager

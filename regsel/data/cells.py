@@ -60,9 +60,7 @@ class CellReader:
         if "_" not in joined and (self.decimal == "." or "." not in joined):  # float() would misread these
             with suppress(ValueError):
                 plain = cells if self.decimal == "." else [cell.replace(",", ".") for cell in cells]
-                values = self.blank_codes(np.array(plain, float))
-                self.bare = self.bare or bool((abs(values) > 0).any())
-                return values
+                return self.plain_numbers(np.array(plain, float))
         texts = {cell: self.text(cell) for cell in dict.fromkeys(cells)}
         numbers: dict[str, float] = {}
         for cell, text in texts.items():
@@ -82,6 +80,12 @@ class CellReader:
                 return self.blank_codes(values)
         return np.array([texts[cell] for cell in cells], object)
 
+    def plain_numbers(self, values: Column) -> Column:
+        """Take in numbers that were written without a unit."""
+        values = self.blank_codes(values)
+        self.bare = self.bare or bool((abs(values) > 0).any())
+        return values
+
     def blank_codes(self, values: Column) -> Column:
         """`values`, with NaN for the numbers that stand for a missing value."""
         return np.where(np.isin(values, self._codes), np.nan, values) if self._codes else values
@@ -97,6 +101,20 @@ class CellReader:
     def typed_text(self, cell: str) -> str | None:
         """A frame has its own nulls, so only what the user named is missing besides."""
         return None if cell.strip().casefold() in self._given_na else cell
+
+
+class IdReader(CellReader):
+    """Keeps the rows' names as they are written, so that 007 is not 7. `plain` reads them like any column."""
+
+    def __init__(self, na: Sequence[str], decimal: str, levels: Sequence[str] | None) -> None:
+        super().__init__(na, decimal, levels)
+        self.plain = CellReader(na, decimal, levels)
+
+    def read(self, cells: Sequence[str]) -> Column:
+        return np.array([self.text(cell) for cell in cells], object)
+
+    def text(self, cell: str) -> str | None:
+        return clean(cell) or None
 
 
 def clean(cell: str) -> str:
@@ -149,6 +167,11 @@ def is_missing(column: Column) -> NDArray[np.bool_]:
 def spelling(text: str) -> str:
     """What is left of `text` without the differences that a typist makes unawares."""
     return tidied(text).casefold()
+
+
+def name_key(name: str) -> str:
+    """What two spellings of a column's name share."""
+    return spelling(name.replace("_", " "))
 
 
 def tidied(text: str) -> str:

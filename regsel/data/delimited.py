@@ -1,11 +1,11 @@
-"""CSV and its kin. Arrow reads a large, regular file, and Python's reader any other."""
+"""CSV and its kin. Arrow reads the regular stretches of a large file, and Python's reader the rest."""
 
 import csv
 import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from typing import BinaryIO
@@ -17,10 +17,12 @@ from regsel.data.limits import MAX_LINE
 from regsel.data.options import ReadOptions
 from regsel.data.raw import RawTable
 from regsel.data.regular import read_regular
-from regsel.data.text_rows import TextTable
+from regsel.data.text_rows import Block, TextTable
 
 _SEPARATORS = "\t;|, "  # a file that splits evenly at two of them means the earlier
 _HEAD_LINES = 100
+STRETCH = 1 << 17  # characters; fewer do not repay Arrow's start
+_STRETCH_PER_COLUMN = 4096  # nor its cost for each column
 
 
 def read_delimited(name: str, file: BinaryIO, reading: ReadOptions) -> RawTable:
@@ -28,14 +30,7 @@ def read_delimited(name: str, file: BinaryIO, reading: ReadOptions) -> RawTable:
     file.seek(0)
     try:
         with io.TextIOWrapper(file, encoding, newline="") as text:
-            lines = _lines(name, text)
-            head = list(islice(lines, _HEAD_LINES))
-            if declared := re.fullmatch(r'"?sep=([^"\r\n])"?\s*', head[0] if head else ""):  # Excel's hint
-                head[0] = "\n"
-            separator = declared[1] if declared else _find_separator(head)
-            table = TextTable(name, _rows(name, chain(head, lines), separator), reading, separator)
-            regular = read_regular(table, file.name, encoding, separator) if table.is_large else None
-            return table.finish(*(regular or table.read_rows()))
+            return _read_text(name, text, reading)
     except UnicodeError:
         raise InputError(
             f"{name} is not {encoding.upper().removesuffix('-SIG')} text. Save it as CSV UTF-8, or name its "
@@ -44,27 +39,59 @@ def read_delimited(name: str, file: BinaryIO, reading: ReadOptions) -> RawTable:
         ) from None
 
 
-def _lines(name: str, text: io.TextIOWrapper) -> Iterator[str]:
+def _read_text(name: str, text: io.TextIOBase, reading: ReadOptions) -> RawTable:
+    lines = _lines(name, text)
+    head = list(islice(lines, _HEAD_LINES))
+    if declared := re.fullmatch(r'"?sep=([^"\r\n])"?\s*', head[0] if head else ""):  # Excel's hint
+        head[0] = "\n"
+    separator = declared[1] if declared else _find_separator(head)
+    table: TextTable | None = None  # until the first rows have shown what the columns hold
+
+    def content() -> Iterator[Row | Block]:
+        line = yield from _rows(name, head, separator, 1, lines)
+        while stretch := text.read(STRETCH + (_STRETCH_PER_COLUMN * len(table.titles) if table else 0)):
+            stretch += next(lines, "")
+            if table and len(stretch) >= STRETCH and (block := read_regular(table, stretch, line, separator)):
+                yield block
+                line = int(block.lines[-1]) + 1
+            else:
+                own = list(_lines(name, io.StringIO(stretch, newline="")))
+                line = yield from _rows(name, own, separator, line, lines)
+
+    table = TextTable(name, content(), reading, separator)
+    return table.read()
+
+
+def _lines(name: str, text: io.TextIOBase) -> Iterator[str]:
     while line := text.readline(MAX_LINE + 1):
         if len(line) > MAX_LINE:
             raise InputError(f"{name} has a line of more than {MAX_LINE:,} characters, which is the limit.")
         yield line
 
 
-def _rows(name: str, lines: Iterable[str], separator: str) -> Iterator[Row]:
+def _rows(
+    name: str, lines: list[str], separator: str, first: int = 1, following: Iterable[str] = ()
+) -> Generator[Row, None, int]:
+    """The rows that start in `lines`, and then the next line's number. The last may run into `following`."""
+    source: Iterable[str] = chain(lines, following)
     if separator == " ":
-        lines = (line.strip() + "\n" for line in lines)
-    # The empty last line comes back as a row of its own unless a quote is still open.
-    reader = csv.reader(chain(lines, ["\n"]), delimiter=separator, skipinitialspace=True)
-    line, row = 1, Row(1, [])
-    with suppress(csv.Error):  # a field of absurd length
-        for cells in reader:
-            yield (row := Row(line, cells))
-            line = reader.line_num + 1
-        if not row.cells:
-            return
-        line = row.line
-    raise InputError(f"{name}, line {line}: a quote is never closed, or a field is far too long. Correct it.")
+        source = (line.strip() + "\n" for line in source)
+    reader = csv.reader(chain(source, _end_in_quotes()), delimiter=separator, skipinitialspace=True)
+    while reader.line_num < len(lines):
+        line = first + reader.line_num
+        try:
+            yield Row(line, next(reader))
+        except csv.Error:
+            raise InputError(
+                f"{name}, line {line}: a quote is never closed, or a field is far too long. Correct it."
+            ) from None
+    return first + reader.line_num
+
+
+def _end_in_quotes() -> Iterator[str]:
+    """The reader asks for a line past the last only while a quote is open."""
+    yield from ()
+    raise csv.Error
 
 
 def _find_separator(head: list[str]) -> str:

@@ -13,6 +13,8 @@ from regsel.data.raw import RawTable
 if TYPE_CHECKING:
     import narwhals.stable.v2 as nw
 
+_MANY_COLUMNS = 100
+
 
 class FrameColumn(NamedTuple):
     values: Column
@@ -28,6 +30,8 @@ def read_frame(frame: Any, reading: ReadOptions) -> RawTable:
         column = read_column(values, name, reading)
         raw.names.append(name)
         raw.columns.append(column.values)
+        if reading.is_id(name):
+            raw.ids = _as_ids(values)
         if column.is_typed:
             raw.typed_text.add(name)
         if column.levels is not None:
@@ -41,7 +45,9 @@ def read_frame(frame: Any, reading: ReadOptions) -> RawTable:
 
 def read_column(values: Any, name: str, reading: ReadOptions) -> FrameColumn:
     """One series, array or list; or a table with a single column."""
-    reader = CellReader(reading.na, levels=reading.text_levels.get(name))
+    if type(values) is np.ndarray and values.ndim == 1 and values.dtype == float and not reading.na:
+        return FrameColumn(values)
+    reader = CellReader(reading.na, levels=reading.levels_of(name))
     if getattr(values, "shape", ())[1:] == (1,):
         [(_, values)] = _named_values(values)
     dtype = getattr(values, "dtype", None)
@@ -54,6 +60,17 @@ def read_column(values: Any, name: str, reading: ReadOptions) -> FrameColumn:
     )
 
 
+def _as_ids(values: Any) -> list[object]:
+    """Whole numbers stay whole, and all else is text."""
+    series = _as_series(values)
+    cells = np.asarray(values, object).ravel().tolist() if series is None else series.to_list()
+    texts = [_text(cell) for cell in cells]
+    return [
+        cell if type(cell) is int else None if text in ("", "nan", "<NA>") else text
+        for cell, text in zip(cells, texts, strict=True)
+    ]
+
+
 def _named_values(frame: Any) -> list[tuple[object, Any]]:
     if isinstance(frame, Mapping):
         return list(frame.items())
@@ -63,7 +80,7 @@ def _named_values(frame: Any) -> list[tuple[object, Any]]:
         import narwhals.stable.v2 as nw
 
         if nw.dependencies.is_pandas_dataframe(frame):  # its names may be numbers, or repeat
-            return list(frame.items())
+            return _pandas_columns(frame)
         if nw.dependencies.is_into_dataframe(frame):
             return [(series.name, series) for series in nw.from_native(frame, eager_only=True).iter_columns()]
         if (series := _as_series(frame)) is not None:
@@ -73,7 +90,24 @@ def _named_values(frame: Any) -> list[tuple[object, Any]]:
         raise InputError(
             "The data must be a path, a DataFrame, a dict of columns or an array of rows by columns."
         )
-    return [(f"x{j}", column) for j, column in enumerate(array.T if array.ndim == 2 else [array], 1)]
+    columns = array.T if array.ndim == 2 else array[None]
+    if len(columns) > _MANY_COLUMNS:
+        columns = columns.copy()  # so that each column's values are adjacent
+    return [(f"x{j}", column) for j, column in enumerate(columns, 1)]
+
+
+def _pandas_columns(frame: Any) -> list[tuple[object, Any]]:
+    """Many columns of numbers are taken out together, since a Series for each costs more than its values."""
+    if frame.shape[1] <= _MANY_COLUMNS:
+        return list(frame.items())
+    kinds, columns = frame.dtypes.tolist(), dict[int, Column]()
+    for kind in {kind for kind in kinds if isinstance(kind, np.dtype) and kind.kind in "biuf"}:
+        places = [j for j, own in enumerate(kinds) if isinstance(own, np.dtype) and own == kind]
+        columns.update(zip(places, np.ascontiguousarray(frame.iloc[:, places].to_numpy().T), strict=True))
+    return [
+        (name, columns[j] if j in columns else frame.iloc[:, j])
+        for j, name in enumerate(frame.columns.tolist())
+    ]
 
 
 def _as_series(values: Any) -> "nw.Series[Any] | None":

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from regsel.core.errors import InputError
+from regsel.data.cells import name_key
 
 Names = str | Iterable[str] | None  # an option that takes one name or several
 
@@ -23,6 +25,21 @@ class ReadOptions:
     earlier_decimals: Mapping[str, str] = field(default_factory=dict)
     # The columns that were text in that file, with their levels. So 01 and NA stay what they were there.
     text_levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    every_row: bool = False  # whether empty rows stay, as they must among rows to predict
+    id: str | None = None  # the column that names those rows
+
+    def levels_of(self, name: str) -> tuple[str, ...] | None:
+        """The column's `text_levels`, in whatever letter case this file names it."""
+        if not self.text_levels or name in self.text_levels:
+            return self.text_levels.get(name)
+        return self._levels_by_key.get(name_key(name))
+
+    def is_id(self, name: str) -> bool:
+        return self.id is not None and name_key(name) == name_key(self.id)
+
+    @cached_property
+    def _levels_by_key(self) -> dict[str, tuple[str, ...]]:
+        return {name_key(name): levels for name, levels in self.text_levels.items()}
 
 
 def checked_options(

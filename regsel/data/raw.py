@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from regsel.core.arrays import Ints
+from regsel.core.arrays import Floats, Ints
 from regsel.data.cells import Column
 
 
@@ -14,8 +14,8 @@ class RawTable:
     columns: list[Column]
     lines: Ints | None = None
     remarks: list[str] = field(default_factory=list)
-    decimals: dict[str, str] = field(
-        default_factory=dict
-    )  # the columns' decimal marks, where text shows them
+    decimals: dict[str, str] = field(default_factory=dict)  # the columns' marks, where text shows them
     typed_text: set[str] = field(default_factory=set)
     levels: dict[str, list[str]] = field(default_factory=dict)
+    codes: dict[str, Floats] = field(default_factory=dict)
+    ids: list[object] | None = None

@@ -12,7 +12,6 @@ from regsel.data.cells import Column, number_text
 Statistic = Callable[[Floats], Any]
 
 _TOTAL = re.compile(r"\b((sub)?totals?|sum|(zwischen|gesamt)?summe|gesamt|итого|всего)\b", re.IGNORECASE)
-_SURELY_TOTAL = re.compile(r"(sub-?|grand )total:?", re.IGNORECASE)
 _STATISTICS: dict[str, list[Statistic]] = {
     _TOTAL.pattern + r"|^(all|overall)\b": [np.sum, np.mean],
     r"\b(mean|average|avg|mittelwert|среднее)\b": [np.mean],
@@ -26,24 +25,23 @@ _MOST_BELOW = 8
 _LEAST_BODY = 5  # among fewer rows, one may be the others' sum by chance
 
 
+@np.errstate(all="ignore")
 def summary_rows(columns: list[Column]) -> Mask:
     """A label alone is not enough, since Average may be a rating: the row's numbers must bear it out."""
-    numbers = [column for column in columns if column.dtype != object]
-    texts = [column for column in columns if column.dtype == object]
-    with np.errstate(all="ignore"):
-        found = _totals(numbers, texts, len(columns[0]))
-        if found.any():
-            numbers, texts = ([column[~found] for column in kind] for kind in (numbers, texts))
-        rest = np.flatnonzero(~found)
-        for end in range(max(len(rest) - _MOST_BELOW, 2), len(rest)):
-            if all(_sums_up(numbers, texts, row, end) for row in range(end, len(rest))):
-                found[rest[end:]] = True
-                break
+    found = total_rows(columns)
+    numbers, texts = _by_kind([column[~found] for column in columns] if found.any() else columns)
+    rest = np.flatnonzero(~found)
+    for end in range(max(len(rest) - _MOST_BELOW, 2), len(rest)):
+        if all(_sums_up(numbers, texts, row, end) for row in range(end, len(rest))):
+            found[rest[end:]] = True
+            break
     return found
 
 
-def _totals(numbers: list[Column], texts: list[Column], n: int) -> Mask:
+@np.errstate(all="ignore")
+def total_rows(columns: list[Column]) -> Mask:
     """Rows anywhere that are labelled as totals, and add up the rows above, those below, or all."""
+    (numbers, texts), n = _by_kind(columns), len(columns[0])
     labelled: dict[tuple[int, str], list[int]] = {}
     for j, column in enumerate(texts):
         cells = column.tolist()
@@ -64,9 +62,20 @@ def _totals(numbers: list[Column], texts: list[Column], n: int) -> Mask:
             numbers, row, grand, np.sum
         )
 
-    for (_, label), rows in labelled.items():
-        found[rows] |= bool(_SURELY_TOTAL.fullmatch(label)) or all(map(adds_up, rows))
+    for rows in labelled.values():
+        found[rows] |= all(map(adds_up, rows))
     return found
+
+
+def is_called_total(columns: list[Column], row: int) -> bool:
+    """Whether the row has a label such as Total, which no other has."""
+    texts = _by_kind(columns)[1]
+    return any(_TOTAL.search(text[row] or "") and (text == text[row]).sum() == 1 for text in texts)
+
+
+def _by_kind(columns: list[Column]) -> tuple[list[Column], list[Column]]:
+    """The numbers, and the text."""
+    return [c for c in columns if c.dtype != object], [c for c in columns if c.dtype == object]
 
 
 def _sums_up(numbers: list[Column], texts: list[Column], row: int, end: int) -> bool:
@@ -75,17 +84,15 @@ def _sums_up(numbers: list[Column], texts: list[Column], row: int, end: int) -> 
     for column in texts:
         label = column[row] or ""
         named = [how for key, hows in _STATISTICS.items() if re.search(key, label, re.I) for how in hows]
-        if named and label not in column[:end]:
-            # A total of filtered or hidden rows adds up to nothing that is in the file.
-            plain = _TOTAL.fullmatch(label.casefold().rstrip(":"))
-            if (plain and row == len(column) - 1 == end) or any(
-                _bears_out(numbers, row, body, how) for how in named
-            ):
-                return True
+        if named and label not in column[:end] and any(_bears_out(numbers, row, body, how) for how in named):
+            return True
     pairs = [(column[row], values) for column, values in zip(numbers, body, strict=True)]
     pairs = [(value, values) for value, values in pairs if not np.isnan(value)]
     if len(pairs) < 2 or end < _LEAST_BODY:
         return False
+    # A total that takes in hidden or filtered rows is greater still.
+    if is_called_total(texts, row) and all(value >= np.nansum(abs(values)) for value, values in pairs):
+        return True
     if all(_equals(value, values, np.sum) for value, values in pairs):
         return any(abs(value) > np.nanmax(abs(values)) for value, values in pairs)
     # The centre point of an experiment is near the means too, but it is not written as finely.
@@ -100,14 +107,16 @@ def _cut(numbers: list[Column], rows: Ints | slice) -> list[Floats]:
 
 
 def _bears_out(numbers: list[Column], row: int, body: list[Floats], statistic: Statistic) -> bool:
-    """Whether half of the row's numbers are that statistic. The rest may be rates, or a running number."""
+    """Whether most of the row's numbers are that statistic. The rest may be rates, or a running number."""
     agree = [
         _equals(column[row], values, statistic)
         for column, values in zip(numbers, body, strict=True)
         if abs(column[row]) > 0
     ]
-    # A single row may share half of its values with the next by chance.
-    return any(agree) and 2 * sum(agree) >= len(agree) + (len(body[0]) == 1)
+    # Only a sum of several rows is so unlike a row of data that half are enough.
+    if statistic is np.sum and len(body) and len(body[0]) > 1:
+        return any(agree) and 2 * sum(agree) >= len(agree)
+    return 2 * sum(agree) > len(agree)
 
 
 def _equals(value: float, values: Floats, statistic: Statistic) -> bool:

@@ -16,9 +16,10 @@ import numpy as np
 
 from regsel.core.arrays import Floats, Ints
 from regsel.core.errors import InputError, did_you_mean, option
-from regsel.data.cells import Column, is_missing, is_number, read_number, spelling
+from regsel.data.cells import Column, is_missing, is_number, name_key, read_number
 from regsel.data.delimited import read_delimited
 from regsel.data.frames import read_frame
+from regsel.data.labelled import labelled_format, read_labelled
 from regsel.data.limits import check_size
 from regsel.data.options import Names, ReadOptions, checked_options
 from regsel.data.raw import RawTable
@@ -43,9 +44,9 @@ def read_table(
     Parameters
     ----------
     source
-        The path of a delimited text file, a workbook or a Parquet file, gzipped or not; "-" for standard
-        input; a pandas, polars or Arrow frame; a dict of columns; or an array of rows by columns, which are
-        called x1, x2 and so on. Frames and Parquet files keep their own types and nulls.
+        The path of a delimited text file, a workbook, or a Parquet, Stata, SPSS or SAS file, gzipped or
+        not; "-" for standard input; a pandas, polars or Arrow frame; a dict of columns; or an array of rows
+        by columns, which are called x1, x2 and so on. Typed data keep their own types and nulls.
     na
         One or more further spellings of a missing value, such as "-999".
     decimal
@@ -55,7 +56,7 @@ def read_table(
     encoding
         Such as "cp1252". Unicode needs none.
     sheet
-        The worksheet's name. By default it is the first with numbers.
+        The worksheet's name. By default it is the first visible one with numbers.
 
     Returns
     -------
@@ -93,7 +94,7 @@ def read_source(source: Source, reading: ReadOptions) -> "Table":
                 shutil.copyfileobj(stream, file)
                 file.seek(0)
             table = _checked(name, _read_file(name, file, reading), reading)
-            return replace(table, may_hide_codes=not reading.na)
+            return replace(table, may_hide_codes="NA" not in map(str.upper, reading.na))
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{name} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
 
@@ -109,8 +110,10 @@ class Table:
     unnamed: frozenset[str] = frozenset()  # the columns without a header, called "column 1" and so on
     levels: dict[str, list[str]] = field(default_factory=dict)  # a frame's categories, in their order
     typed_text: frozenset[str] = frozenset()  # the columns that a frame holds as text or categories
-    may_hide_codes: bool = False  # a file, about whose missing values the user has said nothing
+    may_hide_codes: bool = False  # a file, whose values such as -999 the user has not called real
     reading: ReadOptions = field(default_factory=ReadOptions)  # how to read more rows of this kind
+    codes: dict[str, Floats] = field(default_factory=dict)  # the numbers behind a column of value labels
+    ids: list[object] | None = None  # the column that `reading.id` names, as it is written
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -123,8 +126,7 @@ class Table:
         """The column that the user means, in whatever letter case."""
         if wanted in self.columns:
             return wanted
-        key = spelling(wanted.replace("_", " "))
-        alike = [name for name in self.columns if spelling(name.replace("_", " ")) == key]
+        alike = [name for name in self.columns if name_key(name) == name_key(wanted)]
         if len(alike) != 1:
             raise InputError(f"No column {wanted!r} in {self.name}. {did_you_mean(wanted, self.columns)}")
         return alike[0]
@@ -148,7 +150,7 @@ class Table:
 
     def numbers(self, name: str, advice: str = "") -> Floats:
         """The column as finite numbers and NaN, or an error that names the first cell that is neither."""
-        column = self.columns[name]
+        column = self.codes.get(name, self.columns[name])
         if column.dtype != object:
             if (infinite := np.isinf(column)).any():
                 raise self._no_number(name, int(infinite.argmax()), "finite number", advice)
@@ -186,11 +188,13 @@ def _first_stray(column: Column, present: Ints) -> int:
 
 
 def _read_file(name: str, file: BinaryIO, reading: ReadOptions) -> RawTable:
-    signature = file.read(4)
+    start = file.read(32)
     file.seek(0)
-    if signature == b"PAR1":
+    if form := labelled_format(start):
+        return read_labelled(name, file.name, form, reading)
+    if start.startswith(b"PAR1"):
         return _read_parquet(name, file, reading)
-    if signature in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from regsel.data.workbook import read_workbook
 
         return read_workbook(name, file, reading)
@@ -241,4 +245,6 @@ def _checked(name: str, raw: RawTable, reading: ReadOptions) -> Table:
         raw.levels,
         frozenset(raw.typed_text),
         reading=again,
+        codes=raw.codes,
+        ids=raw.ids,
     )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from regsel.core.errors import InputError, did_you_mean
+from regsel.data.cells import name_key
 from regsel.data.options import Names, as_names
 from regsel.data.table import Table
 from regsel.design.expansion import Term, ancestors
@@ -18,11 +19,14 @@ class Choices:
     gap_levels: set[str]  # the columns whose gaps are a level
     all_gap_levels: bool  # whether every factor's are
     kept: set[str]
+    dropped: set[str]
     kept_terms: list[str]  # generated ones, such as a:b
     dropped_terms: list[str]
 
     def apply(self, terms: list[Term]) -> tuple[list[Term], set[str]]:
         """The terms that are not dropped, and the names of those in every model."""
+        if not (self.kept or self.kept_terms or self.dropped_terms):
+            return terms, set()
         unwanted = _find_terms(terms, self.dropped_terms)
         needs = ancestors(terms)
         terms = [term for term in terms if unwanted.isdisjoint([term.name, *needs[term.name]])]
@@ -39,10 +43,14 @@ def match_choices(
     keep: Names,
     factor: Names,
     missing_level: Names,
+    labels: list[str | None],
     taken: set[str],
     generating: bool,
 ) -> Choices:
-    """`taken` holds the response and the weights. If `generating`, `keep` and `drop` may name terms too."""
+    """`taken` holds the response and the weights. If `generating`, `keep` and `drop` may name terms too.
+
+    `labels` name the rows or their groups, and are candidates only if the user says so.
+    """
     kept, kept_terms = _find_columns(table, keep, generating)
     dropped, dropped_terms = _find_columns(table, drop, generating)
     factors, chosen = _find_columns(table, factor)[0], _find_columns(table, x)[0]
@@ -53,6 +61,8 @@ def match_choices(
     if clash := kept & dropped:
         raise InputError(f"{min(clash)!r} is both kept and dropped. Choose one.")
     offered = (chosen | kept if chosen else set(table.columns)) - dropped - taken
+    for label in filter(None, labels):
+        offered -= {name for name in offered - named if name_key(name) == name_key(label)}
     return Choices(
         offered=[name for name in table.columns if name in offered],
         named=named,
@@ -60,6 +70,7 @@ def match_choices(
         gap_levels=gap_levels,
         all_gap_levels="all" in as_names(missing_level),
         kept=kept,
+        dropped=dropped,
         kept_terms=kept_terms,
         dropped_terms=dropped_terms,
     )

@@ -22,9 +22,10 @@ from regsel.data.table import Source, Table, read_table
 from regsel.design.choices import match_choices
 from regsel.design.encoder import Encoder
 from regsel.design.expansion import Term, Variable, make_terms
+from regsel.design.gaps import complete_rows, measurements
 from regsel.design.levels import make_factor
 from regsel.design.pruning import arrange, prune
-from regsel.design.variables import candidate_columns, complete_rows, measurements
+from regsel.design.variables import candidate_columns
 
 INTERCEPT = "const"
 LEAST_ROWS = 3
@@ -40,6 +41,8 @@ def make_design(
     keep: Names = (),
     factor: Names = (),
     missing_level: Names = (),
+    id: str | None = None,
+    groups: Source = None,
     weights: Source = None,
     na: Names = (),
     decimal: str | None = None,
@@ -53,7 +56,7 @@ def make_design(
     complete_cases: bool = False,
     max_size: int | None = None,
 ) -> "Design":
-    """`data` is whatever `read_table` takes. `y` and `weights` are columns' names, or their values.
+    """`data` is whatever `read_table` takes. `y`, `weights` and `groups` are columns, by name or by value.
 
     The candidates are the columns `x`, or all others, without `drop`. `keep` forces terms into every model,
     and `factor` makes columns categorical. `regsel.select` describes the other options.
@@ -64,45 +67,69 @@ def make_design(
     table, response = _with_column(table, data, y, "y")
     table, weighting = _with_column(table, data, weights, "weights")
     required = {name: measurements(table, name) for name in (response, weighting) if name is not None}
+    table, grouping = _with_column(table, data, groups, "groups")
     choices = match_choices(
-        table, x, drop, keep, factor, missing_level, set(required), split_factors or squares or interactions
+        table,
+        x,
+        drop,
+        keep,
+        factor,
+        missing_level,
+        [id, grouping],
+        set(required),
+        split_factors or squares or interactions,
     )
+    if grouping is not None:
+        required.setdefault(grouping, table.columns[grouping])
     candidates = candidate_columns(table, choices, intercept)
-    rows, on_gaps = complete_rows(table, required, candidates, complete_cases)
+    needed = {
+        name: column for name, column in candidates.columns.items() if name not in candidates.gap_levels
+    }
+    rows, on_gaps = complete_rows(table, required, needed, choices, complete_cases)
     rows, on_weights = _weighted_rows(table, weighting, rows)
     if len(rows) < LEAST_ROWS:
         raise InputError(
             f"A model needs at least {LEAST_ROWS} complete rows, and there are {len(rows)} in {table.name}."
         )
     target = np.zeros(len(rows)) if response is None else required[response][rows]
-    if response is not None and not _varies(response, target, intercept):
-        raise InputError(
-            f"The response {response!r} is constant in the rows used: there is nothing to explain."
-        )
+    on_response = [] if response is None else _check_response(response, target, intercept)
 
     variables = [
         _variable(table, name, column, rows, name in choices.factors)
         for name, column in candidates.columns.items()
     ]
+    ranges = {variable.name: _range(variable.values) for variable in variables}
     constant = {
         variable.name: "it is constant in the rows used"
         for variable in variables
-        if not _varies(variable.name, variable.values, intercept or bool(variable.levels))
+        if not _varies(variable.name, ranges[variable.name], intercept or bool(variable.levels))
     }
     variables = [variable for variable in variables if variable.name not in constant]
     terms, forced = choices.apply(make_terms(variables, split_factors, squares, interactions, intercept))
     _check_names(terms, intercept)
     row_weights = None if weighting is None else required[weighting][rows]
+    group_codes = None if grouping is None else np.unique(required[grouping][rows], return_inverse=True)[1]
     matrix = _matrix(terms, variables, target, intercept)
     levels = {variable.name: variable.levels for variable in variables if variable.levels}
     text_levels = {name: levels[name] for name in levels if table.columns[name].dtype == object}
-    reading, gap_levels = replace(table.reading, text_levels=text_levels), frozenset(candidates.gap_levels)
+    reading, gap_levels = (
+        replace(table.reading, text_levels=text_levels, id=id),
+        frozenset(candidates.gap_levels),
+    )
+    if response is not None:
+        ranges[response] = _range(target)
     left_out = candidates.left_out | constant
     if response in original and not _same(original[response], table.columns[response]):
         left_out = {response: "y has its name, so it is taken for the source of y", **left_out}
-    remarks = [*table.remarks, *candidates.remarks, *on_gaps, *on_weights]
+    remarks = [*table.remarks, *candidates.remarks, *on_gaps, *on_weights, *on_response]
     width, n_read, table = len(original), len(table), replace(table, columns={})
-    del original, required, candidates, variables  # so that a large table's memory is free from here on
+    del (
+        original,
+        required,
+        candidates,
+        needed,
+        variables,
+    )  # so that a large table's memory is free from here on
 
     pruned = prune(terms, matrix, row_weights, intercept, forced)
     left_out |= pruned.left_out
@@ -119,13 +146,14 @@ def make_design(
         weights=row_weights,
         known_triangle=pruned.triangle,
         terms=arrange(pruned.terms, forced, max_size, intercept),
-        encoder=Encoder(pruned.terms, levels, reading, width, gap_levels),
+        encoder=Encoder(pruned.terms, levels, reading, width, gap_levels, ranges, response),
         response=response,
         rows=rows,
         n_read=n_read,
         lines=table.lines,
         left_out=left_out,
         remarks=remarks,
+        groups=group_codes,
     )
 
 
@@ -144,6 +172,7 @@ class Design:
     lines: Ints | None = None  # (n_read,): each row's line in the file
     left_out: dict[str, str] = field(default_factory=dict)  # column: why
     remarks: Sequence[str] = ()
+    groups: Ints | None = None  # (n,): each row's group, from 0
 
     @property
     def n(self) -> int:
@@ -202,7 +231,7 @@ def _matrix(terms: list[Term], variables: list[Variable], target: Floats, interc
     matrix = np.empty((len(target), len(columns) + 1), order="F")
     for j, column in enumerate(columns):
         matrix[:, j] = column.compute(values)
-        if len(column.parts) > 1 and not _varies(column.name, matrix[:, j], intercept):
+        if len(column.parts) > 1 and not _varies(column.name, _range(matrix[:, j]), intercept):
             matrix[:, j] = 0
     matrix[:, -1] = target
     return matrix
@@ -282,12 +311,33 @@ def _weighted_rows(table: Table, name: str | None, rows: Ints) -> tuple[Ints, li
     return rows[weights > 0], remarks
 
 
-def _varies(name: str, values: Floats, intercept: bool = True) -> bool:
-    """Whether the values differ from a constant, or without an intercept from zero.
+def _check_response(name: str, values: Floats, intercept: bool) -> list[str]:
+    """Refuse a constant one, and remark on one with two values."""
+    low, high = _range(values)
+    if not _varies(name, (low, high), intercept):
+        raise InputError(f"The response {name!r} is constant in the rows used: there is nothing to explain.")
+    if not has_two_values(values):
+        return []
+    return [
+        f"The response {name!r} has only two values, {low:g} and {high:g}. A linear model may predict "
+        "outside them, so logistic regression may suit it better."
+    ]
+
+
+def has_two_values(values: Floats) -> bool:
+    return len(set(values[:3].tolist())) < 3 and len(np.unique(values)) == 2
+
+
+def _range(values: Floats) -> tuple[float, float]:
+    return float(values.min()), float(values.max())
+
+
+def _varies(name: str, extremes: tuple[float, float], intercept: bool) -> bool:
+    """Whether values with these extremes differ from a constant, or without an intercept from zero.
 
     Differences in the last binary digits, as between 0.3 and 0.1 + 0.2, do not count.
     """
-    low, high = float(values.min()), float(values.max())
+    low, high = extremes
     size = max(-low, high)
     _check_range(name, size)
     return high - low > 1e-15 * size if intercept else size > 0

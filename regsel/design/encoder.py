@@ -1,18 +1,23 @@
 """New rows to a design's columns, read and encoded as the training rows were."""
 
+import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from regsel.core.arrays import Floats, Mask
-from regsel.core.errors import InputError
+from regsel.core.errors import InputError, did_you_mean
+from regsel.data.cells import as_text, is_missing, name_key
 from regsel.data.options import ReadOptions
 from regsel.data.table import Source, Table, read_source
 from regsel.design.expansion import Term
+from regsel.design.gaps import measurements
 from regsel.design.levels import level_codes
-from regsel.design.variables import measurements
+
+_CAUSES_NAMED = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,36 +29,78 @@ class Encoder:
     reading: ReadOptions
     width: int  # the table's number of columns, which a bare array must match
     gap_levels: frozenset[str] = frozenset()  # the factors whose gaps are a level
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # of the columns of numbers
+    response: str | None = None
 
     def read(self, new: Source) -> Table:
-        """New rows as a table. They are given as the training data were, or are a single row."""
+        """New rows as a table, empty ones too. They come as the training data did, or as a single row."""
+        if isinstance(new, Table):
+            return new
+        reading = replace(self.reading, every_row=True)
         if isinstance(new, np.ndarray | list):  # columns known only by their place
-            table = read_source(np.atleast_2d(new) if self.width > 1 else new, self.reading)
+            table = read_source(np.atleast_2d(new) if self.width > 1 else new, reading)
             if len(table.columns) != self.width:
                 raise InputError(
                     f"The new rows have {len(table.columns)} columns, but the data had {self.width}."
                 )
-            return table
-        return read_source(_as_columns(new), self.reading)
+        else:
+            table = read_source(_as_columns(new), reading)
+        for remark in table.remarks:
+            logging.getLogger("regsel").warning(remark)
+        return table
 
-    def encode(self, new: Source, selected: Mask | None = None) -> Floats:
-        """The columns of the `selected` terms, or of all, for each new row; NaN where a value is missing.
+    def ids(self, table: Table) -> dict[str, Any]:
+        """The predictions' field "id", with each new row's name, if that option was given."""
+        if self.reading.id is None:
+            return {}
+        return {"id": table.ids or as_text(table.columns[table.find(self.reading.id)]).tolist()}
 
-        `new` is whatever `read` takes or returns. It needs only the variables of those terms.
+    def encode(self, new: Source, selected: Mask | None = None, quiet: bool = False) -> Floats:
+        """The columns of the `selected` terms, or of all, for each new row.
+
+        `new` is whatever `read` takes or returns. It needs only the variables of those terms. A missing value
+        or an unknown level gives NaN, and unless `quiet` a remark that the row cannot be predicted.
         """
         table = self.read(new)
         terms = self.terms if selected is None else list(compress(self.terms, selected))
         names = dict.fromkeys(name for term in terms for name in term.variables)
         values = {name: self._values(table, name) for name in names}
+        if not quiet:
+            self._remark_on_gaps(table, values)
         columns = [column.compute(values) for term in terms for column in term.columns]
         return np.array(columns).reshape(len(columns), len(table)).T
+
+    def response_values(self, table: Table) -> Floats | None:
+        """The response of new rows, if they have it."""
+        if self.response is None or name_key(self.response) not in map(name_key, table.columns):
+            return None
+        return self._values(table, self.response)
 
     def _values(self, table: Table, variable: str) -> Floats:
         name = table.find(variable)
         if variable in self.levels:
-            levels = self.levels[variable]
-            return level_codes(table, name, table.columns[name], levels, variable in self.gap_levels)
-        return measurements(table, name)
+            return level_codes(table.columns[name], self.levels[variable], variable in self.gap_levels)
+        return measurements(table, name, known=self.ranges.get(variable, ()))
+
+    def _remark_on_gaps(self, table: Table, values: Mapping[str, Floats]) -> None:
+        lost, causes = np.zeros(len(table), bool), []
+        for variable, column in values.items():
+            if (gaps := np.isnan(column) & ~lost).any():
+                causes.append(self._cause(table, variable, gaps))
+                lost |= gaps
+        if causes:
+            count = f"No prediction for {lost.sum():,} of {len(table):,} rows."
+            logging.getLogger("regsel").warning(" ".join([count, *causes[:_CAUSES_NAMED]]))
+
+    def _cause(self, table: Table, variable: str, gaps: Mask) -> str:
+        """Why a variable has no value in these rows, by the first of them that is not just a gap."""
+        cells = table.columns[table.find(variable)]
+        if not (unknown := gaps & ~is_missing(cells)).any():
+            return f"{variable!r} is missing ({table.place(int(gaps.argmax()))})."
+        row = int(unknown.argmax())
+        level = as_text(cells[row : row + 1])[0]
+        nearest = did_you_mean(level, self.levels[variable])
+        return f"The model has no level {level!r} of {variable!r} ({table.place(row)}). {nearest}"
 
 
 def _as_columns(new: Source) -> Source:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from regsel.core.arrays import Floats
-from regsel.core.errors import InputError, did_you_mean, option
+from regsel.core.errors import InputError, option
 from regsel.data.cells import Column, as_text, is_missing, number_text, spelling, tidied
 from regsel.data.limits import MAX_LEVELS
 from regsel.data.table import Table
@@ -32,22 +32,17 @@ def make_factor(table: Table, name: str, values: Column) -> Variable:
         levels = sorted(distinct, key=lambda level: (level.casefold(), level))
     if gaps.any() and GAP_LEVEL not in levels:
         levels.append(GAP_LEVEL)
-    return Variable(name, level_codes(table, name, values, levels, bool(gaps.any())), tuple(levels))
+    return Variable(name, level_codes(values, levels, bool(gaps.any())), tuple(levels))
 
 
-def level_codes(table: Table, name: str, values: Column, levels: Sequence[str], gap_level: bool) -> Floats:
-    """Each value's place among the levels. A missing one is NaN, unless `gap_level` makes it a level."""
+def level_codes(values: Column, levels: Sequence[str], gap_level: bool) -> Floats:
+    """Each value's place among the levels, or NaN. If `gap_level`, a missing value is the level NA."""
     codes: dict[str | None, float] = {level: code for code, level in enumerate(levels)}
     codes[None] = codes.get(GAP_LEVEL, np.nan) if gap_level else np.nan
     texts = as_text(values).tolist()
     for text in (text for text in dict.fromkeys(texts) if text not in codes):
         alike = [level for level in levels if spelling(level) == spelling(text)]
-        if len(alike) != 1 or not _one_word([text, *alike]):
-            raise InputError(
-                f"{_first_place(table, name, text)}: the model has no level {text!r} of {name!r}. "
-                + did_you_mean(text, levels)
-            )
-        codes[text] = codes[alike[0]]
+        codes[text] = codes[alike[0]] if len(alike) == 1 and _one_word([text, *alike]) else np.nan
     return np.array([codes[text] for text in texts], float)
 
 

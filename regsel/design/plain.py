@@ -13,7 +13,7 @@ from regsel.core.terms import Terms
 from regsel.core.triangle import centred, cholesky_triangle, qr_triangle
 from regsel.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
 from regsel.data.options import ReadOptions
-from regsel.design.design import LEAST_ROWS, Design
+from regsel.design.design import LEAST_ROWS, Design, has_two_values
 from regsel.design.encoder import Encoder
 from regsel.design.expansion import plain_term
 from regsel.design.redundancy import has_full_rank, twins
@@ -30,7 +30,7 @@ def plain_design(X: object, y: object, intercept: bool = True) -> Design | None:
         return None
     data = np.empty((n, m + 1))
     data[:, :m], data[:, m] = X, y
-    if not _all_vary(data):
+    if not _all_vary(data) or has_two_values(y):
         return None
     if m >= n:
         triangle = None
@@ -46,7 +46,7 @@ def plain_design(X: object, y: object, intercept: bool = True) -> Design | None:
 @lru_cache(maxsize=64)
 def _plain_terms(m: int, intercept: bool) -> tuple[Terms, Encoder]:
     terms = [plain_term(f"x{j}") for j in range(1, m + 1)]
-    return Terms.plain(m, intercept), Encoder(terms, {}, ReadOptions(), m)
+    return Terms.plain(m, intercept), Encoder(terms, {}, ReadOptions(), m, response="y")
 
 
 @cached_kernel()

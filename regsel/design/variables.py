@@ -1,4 +1,4 @@
-"""Which of a table's columns are candidates, of what kind, and which rows are complete."""
+"""Which of a table's columns are candidates, and of what kind."""
 
 import re
 from collections import Counter
@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regsel.core.arrays import Floats, Ints
 from regsel.core.errors import InputError, option
-from regsel.core.text import listing
-from regsel.data.cells import Column, is_missing, number_text
+from regsel.data.cells import Column, is_missing
 from regsel.data.table import Table
 from regsel.design.choices import Choices
+from regsel.design.gaps import measurements
 from regsel.design.levels import unify_spellings
 
 _MOMENT = re.compile(
@@ -23,7 +22,6 @@ _COUNTER = re.compile(r"#|№|(no|nr|row|obs|case|index|observation|rownames)\.?
 _DECORATED = re.compile(
     r"(\D{0,4}[^\w.])?[\d,]*\d[.,]\d+(\D{1,8}\d{0,2})?|-?[\d,]*\d (?P<unit>[^\d\s]\S{0,7})"
 )
-_MISSING_CODE = re.compile(r"-99+(\.9+)?")
 _MOST_CODES = 10  # a frame's text that has more numbers than this may hold measurements
 
 
@@ -77,21 +75,6 @@ def _says_nothing(present: Column, intercept: bool) -> bool:
     return bool((present == present[0]).all()) and (intercept or present.dtype == object or present[0] == 0)
 
 
-def measurements(table: Table, name: str, advice: str = "") -> Floats:
-    """A column's numbers; or an error, if a file has -999 or the like far below the rest."""
-    values = table.numbers(name, advice)
-    if table.may_hide_codes and _MISSING_CODE.fullmatch(code := number_text(float(np.fmin.reduce(values)))):
-        rest = values[values > float(code)]
-        # A single row, as one to predict, has no others to vouch for it.
-        if len(values) == 1 or (len(rest) and (rest.min() >= 0 or rest.min() - float(code) > np.ptp(rest))):
-            raise InputError(
-                f"{table.place(int(np.nanargmin(values)))}: {code} in column {name!r} looks like a code for "
-                f"a missing value. Give {option('na', code)} if it is one, "
-                f"or {option('na', 'NA')} if it is a real value."
-            )
-    return values
-
-
 def _why_labels(table: Table, name: str, present: Column) -> str | None:
     if present.dtype != object:
         counts = _COUNTER.fullmatch(name) and (np.diff(present) == 1).all()
@@ -122,43 +105,3 @@ def _check_not_numbers(table: Table, name: str) -> None:
             f"{table.place(row)}: column {name!r} has numbers with other text, such as {match[0]!r}. "
             f"Leave only the numbers, or give {option('drop', name)}."
         )
-
-
-def complete_rows(
-    table: Table, required: dict[str, Column], offered: Candidates, insist: bool
-) -> tuple[Ints, list[str]]:
-    """The rows with a value in every column, so that all models are compared on the same ones.
-
-    A remark on the others comes with them.
-    """
-    candidates = {name: column for name, column in offered.columns.items() if name not in offered.gap_levels}
-    gaps = {
-        name: gap for name, column in (required | candidates).items() if (gap := is_missing(column)).any()
-    }
-    if not gaps:
-        return np.arange(len(table)), []
-    counts = {name: int(gap.sum()) for name, gap in gaps.items()}
-    for name in (name for name in required if counts.get(name) == len(table)):
-        raise InputError(f"The column {name!r} of {table.name} has no values.")
-    worst = sorted(counts, key=lambda name: -counts[name])
-    lacking = sum(gaps.values(), np.zeros(len(table), np.int32))
-    rows = np.flatnonzero(lacking == 0)
-    # No choice of candidates brings back a row without a response.
-    usable = len(table) - np.count_nonzero(sum(gaps[name] for name in required if name in gaps))
-    if 2 * len(rows) < usable and not (insist and len(rows)):
-        name = next(name for name in worst if name in candidates)
-        without = np.count_nonzero(lacking == gaps[name])
-        raise InputError(
-            f"Only {len(rows):,} of the {len(table):,} rows are complete. {name!r} is missing in "
-            f"{counts[name]:,}; without it {without:,} would stay. "
-            f"Give {option('drop', name)} to leave it out"
-            + (
-                f", or {option('complete_cases', True)} to go on with the complete rows."
-                if len(rows)
-                else "."
-            )
-        )
-    dropped = len(table) - len(rows)
-    where = f" ({table.place(int(np.argmax(lacking > 0)))})" if dropped == 1 else ""
-    causes = listing([f"{name!r} ({counts[name]:,})" if dropped > 1 else repr(name) for name in worst])
-    return rows, [f"Dropped {dropped:,} of {len(table):,} rows{where} for missing values in {causes}."]

@@ -10,7 +10,7 @@ from regsel.strijov.multilevel_result import Multilevel, MultilevelPredictions, 
 
 _MOST_LISTED = 30  # outliers; JSON and CSV have them all
 
-_Row = dict[str, float | None]  # its columns depend on the number of models
+_Row = dict[str, object]  # its columns depend on the number of models
 
 
 def multilevel_document(
@@ -110,7 +110,11 @@ def _prediction_records(found: MultilevelPredictions) -> list[_Row]:
     for number, (values, shares) in enumerate(zip(found.by_model.T, found.shares.T, strict=True), 1):
         columns |= {f"model_{number}": values, f"share_{number}": shares}
     rows = enumerate(np.column_stack(list(columns.values())).tolist(), 1)
-    records = [{"row": row, **dict(zip(columns, values, strict=True))} for row, values in rows]
+    records: list[_Row] = [{"row": row, **dict(zip(columns, values, strict=True))} for row, values in rows]
+    if found.id is not None:
+        records = [
+            {"row": record["row"], "id": id} | record for record, id in zip(records, found.id, strict=True)
+        ]
     if found.labels is None or found.membership is None:
         return records
     labelled = _row_records(found.labels, found.membership)
@@ -119,10 +123,12 @@ def _prediction_records(found: MultilevelPredictions) -> list[_Row]:
 
 def _records_table(title: str, records: list[_Row]) -> TextTable:
     forms = {key: ".3f" if key.startswith(("p_", "share_")) else ".6g" for key in records[0]} | {"row": "d"}
+    if "id" in forms:
+        forms["id"] = ""
     return TextTable(
         title, list(forms), [[_cell(record[key], forms[key]) for key in forms] for record in records]
     )
 
 
-def _cell(value: float | None, form: str) -> str:
-    return "-" if value is None or math.isnan(value) else format(value, form)
+def _cell(value: object, form: str) -> str:
+    return "-" if value is None or (isinstance(value, float) and math.isnan(value)) else format(value, form)

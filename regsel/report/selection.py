@@ -188,15 +188,21 @@ def ranked_frequencies(bootstrap: Bootstrap) -> list[tuple[str, float]]:
 def _predictions_table(model: SelectedModel, predictions: Predictions) -> TextTable:
     count = len(predictions.prediction)
     shown = range(min(count, ROWS_SHOWN))
-    rows = [[str(i + 1), *(number(values[i], 6) for values in predictions.values())] for i in shown]
+    columns = {"Prediction": predictions.prediction, "2.5%": predictions.low, "97.5%": predictions.high}
+    numbers = {title: values for title, values in columns.items() if values is not None}
+    names = predictions.id or range(1, count + 1)
+    rows = [
+        ["" if names[i] is None else str(names[i]), *(number(values[i], 6) for values in numbers.values())]
+        for i in shown
+    ]
     notes = []
     if count > len(rows):
         notes.append(f"The first {len(rows)} of {count:,} rows; --format csv has all.")
     if any(math.isnan(predictions.prediction[i]) for i in shown):
-        notes.append("A dash marks a row that lacks a value of a selected term.")
+        notes.append("A dash marks a row that cannot be predicted.")
     if predictions.low is not None and not model.analysis.holdout:
         notes.append("The intervals take the selected terms as given, so they are optimistic.")
-    header = ["Row", "Prediction", "2.5%", "97.5%"][: len(predictions) + 1]
+    header = [model.design.encoder.reading.id or "Row", *numbers]
     return TextTable(f"Predictions of {model.label}'s model", header, rows, notes)
 
 

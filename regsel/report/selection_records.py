@@ -80,7 +80,9 @@ def selection_records(result: SelectResult, extras: Extras) -> CsvRows:
             for name, share in bootstrap.frequencies.items()
         ]
     if predictions := extras.predictions:
-        rows = zip(*(values.tolist() for values in predictions.values()), strict=True)
+        rows = zip(
+            *(values if key == "id" else values.tolist() for key, values in predictions.items()), strict=True
+        )
         keys = ["row", *predictions]
         tables["predictions"] = [dict(zip(keys, (i, *row), strict=True)) for i, row in enumerate(rows, 1)]
     if len(tables) > 1:

@@ -219,18 +219,19 @@ class SelectedModel:
             new: Rows, given as the data were, or one row as a dict. Only the selected columns are needed.
 
         Returns:
-            A prediction for each row; NaN where a selected column has no value.
+            A prediction for each row; NaN, with a logged remark, where none can be made.
         """
         return self.estimates.predict(0, self.design.encoder.encode(new, self.mask))
 
     def predictions(self, new: Source) -> Predictions:
         """As `predict`, with each row's 95% interval unless the coefficients are the method's own."""
-        X = self.design.encoder.encode(new, self.mask)
+        table = self.design.encoder.read(new)
+        X, ids = self.design.encoder.encode(table, self.mask), self.design.encoder.ids(table)
         centre = self.estimates.predict(0, X)
         if self.has_own_coefficients:
-            return Predictions(prediction=centre)
+            return Predictions(**ids, prediction=centre)
         reach = naive.prediction_half_widths(self.estimates, 0, X)
-        return Predictions(prediction=centre, low=centre - reach, high=centre + reach)
+        return Predictions(**ids, prediction=centre, low=centre - reach, high=centre + reach)
 
     def fitted_rows(self) -> Rows:
         """The rows that `coefficients` come from. X has only the model's columns, and no constant."""

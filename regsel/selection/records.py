@@ -111,12 +111,14 @@ class Predictions(Record):
     """Predictions for new rows. Each array has a value for each row, and NaN where none can be made.
 
     Attributes:
+        id: Each row's name, if `select` was given `id`. Otherwise None, and no key.
         prediction: The model's value.
         low: The lower end of the 95% interval for a new row of average weight. None, and no key, where the
             coefficients are a method's own.
         high: The upper end.
     """
 
+    id: list[object] | None = None
     prediction: Floats
     low: Floats | None = None
     high: Floats | None = None

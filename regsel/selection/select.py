@@ -34,6 +34,7 @@ def select(
     squares: bool = False,
     interactions: bool = False,
     max_size: int | None = None,
+    id: str | None = None,
     na: Names = None,
     missing_level: Names = None,
     complete_cases: bool = False,
@@ -70,6 +71,7 @@ def select(
         squares: Add the candidate `a^2` for each numeric `a`. It enters only with `a`.
         interactions: Add the candidate `a:b` for each pair. It enters only with `a` and `b`.
         max_size: The most terms in a model, the kept ones included.
+        id: The column that names the rows. It is no candidate, and `predictions` carries it.
         na: More spellings of a missing value, such as "-999".
         missing_level: Factors whose gaps are the level NA, and so cost no rows; "all" for every factor.
         complete_cases: Go on even if most rows are dropped for missing values.
@@ -111,7 +113,7 @@ def select(
         methods = label_methods(method if isinstance(method, list | tuple) else [method])
     design = None
     if not (squares or interactions) and _none_given(
-        x, drop, keep, factor, weights, na, missing_level, max_size
+        x, drop, keep, factor, weights, id, na, missing_level, max_size
     ):
         design = plain_design(X, y, intercept)
     if design is None:
@@ -128,6 +130,7 @@ def select(
             squares=squares,
             interactions=interactions,
             max_size=max_size,
+            id=id,
             na=na,
             missing_level=missing_level,
             complete_cases=complete_cases,

@@ -27,6 +27,8 @@ def multilevel(
     drop: Names = (),
     keep: Names = (),
     factor: Names = (),
+    id: str | None = None,
+    missing_level: Names = (),
     complete_cases: bool = False,
     na: Names = (),
     decimal: str | None = None,
@@ -51,6 +53,8 @@ def multilevel(
         drop: Columns that are not candidates.
         keep: Terms that are forced into the models.
         factor: Columns of numbers to treat as categories.
+        id: The column that names the rows. It is no candidate, and `predictions` carries it.
+        missing_level: Factors whose gaps are the level NA, and so cost no rows; "all" for every factor.
         complete_cases: Go on even if missing values cost many of the rows.
         na: More spellings of a missing value.
         decimal: A file's decimal mark, "point" or "comma". By default it is found, as the header is.
@@ -84,6 +88,7 @@ def multilevel(
         raise InputError("Give the response y: a column's name, or its values.")
     design = make_design(
         X, y, x=x, drop=drop, keep=keep, factor=factor, complete_cases=complete_cases,
+        id=id, missing_level=missing_level,
         na=na, decimal=decimal, header=header, encoding=encoding, sheet=sheet,
     )  # fmt: skip
     scaled = standardise(Rows(design.X, design.data[:, -1]), design.terms)

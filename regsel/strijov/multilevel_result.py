@@ -38,6 +38,7 @@ class MultilevelPredictions(Record):
     """What K models say of new rows, with NaN where a needed value is missing. Fields also read as keys.
 
     Attributes:
+        id: Each row's name, if `multilevel` was given `id`.
         prediction: Each row's expected response: `by_model`, averaged by `shares`.
         by_model: (rows, K): each model's value.
         shares: (rows, K): each model's probability, given the row's features.
@@ -45,6 +46,7 @@ class MultilevelPredictions(Record):
         labels: Likewise.
     """
 
+    id: list[object] | None = None
     prediction: Floats
     by_model: Floats
     shares: Floats
@@ -95,11 +97,14 @@ class Multilevel:
         chosen = self.design.encoder.encode(table, self._fit.active)
         by_model, shares = self._by_model(chosen), self._shares(table)
         found = MultilevelPredictions(
-            prediction=(by_model * shares).sum(axis=1), by_model=by_model, shares=shares
+            **self.design.encoder.ids(table),
+            prediction=(by_model * shares).sum(axis=1),
+            by_model=by_model,
+            shares=shares,
         )
-        if self.design.response not in table.columns:
+        if (response := self.design.encoder.response_values(table)) is None:
             return found
-        membership = self._classify(np.column_stack([chosen, table.numbers(self.design.response)]))
+        membership = self._classify(np.column_stack([chosen, response]))
         labels = [None if np.isnan(row[0]) else int(row.argmax()) for row in membership]
         return MultilevelPredictions(**found, membership=membership, labels=labels)
 
@@ -116,7 +121,8 @@ class Multilevel:
         if self._gate is None:
             sizes = np.array([model.n for model in self.models])
             return np.tile(sizes / sizes.sum(), (len(table), 1))
-        features = (self.design.encoder.encode(table) - self._scaled.centres[:-1]) / self._scaled.scales[:-1]
+        X = self.design.encoder.encode(table, quiet=True)
+        features = (X - self._scaled.centres[:-1]) / self._scaled.scales[:-1]
         # A feature that is missing, and that no model uses, counts as its mean.
         return self._gate.predict_proba(np.nan_to_num(features))
 

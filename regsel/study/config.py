@@ -68,6 +68,7 @@ class DesignOptions(_Keys):
     drop: Names = ()
     factor: Names = ()
     na: Names = ()
+    missing_level: Names = ()
     complete_cases: bool = False
     decimal: Text | None = None
     header: Annotated[Whole, Field(ge=0)] | None = None
