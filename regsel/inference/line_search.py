@@ -20,6 +20,7 @@ _STEPS = 0.25, 1.0  # of the grid near the estimate, in standard errors: the fir
 _EVEN_WITHIN = 5.0  # standard errors, beyond which the steps grow in proportion
 _WITH_BISECTION = 1.4  # the points that a search usually tries, over those of its grid
 _HARDER_POINTS = 4  # an exact search may spend this many shares on one point, as most need far less than one
+_USUAL_FOLDS = 10
 _BATCH_NUMBERS = 2**18
 
 
@@ -112,6 +113,8 @@ class LineSearch:
         moves = (points - self.lines.t[line])[:, None] * self.lines.moves[line]
         still = None if self.fits.outliers is None else self.fits.outliers[self.problem]
         moved = _Moved(self.batch, self.problem, moves, still)
+        if self.method.traits.needs_rows:
+            work /= _USUAL_FOLDS  # any exact search is repeated in each
         return run_method(self.method, make_engine("fast", moved, Effort(work)))
 
     def _same(self, fits: Fits) -> Mask:

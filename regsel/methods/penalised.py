@@ -75,6 +75,9 @@ class PenalisedPath(PathMethod):
     def steps(self, m: int) -> int:
         return self.penalties
 
+    def path_work(self, columns: int, rank: int) -> float:
+        return self.penalties * (300 + 5 * columns * rank)  # coordinate descent's
+
     def fixing_options(self) -> list[str]:
         return super().fixing_options() + ([] if self.penalty is None else ["penalty"])
 
@@ -94,6 +97,9 @@ class Lasso(PenalisedPath):
 
     def least_ratio(self, batch: Batch) -> float:
         return super().least_ratio(batch) if self.size is None else 1e-9  # on until it has that size
+
+    def path_work(self, columns: int, rank: int) -> float:
+        return 5000 + 30 * columns * rank + self.steps(columns) * (100 + 8 * columns)
 
     def free_terms(self, terms: Terms) -> int | None:
         """The terms besides the forced ones at which the path stops."""

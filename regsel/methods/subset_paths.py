@@ -155,5 +155,8 @@ class Forward(SubsetPath):
     def obstacle(self, n: int, terms: Terms) -> str | None:
         return self._by_tests.obstacle(n, terms) if self._by_tests else super().obstacle(n, terms)
 
+    def work(self, n: int, terms: Terms) -> float:
+        return self._by_tests.work(n, terms) if self._by_tests else super().work(n, terms)
+
     def models_tried(self, m: int) -> float:
         return self._by_tests.models_tried(m) if self._by_tests else super().models_tried(m)

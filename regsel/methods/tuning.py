@@ -95,6 +95,15 @@ class PathMethod(Method):
     def models_tried(self, m: int) -> float:
         return float(self.tuner.paths_traced() * self.steps(m) * m)
 
+    def work(self, n: int, terms: Terms) -> float:
+        columns = terms.n_columns
+        rows = n * columns * (15 + columns / 2) if self.traits.needs_rows else 0
+        return rows + self.tuner.paths_traced() * self.path_work(columns, min(n, columns))
+
+    def path_work(self, columns: int, rank: int) -> float:
+        """Roughly the units of work of one path. By default, that of a refit for each size."""
+        return 10_000 + 10 * columns * rank**2
+
     def select(self, context: Context) -> Fits:
         """A path is far larger than the fit chosen from it, so a large batch is taken in parts."""
         batch = context.batch

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from regsel.core.arrays import Floats, Mask
 from regsel.core.errors import InputError, did_you_mean
+from regsel.data.table import read_table
 from regsel.design.design import LEAST_ROWS
 from regsel.methods.registry import label_methods
 from regsel.selection.result import SelectResult
@@ -74,18 +75,21 @@ class Regressor(SelectorMixin, RegressorMixin, BaseEstimator):
         if len(label_methods([self.method])) > 1:
             raise InputError("A Regressor takes one method. To compare several, give them to GridSearchCV.")
         names = self._names()
-        kept = self._kept(names)
+        has_names = hasattr(self, "feature_names_in_")
         self.result_: SelectResult | None = None
-        self.coef_, self.support_ = np.zeros(len(names)), np.isin(names, kept)
+        self.coef_, self.support_ = np.zeros(len(names)), np.isin(names, self._kept(names))
         self.intercept_ = float(np.average(response, weights=weights)) if self.fit_intercept else 0.0
         if not (self._varies(response) and self._varies(columns)):
             return self
-        has_names = hasattr(self, "feature_names_in_")
+        # Plain arrays take a shorter way. A table may tidy its names, and none must be taken for a label.
+        table = read_table(dict(zip(names, columns.T, strict=True))) if has_names else None
+        names = table.names if table else names
+        kept = [names[j] for j in np.flatnonzero(self.support_)]
         self.result_ = select(
-            dict(zip(names, columns.T, strict=True)) if has_names else columns,
+            table or columns,
             response,
             self.method,
-            x=names if has_names else None,  # so that none is taken for the rows' labels
+            x=names if table else None,
             keep=kept or None,
             weights=None if weights is None else np.asarray(weights),
             intercept=self.fit_intercept,
