@@ -11,6 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
+from regsel.selection.regressor import Regressor
+
 
 def sample(n=120):
     rng = np.random.default_rng(0)
