@@ -17,9 +17,8 @@ from regsel.core.errors import InputError
 from regsel.core.validation import first_problem, worst
 from regsel.engines.base import EngineName
 from regsel.methods.base import AnyCase
-from regsel.study.metrics import METRICS
 from regsel.study.scenario import Scenario
-from regsel.study.values import Axis, FileName, Names, Number, Text, Whole, listed, one_of
+from regsel.study.values import Axis, FileName, Names, Number, Text, Whole, listed
 
 MAX_TRIALS = 10**8
 MAX_CORES = 1024
@@ -86,12 +85,17 @@ else:  # a key for each of the generator's fields
     )
 
 
+def _named(value: Any) -> Any:
+    return value if isinstance(value, Mapping) else {"name": value}
+
+
 class Case(_Settings):
     """The keys that an entry of `cases` may override: the generator's settings, and these."""
 
     N: TrialCount | None = None
     precision: Precision | None = None
     methods: Annotated[list[Any], BeforeValidator(listed)] | None = None
+    generator: Annotated[dict[str, Any], BeforeValidator(_named)] | None = None
     read: DesignOptions | None = None
     label: Text | None = None
 
@@ -115,7 +119,8 @@ class Config(Case):
     seed: Annotated[Whole, Field(ge=0, lt=2**64)] = 1
     engine: Annotated[EngineName, AnyCase] = "fast"
     cores: Axis[Annotated[Whole, Field(ge=1, le=MAX_CORES)]] | None = None
-    metrics: Axis[Annotated[str, one_of(METRICS.built_in)]] | None = None
+    metrics: Axis[Any] | None = None
+    baseline: Text | None = None
     budget: Annotated[Number, Field(ge=1, le=1e18)] | None = None
     reference: FileName | None = None
     cases: Annotated[list[Case], BeforeValidator(listed)] | None = None
@@ -125,5 +130,7 @@ class Config(Case):
         merged = []
         for own in [case.given() for case in self.cases or [Case()]]:
             replaced = {key for pair in ALTERNATIVES for key in pair if own.keys() & set(pair)}
+            if "generator" in own and "name" not in own["generator"]:
+                own["generator"] = (self.generator or {}) | own["generator"]
             merged.append({key: value for key, value in self.given().items() if key not in replaced} | own)
         return merged

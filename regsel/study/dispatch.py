@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from datetime import timedelta
 from typing import Protocol
 
@@ -12,6 +12,7 @@ from regsel.core.pool import Outcome
 from regsel.engines.base import Progress
 from regsel.study.plan import Plan
 from regsel.study.records import Chunk
+from regsel.study.reuse import with_records
 from regsel.study.store import Store
 from regsel.study.trials import Done, Runner, TrialRange
 
@@ -55,6 +56,8 @@ def run_tasks(
     while True:
         chunks = [chunk for outcome in ended for chunk in queue.settle(outcome)]
         while workers.idle > 0 and (task := queue.take(workers)):
+            if task.lenders and store:
+                task = with_records(task, store)
             workers.submit(task)
             watch.began(task)
         if store:
@@ -98,13 +101,18 @@ class _Watch:
         return f"{trials} of cell {task.cell} ({', '.join(labels)})"
 
 
+def _kind(task: TrialRange) -> Hashable:
+    """Tasks of one kind take as long a trial."""
+    return task.cell, task.series, task.lenders
+
+
 class _Queue:
     """Cells take turns. So each one's cost is soon known, and a partial run covers them all."""
 
     def __init__(self, tasks: Iterable[TrialRange], runner: Runner) -> None:
         self._waiting, self._runner = deque(tasks), runner
-        # By cell and series, the last task's seconds and trials.
-        self._pace: dict[tuple[int, tuple[str, ...]], tuple[float, int]] = {}
+        # By kind of task, the last task's seconds and trials.
+        self._pace: dict[Hashable, tuple[float, int]] = {}
         self._alone = False
         self.spent = 0.0
 
@@ -126,7 +134,7 @@ class _Queue:
         """Requeue what is left of a task, and give its results."""
         task, done = outcome.task, outcome.value
         if done:
-            self._pace[task.cell, task.series] = done.seconds, done.stop - task.start
+            self._pace[_kind(task)] = done.seconds, done.stop - task.start
             self.spent += done.seconds
             if done.stop < task.stop:
                 self._waiting.appendleft(task._replace(start=done.stop))
@@ -146,13 +154,11 @@ class _Queue:
     def seconds_left(self) -> float:
         known = {key: seconds / trials for key, (seconds, trials) in self._pace.items()}
         usual = sum(known.values()) / len(known) if known else 1.0
-        left = sum(
-            (task.stop - task.start) * known.get((task.cell, task.series), usual) for task in self._waiting
-        )
+        left = sum((task.stop - task.start) * known.get(_kind(task), usual) for task in self._waiting)
         return left + _LEAST_SECONDS
 
     def _size(self, task: TrialRange, workers: Workers) -> int:
-        pace = self._pace.get((task.cell, task.series))
+        pace = self._pace.get(_kind(task))
         if pace is None and not self._runner.is_quick(task):
             return 1
         seconds, trials = pace or _QUICK_PACE

@@ -1,35 +1,92 @@
-"""Every stored trial as CSV."""
+"""Every stored trial, as CSV or as a data frame."""
 
 import io
-from typing import TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
 
-from regsel.core.text import write_csv
+from regsel.core.arrays import Floats, Ints
+from regsel.core.text import csv_value, write_csv
 from regsel.study.generator import Generator
-from regsel.study.plan import Plan
-from regsel.study.records import STATUS_NAMES, selected_terms, term_list, true_terms
+from regsel.study.measures import SELECTION_MEASURES, Measure, Outcomes, hits
+from regsel.study.plan import Cell, Plan
+from regsel.study.records import FAILED, STATUS_NAMES, selected_terms, term_list, true_terms
 from regsel.study.store import Store
-from regsel.study.summary import windows
+from regsel.study.summary import cell_measures, measures_of, windows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_OUTCOME = ["selected", "truth", "status", "accuracy", *(measure.name for measure in SELECTION_MEASURES)]
 
 
 def export_trials(plan: Plan, store: Store, stream: TextIO) -> None:
-    """Write a row for each trial and method: the cell's settings, and the trial's outcome."""
-    settings = plan.settings()
-    write_csv(stream, [*settings[0], "method", "trial", "selected", "truth", "status"], [])
+    """Write a row for each trial and method: the cell's settings, and the trial's outcome and measures."""
+    settings, names = plan.settings(), _metric_columns(plan)
+    write_csv(stream, [*settings[0], "method", "trial", *_OUTCOME, *names], [])
     for cell, entry in plan.entries():
         line = io.StringIO()
         write_csv(line, [*settings[cell.number].values(), entry.label], [])
         head = line.getvalue().rstrip("\n")
         for window in windows(cell):
             trials, records = store.read(entry.series, *window)
+            if not len(trials):
+                continue
+            distinct, which = _outcomes(records, cell.scenario)
+            texts = [",".join(map(_text, outcome)) for outcome in distinct]
+            lines = [
+                f"{head},{trial},{texts[i]}" for trial, i in zip(trials.tolist(), which.tolist(), strict=True)
+            ]
+            for values in _metric_values(plan, cell, records, names).values():
+                lines = [f"{line},{_text(value)}" for line, value in zip(lines, values.tolist(), strict=True)]
+            stream.write("\n".join(lines) + "\n")
+
+
+def trials_frame(plan: Plan, store: Store) -> "pd.DataFrame":
+    """What `export_trials` writes."""
+    import pandas as pd
+
+    names, heads, sizes, parts = _metric_columns(plan), [], [], []
+    settings = plan.settings()
+    for cell, entry in plan.entries():
+        for window in windows(cell):
+            trials, records = store.read(entry.series, *window)
             if len(trials):
-                pairs = zip(trials.tolist(), _outcomes(records, cell.scenario), strict=True)
-                stream.write("".join([f"{head},{trial},{outcome}\n" for trial, outcome in pairs]))
+                distinct, which = _outcomes(records, cell.scenario)
+                columns = (np.array(column)[which] for column in zip(*distinct, strict=True))
+                outcomes = dict(zip(_OUTCOME, columns, strict=True))
+                parts.append({"trial": trials} | outcomes | _metric_values(plan, cell, records, names))
+                heads.append(settings[cell.number] | {"method": entry.label})
+                sizes.append(len(trials))
+    if not parts:
+        return pd.DataFrame(columns=[*settings[0], "method", "trial", *_OUTCOME, *names])
+    leading = pd.DataFrame(heads).take(np.repeat(np.arange(len(heads)), sizes)).reset_index(drop=True)
+    rest = pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+    return pd.concat([leading, rest], axis=1)
 
 
-def _outcomes(records: np.ndarray, scenario: Generator) -> list[str]:
-    """Each trial's last three columns. Most trials repeat an outcome, so each is spelt out only once."""
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else str(csv_value(value)).removesuffix(".0")
+
+
+def _metric_columns(plan: Plan) -> list[str]:
+    return [measure.name for measure in measures_of(plan) if measure not in SELECTION_MEASURES]
+
+
+def _metric_values(plan: Plan, cell: Cell, records: np.ndarray, names: list[str]) -> dict[str, Floats]:
+    own = _by_trial(
+        [each for each in cell_measures(plan, cell) if each.name in names], records, cell.scenario
+    )
+    return {name: own.get(name, np.full(len(records), np.nan)) for name in names}
+
+
+def _by_trial(measures: list[Measure], records: np.ndarray, scenario: Generator) -> dict[str, Floats]:
+    outcomes, failed = Outcomes(records, scenario), records["status"] == FAILED
+    return {measure.name: np.where(failed, np.nan, measure.by_trial(outcomes)) for measure in measures}
+
+
+def _outcomes(records: np.ndarray, scenario: Generator) -> tuple[list[tuple[Any, ...]], Ints]:
+    """The distinct values of the _OUTCOME columns, and which each trial has. Most trials repeat one."""
     parts = [records["selected"], records["status"]]
     if scenario.true_terms is None:
         parts.append(records["truth"])
@@ -41,8 +98,7 @@ def _outcomes(records: np.ndarray, scenario: Generator) -> list[str]:
         truths = [term_list(terms) for terms in true_terms(distinct, scenario)]
     else:
         truths = [term_list(scenario.true_terms)] * len(distinct)
-    texts = [
-        f"{selected},{truth},{STATUS_NAMES[status]}"
-        for selected, truth, status in zip(selections, truths, distinct["status"], strict=True)
-    ]
-    return [texts[i] for i in which.ravel().tolist()]
+    statuses = [STATUS_NAMES[status] for status in distinct["status"]]
+    numbers = [100.0 * hits(distinct, scenario), *_by_trial(SELECTION_MEASURES, distinct, scenario).values()]
+    columns = selections, truths, statuses, *(column.tolist() for column in numbers)
+    return list(zip(*columns, strict=True)), which.ravel()

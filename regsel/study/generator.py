@@ -9,6 +9,7 @@ import numpy as np
 
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.batch import Batch
+from regsel.core.errors import RegselError
 from regsel.core.terms import Terms
 from regsel.study.covariates import Covariates
 from regsel.study.matrix import Matrix
@@ -66,6 +67,17 @@ class Drawn(NamedTuple):
     truth: Truth
 
 
+class DrawFailed(RegselError):
+    """A user's generator raised in one trial, which then fails for every method."""
+
+    def __init__(self, trial: int, traceback: str) -> None:
+        super().__init__(trial, traceback)
+        self.trial, self.traceback = trial, traceback
+
+    def __str__(self) -> str:
+        return f"The generator failed in trial {self.trial}:\n{self.traceback}"
+
+
 class Setting(NamedTuple):
     """What the config, the stream and the reports need to know about a generator's field."""
 
@@ -106,7 +118,7 @@ class Generator(ABC):
     @cache
     def declared(cls) -> dict[str, Setting]:
         """Its settings, in order."""
-        return {each.name: each.metadata["setting"] for each in fields(cls)}
+        return {each.name: each.metadata["setting"] for each in fields(cls) if "setting" in each.metadata}
 
     @classmethod
     def axes(cls) -> list[str]:
@@ -153,6 +165,11 @@ class Generator(ABC):
     def n_outliers(self) -> int:
         """The rows of each trial that `Truth.outliers` marks."""
         return 0
+
+    @property
+    def users_code(self) -> bool:
+        """If so, nothing is known of its cost, and it may fail."""
+        return False
 
     @property
     def needs_rows(self) -> bool:

@@ -1,7 +1,7 @@
 """Metrics: what is stored about each trial besides its selected set, and the measures made of that."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from regsel.core.arrays import Floats
 from regsel.core.batch import Batch
+from regsel.core.errors import InputError
 from regsel.core.fit import Fits
 from regsel.engines.base import Engine
 from regsel.inference.estimates import Estimates, estimate
@@ -29,6 +30,8 @@ class Fitted:
     fits: Fits
     method: Method
     engine: Engine  # on `batch`
+    start: int = 0  # the first trial's number
+    failures: dict[int, str] = field(default_factory=dict)  # a metric adds the traceback where it fails
 
     @cached_property
     def estimates(self) -> Estimates:
@@ -61,6 +64,11 @@ class Fitted:
         """(trials,): the expected squared error on a new row without outliers."""
         # A prediction errs by the noise, by its error at the mean of X, and by the slopes' error about that.
         truth = self.truth
+        if np.isnan(truth.sigma).any():
+            raise InputError(
+                "test_error and pve need the noise's standard deviation. "
+                "Have your generator return regsel.Draw(X, y, beta, covariance=S, sigma=s)."
+            )
         at_mean = self.coefficients[1] - truth.intercepts + (truth.covariates.means * self.errors).sum(axis=1)
         return truth.sigma**2 + at_mean**2 + self.model_error
 
@@ -72,8 +80,9 @@ class Metric(ABC):
     declare the same field share it. A trial's score must not depend on the other trials in its batch.
     """
 
-    name: ClassVar[str]
-    measures: ClassVar[tuple[Measure, ...]]
+    name: str
+    measures: tuple[Measure, ...]
+    needs_path: ClassVar[bool] = False  # it reads what a method gives only when asked to trace
     quick: ClassVar[bool] = True  # a trial takes well under a millisecond
 
     def applies(self, scenario: Generator) -> bool:
@@ -104,14 +113,14 @@ class OneValue(Metric):
 
 
 def one_value(
-    name: str, title: str, digits: int = 3, limits: tuple[float, float] = NOT_NEGATIVE, field: str = ""
+    name: str, title: str, digits: int = 3, limits: tuple[float, float] = NOT_NEGATIVE, stored_as: str = ""
 ) -> tuple[Measure]:
     """The measure of a stored number, whose field by default has the same name."""
     return (
         Measure(
             name,
             title,
-            lambda o: o.records[field or name],
+            lambda o: o.records[stored_as or name],
             scale=1,
             digits=digits,
             paired=True,

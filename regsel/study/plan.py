@@ -7,6 +7,8 @@ from typing import Any
 from regsel.engines.base import DEFAULT_BUDGET, Effort, EngineName
 from regsel.engines.budget import Allowance
 from regsel.study.generator import Generator, Settings
+from regsel.study.metrics import Metric, metrics_of
+from regsel.study.user_metric import UserMetric
 
 _ALLOWANCE = Allowance(DEFAULT_BUDGET, no_full_model=DEFAULT_BUDGET / 100)
 
@@ -49,30 +51,41 @@ class Plan:
     engine: EngineName
     cores: list[int]
     timed: bool  # each method alone, on each number of cores in turn
-    metrics: list[str]
+    metrics: list[str]  # the built-in ones
     budget: float | None
     config: dict[str, Any]  # as resolved
     reference: list[dict[str, Any]] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)
     finished: bool = False
+    users_metrics: list[UserMetric] = field(default_factory=list)
+    baseline: str | None = None  # the label of the method that the others' metrics are divided by
 
     def entries(self) -> Iterator[tuple[Cell, Entry]]:
         """The methods that can run, in each cell."""
         return ((cell, entry) for cell in self.cells for entry in cell.runnable)
+
+    def metrics_in(self, scenario: Generator) -> list[Metric]:
+        """The metrics that apply to a cell, ours and the user's."""
+        return [*metrics_of(self.metrics, scenario), *self.users_metrics]
 
     def effort(self, scenario: Generator) -> Effort:
         """What an exact search may spend on one trial."""
         return Effort(self.budget or _ALLOWANCE.units(scenario.n, scenario.terms))
 
     def settings(self) -> list[Settings]:
-        """Each cell's number, settings and label, as the leading columns of a table."""
-        unused = set.intersection(*(cell.scenario.optional_columns() for cell in self.cells))
-        unused.difference_update(*self.reference)
-        rows = []
-        for cell in self.cells:
-            own = {name: value for name, value in cell.scenario.settings().items() if name not in unused}
-            rows.append({"cell": cell.number, **own, "case": cell.label})
-        return rows
+        """Each cell's number, settings and label, as the leading columns of a table.
+
+        Where cells have different generators, a setting that one lacks is "".
+        """
+        own = [cell.scenario.settings() for cell in self.cells]
+        used = set().union(*self.reference)
+        for cell, settings in zip(self.cells, own, strict=True):
+            used |= settings.keys() - cell.scenario.optional_columns()
+        blank = {name: "" for settings in own for name in settings if name in used}
+        return [
+            {"cell": cell.number, **{name: settings.get(name, "") for name in blank}, "case": cell.label}
+            for cell, settings in zip(self.cells, own, strict=True)
+        ]
 
     @property
     def labels(self) -> list[str]:

@@ -12,6 +12,8 @@ from regsel.study.generator import Generator
 from regsel.study.matrix import Matrix
 from regsel.study.plan import Cell, Entry, Plan
 from regsel.study.scenario import Scenario
+from regsel.study.user_generator import UserGenerator
+from regsel.study.user_metric import UserMetric
 
 
 def encode_plan(plan: Plan) -> tuple[str, dict[str, np.ndarray]]:
@@ -22,11 +24,11 @@ def encode_plan(plan: Plan) -> tuple[str, dict[str, np.ndarray]]:
         if isinstance(value, Matrix):
             matrices[value.key] = value.values
             return {"key": value.key, "label": value.label, "names": value.names}
-        if isinstance(value, Generator):
-            return {"generator": value.name} | {name: getattr(value, name) for name in value.declared()}
-        if isinstance(value, Plan | Cell | Entry):
-            return {field.name: getattr(value, field.name) for field in fields(value)}
-        return value.tolist() if hasattr(value, "tolist") else repr(value)  # an option of a user's method
+        if isinstance(value, Plan | Cell | Entry | Generator | UserMetric):
+            stored = [field.name for field in fields(value) if field.metadata.get("stored", True)]
+            kind = {"generator": value.name} if isinstance(value, Generator) else {}
+            return kind | {name: getattr(value, name) for name in stored}
+        return value.tolist() if hasattr(value, "tolist") else repr(value)  # an option of a user's function
 
     return json.dumps(plan, default=encode), matrices
 
@@ -44,7 +46,12 @@ def decode_plan(text: str, read_matrix: Callable[[str], np.ndarray]) -> Plan:
 
     plan = json.loads(text)
     for cell in plan["cells"]:
-        _, kind = GENERATORS.find_built_in(cell["scenario"].pop("generator", Scenario.name))
-        cell["scenario"] = kind(**{name: setting(value) for name, value in cell["scenario"].items()})
+        settings = cell["scenario"]
+        if (name := settings.pop("generator", Scenario.name)) == UserGenerator.name:
+            cell["scenario"] = UserGenerator(**settings)
+        else:
+            _, kind = GENERATORS.find_built_in(name)
+            cell["scenario"] = kind(**{key: setting(value) for key, value in settings.items()})
         cell["entries"] = [Entry(**entry) for entry in cell["entries"]]
+    plan["users_metrics"] = [UserMetric(**metric) for metric in plan.get("users_metrics", [])]
     return Plan(**plan | {"cells": [Cell(**cell) for cell in plan["cells"]]})

@@ -1,14 +1,15 @@
 """A config to the plan of a study: its cells, and the methods that run in each."""
 
-import math
+from collections import Counter
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel
 
-from regsel.core.errors import InputError
+from regsel.core.errors import InputError, did_you_mean
 from regsel.core.pool import available_cores
 from regsel.methods.base import Method
 from regsel.methods.registry import PAPER_METHODS, label_methods
@@ -16,11 +17,18 @@ from regsel.plugins.fingerprint import environment
 from regsel.study.cells import DEFAULT_PATTERN, DEFAULT_SIGMA, read_correlation, read_design, scenarios
 from regsel.study.config import Config, DesignOptions, parse_config
 from regsel.study.generator import Generator
+from regsel.study.metrics import metrics_of
 from regsel.study.plan import Cell, Entry, Plan
+from regsel.study.records import series_name
 from regsel.study.reference import read_reference
 from regsel.study.resolution import check_resolution
+from regsel.study.rows import SummaryRow
 from regsel.study.scenario import Scenario
+from regsel.study.scoring import Scorer
 from regsel.study.stream import digest, stream_identity
+from regsel.study.summary import columns_of, measures_of
+from regsel.study.user_cells import count_cells, names_a_function, users_scenarios
+from regsel.study.user_metric import parse_metrics
 
 MAX_CELLS = 10_000
 MAX_METHODS = 100
@@ -33,13 +41,13 @@ def make_plan(raw: Mapping[str, Any], home: Path, title: str) -> tuple[Plan, dic
     """The plan, and the method of each series. Paths in the config are relative to `home`."""
     config = parse_config(raw)
     cases = config.expanded()
-    count = sum(math.prod(len(case[axis]) for axis in Scenario.axes() if axis in case) for case in cases)
+    count = sum(map(count_cells, cases))
     if count > MAX_CELLS:
         raise InputError(f"the grid has {count:,} cells, over the limit of {MAX_CELLS:,}. List fewer values.")
     if any("block" in case for case in cases) and not any("block" in c.get("correlation", []) for c in cases):
         raise InputError("block has a meaning only with correlation: block. Add that, or remove block.")
-    metrics = sorted(config.metrics or [])
-    shared = [environment(), stream_identity(), config.seed, metrics, config.budget]
+    metrics, users_metrics = parse_metrics(config.metrics or [])
+    shared = [environment(), stream_identity(), config.seed, config.budget]
     design_of = cache(lambda name, reading: read_design(home / name, reading))
     correlation_in = cache(lambda name: read_correlation(home / name))
     cells: list[Cell] = []
@@ -58,9 +66,13 @@ def make_plan(raw: Mapping[str, Any], home: Path, title: str) -> tuple[Plan, dic
                 f"the design's column {left_out[0]!r} is left out, so a list in beta is ambiguous. "
                 "Give beta as {name: value}."
             )
-        for scenario in scenarios(case, design, correlation_in):
+        for scenario in (
+            users_scenarios(case) if names_a_function(case) else scenarios(case, design, correlation_in)
+        ):
+            layout = Scorer(scenario, [*metrics_of(metrics, scenario), *users_metrics]).layout
             entries = [
-                _entry(label, method, keys[label], scenario, config) for label, method in labelled.items()
+                _entry(label, method, keys[label], scenario, layout, config)
+                for label, method in labelled.items()
             ]
             methods |= {entry.series: labelled[entry.label] for entry in entries}
             cell = Cell(len(cells), scenario, entries, case.get("N", DEFAULT_N), case.get("label", ""))
@@ -76,16 +88,22 @@ def make_plan(raw: Mapping[str, Any], home: Path, title: str) -> tuple[Plan, dic
         cores=config.cores or [available_cores()],
         timed=isinstance(raw.get("cores"), list | tuple),
         metrics=metrics,
+        users_metrics=users_metrics,
         budget=config.budget,
         config=_resolved(config, raw),
     )
     if config.reference:
         plan.reference = read_reference(home / config.reference, cells[0].scenario)
     _check_methods(plan)
+    _check_columns(plan)
+    if config.baseline:
+        plan.baseline = _baseline(config.baseline, plan)
     return plan, methods
 
 
-def _entry(label: str, method: Method, key: str, scenario: Generator, config: Config) -> Entry:
+def _entry(
+    label: str, method: Method, key: str, scenario: Generator, layout: np.dtype, config: Config
+) -> Entry:
     obstacle, traits = method.obstacle(scenario.n, scenario.terms), method.traits
     if scenario.signal_to_noise is not None and not obstacle:
         check_resolution(label, traits, scenario.n, scenario.signal_to_noise)
@@ -93,7 +111,7 @@ def _entry(label: str, method: Method, key: str, scenario: Generator, config: Co
     if traits.needs_validation:
         _check_size(scenario, scenario.validation or scenario.n, "validation", False)
     spec = {"name": method.name, **method.options()}
-    return Entry(label, spec, digest([key, scenario.fingerprint]), obstacle)
+    return Entry(label, spec, series_name(digest([key, scenario.fingerprint]), layout), obstacle)
 
 
 def _check_size(scenario: Generator, rows: int, key: str, needs_rows: bool) -> None:
@@ -136,6 +154,34 @@ def _check_methods(plan: Plan) -> None:
         raise InputError("a list of cores times a fixed N. Replace precision with N, or give one core count.")
 
 
+def _check_columns(plan: Plan) -> None:
+    """Users name their metrics and their generators' options, and each name becomes a column."""
+    if not plan.users_metrics and not any(cell.scenario.users_code for cell in plan.cells):
+        return
+    settings = dict.fromkeys(name for cell in plan.cells for name in cell.scenario.settings())
+    measured = [column for measure in measures_of(plan) for column in columns_of(measure, ratios=True)]
+    columns = Counter(
+        [*SummaryRow.__annotations__, "trial", "selected", "truth", "status", *settings, *measured]
+    )
+    name, count = columns.most_common(1)[0]
+    if count > 1:
+        raise InputError(
+            f"two columns of the results would be named {name!r}. Rename that option of your generator, or "
+            "label that metric, as in {name: mine, label: other}."
+        )
+
+
+def _baseline(wanted: str, plan: Plan) -> str:
+    found = [label for label in plan.labels if label.casefold() == wanted.casefold()]
+    if not found:
+        raise InputError(
+            f"baseline is {wanted!r}, which is not among the methods. {did_you_mean(wanted, plan.labels)}"
+        )
+    if not any(measure.median for measure in measures_of(plan)):
+        raise InputError("baseline needs a metric to compare. Add one, as in metrics: [model_error].")
+    return wanted if wanted in found else found[0]
+
+
 def _resolved(config: Config, raw: Mapping[str, Any]) -> dict[str, Any]:
     """The config in plain types, with its defaults written out, such that it would run again."""
 
@@ -164,11 +210,10 @@ def _resolved(config: Config, raw: Mapping[str, Any]) -> dict[str, Any]:
     resolved = keys(config)
     if config.cores and not isinstance(raw["cores"], list | tuple):
         resolved["cores"] = config.cores[0]
-    for (first, second), default in [
-        (("N", "precision"), DEFAULT_N),
-        (("sigma", "snr"), DEFAULT_SIGMA),
-        (("pattern", "beta"), DEFAULT_PATTERN),
-    ]:
+    defaults: dict[tuple[str, str], object] = {("N", "precision"): DEFAULT_N}
+    if not any("generator" in case for case in config.expanded()):
+        defaults |= {("sigma", "snr"): DEFAULT_SIGMA, ("pattern", "beta"): DEFAULT_PATTERN}
+    for (first, second), default in defaults.items():
         if second not in resolved:
             resolved.setdefault(first, default)
     resolved.setdefault("methods", PAPER_METHODS)

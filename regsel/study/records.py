@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regsel.core.arrays import Mask
+from regsel.core.arrays import Ints, Mask
 from regsel.study.generator import Generator
+from regsel.study.stream import digest
 
 OK, FAILED, UNPROVEN = range(3)
 STATUS_NAMES = ["ok", "failed", "unproven"]
@@ -22,6 +23,8 @@ class Chunk(NamedTuple):
     seconds: float = 0.0
     fits: int = 0
     failure: tuple[int, str] | None = None  # the first failed trial, and its traceback
+    own_estimates: bool = False  # the method gave more than its selections, which alone are stored
+    cautions: tuple[tuple[str, Ints], ...] = ()  # a sentence, and the trials that it is true of
 
 
 class Field(NamedTuple):
@@ -39,6 +42,21 @@ def record_type(scenario: Generator, fields: Iterable[Field]) -> np.dtype:
     if scenario.true_terms is None:
         layout.append(Field("truth", "u1", bits))
     return np.dtype([tuple(field) for field in dict.fromkeys([*layout, *fields])])
+
+
+def series_name(fits: str, layout: np.dtype) -> str:
+    """`fits` is a hash of all that a method's fits of a cell depend on."""
+    return f"{fits}-{digest(layout.descr)[:16]}"
+
+
+def fits_name(series: str) -> str:
+    """What the series of the same fits, under any metrics, share."""
+    return series.partition("-")[0]
+
+
+def answered(records: np.ndarray) -> np.ndarray:
+    """Those that did not fail."""
+    return records[records["status"] != FAILED] if records["status"].any() else records
 
 
 def selected_terms(records: np.ndarray, m: int) -> Mask:

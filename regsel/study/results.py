@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
@@ -14,15 +15,21 @@ from regsel.core.record import Record
 from regsel.engines.choice import make_engine
 from regsel.methods.base import Method, run_method
 from regsel.methods.registry import parse_method
-from regsel.study.export import export_trials
+from regsel.plugins.function import UserFunction
+from regsel.study.cells import GENERATORS
+from regsel.study.export import export_trials, trials_frame
 from regsel.study.folder import run_folder, write_records
+from regsel.study.frequencies import frequencies, model_frequencies, size_frequencies
 from regsel.study.generator import Drawn
+from regsel.study.metrics import METRICS, Fitted
 from regsel.study.plan import Cell, Plan
 from regsel.study.planning import MAX_NUMBERS
-from regsel.study.rows import DifferenceRow, FrequencyRow, SummaryRow
+from regsel.study.rows import DifferenceRow, FrequencyRow, ModelRow, SizeRow, SummaryRow
 from regsel.study.store import Store, open_store
 from regsel.study.stream import stream_identity
-from regsel.study.summary import differences, frequencies, summarise
+from regsel.study.summary import differences, summarise
+from regsel.study.user_generator import UserGenerator
+from regsel.study.user_metric import UserMetric
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,12 +57,22 @@ def load(folder: Path | str, run: int | None = None) -> "Results":
 
 
 class Failure(NamedTuple):
-    """A trial in which a method raised or crashed. `Results.rerun(cell, trial, method)` repeats it."""
+    """A trial in which a user's function raised, or a worker crashed. `Results.rerun` repeats it."""
 
     cell: int
     method: str
     trial: int
     traceback: str
+
+
+class Caution(NamedTuple):
+    """What a method said of its fits in one cell, such as that a solver did not converge."""
+
+    cell: int
+    method: str
+    text: str
+    trials: int  # how many it is true of
+    first: int  # the first of them
 
 
 class Results:
@@ -80,11 +97,11 @@ class Results:
         self.plan, self.store, self.folder = plan, store, folder
         self._methods = methods or {}  # by series; absent from results that were loaded
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_methods": pack(self._methods)}  # plain pickle refuses a lambda or a closure
+    def __getstate__(self) -> bytes:
+        return pack((self.plan, self.store, self.folder, self._methods))  # plain pickle refuses a closure
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _methods=pickle.loads(state["_methods"]))
+    def __setstate__(self, state: bytes) -> None:
+        self.plan, self.store, self.folder, self._methods = pickle.loads(state)
 
     @cached_property
     def records(self) -> list[SummaryRow]:
@@ -101,6 +118,16 @@ class Results:
         """The rows of `differences`."""
         return differences(self.plan, self.store)
 
+    @cached_property
+    def model_records(self) -> list[ModelRow]:
+        """The rows of `models`."""
+        return model_frequencies(self.plan, self.store)
+
+    @cached_property
+    def size_records(self) -> list[SizeRow]:
+        """The rows of `sizes`."""
+        return size_frequencies(self.plan, self.store)
+
     @property
     def summary(self) -> "pd.DataFrame":
         """A row for each cell, method and number of cores, with the columns of `SummaryRow`."""
@@ -115,6 +142,30 @@ class Results:
     def differences(self) -> "pd.DataFrame":
         """Paired differences between methods, with the columns of `DifferenceRow`."""
         return _frame(self.difference_records)
+
+    @property
+    def models(self) -> "pd.DataFrame":
+        """How often each method selected each whole model, with the columns of `ModelRow`."""
+        return _frame(self.model_records)
+
+    @property
+    def sizes(self) -> "pd.DataFrame":
+        """How often each method selected each number of terms, with the columns of `SizeRow`."""
+        return _frame(self.size_records)
+
+    @property
+    def trials(self) -> "pd.DataFrame":
+        """A row for each trial and method, as `export` writes it, with the trial's value of each measure."""
+        return trials_frame(self.plan, self.store)
+
+    @cached_property
+    def cautions(self) -> list[Caution]:
+        """What each method cautioned of in each cell. The summary's `note` has them too."""
+        return [
+            Caution(cell.number, entry.label, text, len(trials), int(trials[0]))
+            for cell, entry in self.plan.entries()
+            for text, trials in self.store.cautions(entry.series, cell.N).items()
+        ]
 
     @property
     def partial(self) -> bool:
@@ -154,7 +205,8 @@ class Results:
     def rerun(self, cell: int, trial: int, method: Any) -> Fits:
         """Run a method on one trial: one of the study's, by its label, or any that a config could list.
 
-        Returns the fits of a batch of one: `[0]` is the `regsel.Fit`, and `failures` has any traceback.
+        Returns the fits of a batch of one: `[0]` is the `regsel.Fit`, and `failures` has any traceback, also
+        from those of your metrics that are loaded.
         """
         specs = {
             entry.label.casefold(): self._methods.get(entry.series, entry.spec)
@@ -165,7 +217,22 @@ class Results:
         if obstacle := rule.obstacle(batch.n, batch.terms):
             raise InputError(f"{rule.name} cannot run in cell {cell}: {obstacle}.")
         engine = make_engine(self.plan.engine, batch, self.plan.effort(self._cell(cell).scenario))
-        return run_method(rule, engine, truth)
+        metrics = self._users_metrics()
+        fits = run_method(rule, engine, truth, trace=any(metric.needs_path for metric in metrics))
+        fitted = Fitted(batch, truth, fits, rule, engine, trial)
+        for metric in metrics:
+            metric.score(fitted)
+        return replace(fits, failures={**fitted.failures, **fits.failures})
+
+    def _users_metrics(self) -> list[UserMetric]:
+        """Those whose functions are at hand."""
+        metrics = []
+        for metric in self.plan.users_metrics:
+            if metric.user:
+                metrics.append(metric)
+            elif function := METRICS.find_user(metric.function_name):
+                metrics.append(replace(metric, user=UserFunction("metric", function, metric.options)))
+        return metrics
 
     def _cell(self, number: int) -> Cell:
         if not 0 <= number < len(self.plan.cells):
@@ -180,6 +247,8 @@ class Results:
         if self.plan.stream != stream_identity():
             versions = " and ".join(f"{name} {self.plan.versions.get(name)}" for name in ("regsel", "numpy"))
             raise InputError(f"These trials came from another random stream. Replay them with {versions}.")
+        if isinstance(found.scenario, UserGenerator) and not found.scenario.user:
+            found.scenario = found.scenario.with_function(GENERATORS.find_user(found.scenario.function_name))
         return found.scenario.draw(self.plan.seed, trial, trial + 1)
 
 

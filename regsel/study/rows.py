@@ -1,4 +1,4 @@
-"""The rows of a study's three tables. Each reads by attribute or by key, and NaN is a value that it lacks."""
+"""The rows of a study's tables. Each reads by attribute or by key, and NaN is a value that it lacks."""
 
 from regsel.core.record import Record
 
@@ -7,7 +7,8 @@ class SummaryRow(Record):
     """One method in one cell, on one number of cores.
 
     It also has the cell's settings, such as `m` and `n`, and `NAME` and `NAME_se` for each measure, such as
-    `tpr` or `test_error`. docs/studies.md defines them.
+    `tpr` or `test_error`. A metric with one value a trial adds `NAME_median` and `NAME_median_se`, and with a
+    baseline `NAME_ratio` and `NAME_ratio_se`. docs/studies.md defines them.
 
     Attributes:
         cell: The cell's number, from 0.
@@ -23,7 +24,7 @@ class SummaryRow(Record):
         unproven: The trials in which its search ran out of budget.
         engine: The engines that computed the trials, joined by "+".
         fits: The OLS fits in a trial, on the statsmodels engine.
-        note: Why the method did not run, or stopped short.
+        note: Why the method did not run, or stopped short, and what it cautioned of.
     """
 
     cell: int
@@ -53,6 +54,8 @@ class FrequencyRow(Record):
         true: 1 if it is in the true set, else 0.
         frequency, frequency_se: The percent of trials that selected it, and the standard error of that.
         bias, bias_se, rmse, rmse_se: Of its slope, if the config lists `bias` or `rmse`.
+        coverage, coverage_se: The percent of the trials that selected it whose 95% interval holds its
+            coefficient, if the config lists `coverage`.
     """
 
     cell: int
@@ -66,6 +69,44 @@ class FrequencyRow(Record):
     bias_se: float | None = None
     rmse: float | None = None
     rmse_se: float | None = None
+    coverage: float | None = None
+    coverage_se: float | None = None
+
+
+class ModelRow(Record):
+    """One whole model that a method selected in one cell.
+
+    Attributes:
+        cell, method: As in the summary.
+        model: The names of its terms, with a space between them; "" for the empty model.
+        size: The number of its terms.
+        true: 1 if it is the true set, else 0. Where that varies, the share of its trials in which it was.
+        frequency, frequency_se: The percent of the trials that did not fail, and the standard error of that.
+    """
+
+    cell: int
+    method: str
+    model: str
+    size: int
+    true: float
+    frequency: float
+    frequency_se: float
+
+
+class SizeRow(Record):
+    """One size of model that a method selected in one cell.
+
+    Attributes:
+        cell, method: As in the summary.
+        size: The number of terms.
+        frequency, frequency_se: The percent of the trials that did not fail, and the standard error of that.
+    """
+
+    cell: int
+    method: str
+    size: int
+    frequency: float
+    frequency_se: float
 
 
 class DifferenceRow(Record):

@@ -22,7 +22,9 @@ from regsel.study.folder import check_room_for, claim, make_way, remove_derived,
 from regsel.study.measures import hits, wilson
 from regsel.study.plan import Cell, Plan
 from regsel.study.planning import make_plan
+from regsel.study.records import fits_name
 from regsel.study.results import Results
+from regsel.study.reuse import lenders, split_by_lender
 from regsel.study.store import Store
 from regsel.study.summary import windows
 from regsel.study.trials import WARM_UP, Done, Runner, TrialRange
@@ -180,7 +182,19 @@ def execute(
             write_inputs(out, plan, home)
         results = Results(plan, store, out, runner.methods)
         results.write_tables()
+    _tell_cautions(results)
     return results
+
+
+def _tell_cautions(results: Results) -> None:
+    grouped = defaultdict(list)
+    for caution in results.cautions:
+        grouped[caution.method, caution.text].append(caution)
+    for (method, text), cautions in grouped.items():
+        count, first = sum(caution.trials for caution in cautions), cautions[0]
+        log.warning(
+            f"{method}, in {count:,} of its trials, first in trial {first.first} of cell {first.cell}: {text}"
+        )
 
 
 def _repeated_run(plan: Plan, store: Store) -> int | None:
@@ -216,7 +230,9 @@ def _compute(
     save_progress: Callable[[], None],
 ) -> None:
     plan = runner.plan
-    if others := store.series() - {entry.series for _, entry in plan.entries()}:
+    if others := set(map(fits_name, store.series())) - {
+        fits_name(entry.series) for _, entry in plan.entries()
+    }:
         log.info(
             f"{len(others):,} stored results come from other settings, code or data: kept, but not used."
         )
@@ -226,8 +242,10 @@ def _compute(
         workers: Workers | None = None
         cells = plan.cells
         while cells:
-            tasks = [task for cell in cells for task in _missing(cell, store, claimed)]
-            computed += sum((task.stop - task.start) * len(task.series) for task in tasks)
+            tasks = [task for cell in cells for task in _missing(cell, runner, store, claimed)]
+            computed += sum(
+                (task.stop - task.start) * (len(task.series) - len(task.lenders)) for task in tasks
+            )
             if cells is plan.cells and not any(cell.width for cell in cells):
                 _say_reused(sum(claimed.values()), computed)
             if tasks:
@@ -258,19 +276,24 @@ def _workers(runner: Runner, scheduler: "str | Client | None") -> AbstractContex
 
 
 def _pool(runner: Runner, cores: int) -> Pool[TrialRange, Done]:
-    return Pool(runner, cores, any(method.traits.users_code for method in runner.methods.values()))
+    return Pool(runner, cores, runner.has_users_code)
 
 
-def _missing(cell: Cell, store: Store, claimed: dict[str, int]) -> list[TrialRange]:
+def _missing(cell: Cell, runner: Runner, store: Store, claimed: dict[str, int]) -> list[TrialRange]:
     """The trials that are not stored, or failed. Methods that lack the same ones share a draw."""
-    lacking = defaultdict(list)
+    lacking: dict[tuple[int, int], dict[str, str]] = defaultdict(dict)  # each series, and its lender if any
+    scorer = runner.scorer(cell.scenario)
     for series in (entry.series for entry in cell.runnable):
         if claimed[series] < cell.N:
-            span = claimed[series], cell.N
+            span, others = (claimed[series], cell.N), lenders(store, series, scorer)
             for gap in store.to_retry(series, *span) + store.gaps(series, *span):
-                lacking[gap].append(series)
+                for start, stop, lender in split_by_lender(store, others, *gap):
+                    lacking[start, stop][series] = lender
             claimed[series] = cell.N
-    return [TrialRange(cell.number, tuple(series), *gap) for gap, series in lacking.items()]
+    return [
+        TrialRange(cell.number, tuple(lent), *gap, lenders=tuple(pair for pair in lent.items() if pair[1]))
+        for gap, lent in lacking.items()
+    ]
 
 
 def _raise_N(cell: Cell, store: Store) -> bool:

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,21 +11,20 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from regsel.core.arrays import Ints
 from regsel.core.errors import InputError, RegselError, option
 from regsel.core.own_files import STORE, STORE_MARK
 from regsel.study.plan import Plan
 from regsel.study.plan_json import decode_plan, encode_plan
-from regsel.study.records import FAILED, Chunk
+from regsel.study.records import FAILED, Chunk, fits_name
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(STORE_MARK)
 _COMMIT_SECONDS = 1.0
 _ALL_TRIALS = 2**62
 _ADD_CHUNK = "INSERT OR IGNORE INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?)"
-_SCHEMA = f"""
-BEGIN;
+_FORMAT_1 = f"""
 PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
 CREATE TABLE plans (id INTEGER PRIMARY KEY, plan TEXT);
 CREATE TABLE matrices (key TEXT PRIMARY KEY, columns INTEGER, data BLOB);
 CREATE TABLE series (series TEXT PRIMARY KEY, layout TEXT);
@@ -34,7 +34,11 @@ CREATE TABLE chunks (
 );
 CREATE TABLE failures (series TEXT PRIMARY KEY, trial INTEGER, traceback TEXT);
 CREATE TABLE timings (series TEXT, cores INTEGER, seconds REAL, PRIMARY KEY (series, cores));
-COMMIT;
+"""
+_ADDED_IN_2 = """
+CREATE TABLE {database}.own_estimates (fits TEXT PRIMARY KEY);
+CREATE TABLE {database}.cautions (fits TEXT, sentence TEXT, start INTEGER, trials BLOB);
+CREATE INDEX {database}.cautions_by_fits ON cautions (fits);
 """
 
 
@@ -46,7 +50,7 @@ class Cost(NamedTuple):
 
 class Store:
     def __init__(self, path: Path | None, create: bool = False) -> None:
-        """Without a path, the store is in memory."""
+        """Without a path, the store is in memory. Only `create`, which a run gives, changes the file."""
         self.path = path
         self._pending: list[Chunk] = []
         self._committed = time.monotonic()
@@ -57,12 +61,22 @@ class Store:
             self._db = sqlite3.connect(path or ":memory:", timeout=60, check_same_thread=False)
             self._db.execute("PRAGMA cache_size = -500")  # in KB; records are written once and read in order
         if create and not self._query("SELECT 1 FROM sqlite_master"):
-            with self._errors():
-                self._db.executescript(_SCHEMA)
+            self._migrate(_FORMAT_1)
         if self._query("PRAGMA application_id") != [(_APPLICATION_ID,)]:
             raise InputError(f"{path} holds no regsel results. Give another folder, or run the study first.")
         if (version := self._query("PRAGMA user_version")[0][0]) > FORMAT_VERSION:
             raise InputError(f"{path} has format {version}, from a newer regsel. Upgrade regsel to open it.")
+        if version == 1 and create:
+            self._migrate()
+        elif version == 1:  # it reads as format 2 with nothing in the new tables, and stays as it is
+            with self._errors():
+                self._db.executescript("PRAGMA temp_store = MEMORY;" + _ADDED_IN_2.format(database="temp"))
+
+    def _migrate(self, first: str = "") -> None:
+        """To format 2, in one transaction that only adds tables. So a crash leaves the store as it was."""
+        added = _ADDED_IN_2.format(database="main")
+        with self._errors(), self._db:
+            self._db.executescript(f"BEGIN; {first} {added} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
 
     def close(self) -> None:
         self._db.close()
@@ -147,6 +161,13 @@ class Store:
             _ADD_CHUNK,
             (series, start, stop, chunk.engine, chunk.seconds, chunk.fits, chunk.records.tobytes()),
         )
+        if chunk.own_estimates:
+            self._db.execute("INSERT OR IGNORE INTO own_estimates VALUES (?)", (fits_name(series),))
+        for sentence, trials in chunk.cautions:
+            bits = np.packbits(np.bincount(trials - start)).tobytes()
+            self._db.execute(
+                "INSERT INTO cautions VALUES (?, ?, ?, ?)", (fits_name(series), sentence, start, bits)
+            )
         if chunk.failure:
             trial, traceback = chunk.failure[0], chunk.failure[1].encode(errors="backslashreplace").decode()
             if series in self._retried:
@@ -177,7 +198,7 @@ class Store:
     def _renew_failure(self, series: str) -> None:
         """The first failure on record may have passed, and then the next takes its place."""
         recorded = self.failure(series, _ALL_TRIALS)
-        first = next((start for start, _ in self._failed(series, 0, _ALL_TRIALS)), None)
+        first = next((start for start, _ in self.failed(series, 0, _ALL_TRIALS)), None)
         if first is None:
             self._db.execute("DELETE FROM failures WHERE series = ?", (series,))
         elif not recorded or recorded[0] != first:
@@ -191,12 +212,12 @@ class Store:
             return []
         self._retried.setdefault(series, None)
         ranges: list[tuple[int, int]] = []
-        for first, last in self._failed(series, start, stop):
+        for first, last in self.failed(series, start, stop):
             follows = ranges and ranges[-1][1] == first
             ranges.append((ranges.pop()[0] if follows else first, last))
         return ranges
 
-    def _failed(self, series: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
+    def failed(self, series: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
         """Ranges of failed trials, read a chunk at a time."""
         first_failure = self.failure(series, stop)
         if not first_failure:
@@ -219,6 +240,28 @@ class Store:
     def series(self) -> set[str]:
         return {series for (series,) in self._query("SELECT series FROM series")}
 
+    def with_same_fits(self, series: str) -> dict[str, np.dtype]:
+        """The other series that differ from this one only in their metrics, and their layouts."""
+        sql = (
+            "SELECT series, layout FROM series WHERE series BETWEEN ?1 || '-' AND ?1 || '.' AND series != ?2"
+        )
+        return {other: _record_type(layout) for other, layout in self._query(sql, fits_name(series), series)}
+
+    def has_own_estimates(self, series: str) -> bool:
+        """Whether its method ever gave more than selections, such as slopes."""
+        return bool(self._query("SELECT 1 FROM own_estimates WHERE fits = ?", fits_name(series)))
+
+    def cautions(self, series: str, stop: int) -> dict[str, Ints]:
+        """What its method cautioned of, and in which of the trials before `stop`."""
+        found = defaultdict(list)
+        sql = "SELECT sentence, start, trials FROM cautions WHERE fits = ? AND start < ? ORDER BY sentence"
+        for sentence, start, bits in self._query(sql, fits_name(series), stop):
+            if len(
+                trials := start + np.unpackbits(np.frombuffer(bits, np.uint8))[: stop - start].nonzero()[0]
+            ):
+                found[sentence].append(trials)
+        return {sentence: np.unique(np.concatenate(parts)) for sentence, parts in found.items()}
+
     def gaps(self, series: str, start: int, stop: int) -> list[tuple[int, int]]:
         """The ranges of trials, between these two, that are not stored."""
         gaps = []
@@ -235,19 +278,16 @@ class Store:
             return np.empty(0, int), np.empty(0)
         ((layout,),) = self._query("SELECT layout FROM series WHERE series = ?", series)
         trials = np.concatenate([np.arange(first, last) for first, last, _ in chunks])
-        records = np.frombuffer(b"".join(chunk[2] for chunk in chunks), list(map(tuple, json.loads(layout))))
+        records = np.frombuffer(b"".join(chunk[2] for chunk in chunks), _record_type(layout))
         wanted = slice(*np.searchsorted(trials, [start, stop]))
         return trials[wanted], records[wanted]
 
-    def cost(self, series: str, stop: int) -> Cost:
-        """Of the trials before `stop`. A chunk that runs past it counts in proportion."""
-        share = "(min(stop, ?2) - start) * 1.0 / (stop - start)"
-        ((seconds, fits, engines),) = self._query(
-            f"SELECT total(seconds * {share}), total(fits * {share}), group_concat(DISTINCT engine) "
-            "FROM chunks WHERE series = ?1 AND start < ?2",
-            *(series, stop),
-        )
-        return Cost(seconds, fits, "+".join(sorted((engines or "").split(","))))
+    def cost(self, series: str, stop: int, start: int = 0) -> Cost:
+        """Of the trials from `start` to before `stop`. A chunk that runs past those counts in proportion."""
+        share = "(min(stop, ?3) - max(start, ?2)) * 1.0 / (stop - start)"
+        totals = f"total(seconds * {share}), total(fits * {share}), group_concat(DISTINCT engine)"
+        ((seconds, fits, engines),) = self._chunks(totals, series, start, stop)
+        return Cost(seconds, fits, "+".join(sorted(set((engines or "").replace("+", ",").split(",")))))
 
     def failure(self, series: str, stop: int) -> tuple[int, str] | None:
         """The first failed trial before `stop`, and its traceback."""
@@ -280,6 +320,10 @@ class Store:
             raise InputError(
                 f"{self.path} is damaged: {error}. {option('fresh', True)} sets it aside and starts anew."
             ) from None
+
+
+def _record_type(layout: str) -> np.dtype:
+    return np.dtype(list(map(tuple, json.loads(layout))))
 
 
 def open_store(folder: Path) -> Store:

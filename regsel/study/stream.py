@@ -23,6 +23,7 @@ class Purpose(IntEnum):
     MEANS = 1
     FRAME = 2
     METHOD = 3
+    GLOBAL = 4  # seeds Python's and NumPy's global generators, around a user's generator
 
 
 class Stream(NamedTuple):

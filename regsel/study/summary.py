@@ -1,19 +1,20 @@
-"""Stored trials to measures, a window at a time, so that memory does not grow with N."""
+"""Stored trials to measures, a window at a time. Only a median needs memory that grows with N."""
 
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from regsel.core.arrays import Floats, Ints
 from regsel.study.measures import SELECTION_MEASURES, Measure, Outcomes, hits, wilson
-from regsel.study.metrics import AUTOMATIC, METRICS, metrics_of
+from regsel.study.metrics import AUTOMATIC, METRICS
 from regsel.study.plan import Cell, Entry, Plan
-from regsel.study.records import FAILED, UNPROVEN, selected_terms, true_terms
-from regsel.study.rows import DifferenceRow, FrequencyRow, SummaryRow
+from regsel.study.records import FAILED, UNPROVEN, answered
+from regsel.study.rows import DifferenceRow, SummaryRow
 from regsel.study.store import Store
-from regsel.study.uncertainty import Ratio, mean_error, percent
+from regsel.study.uncertainty import Ratio, median, percent
 
 IMPRECISE = "max_N came before the precision asked for"
 
@@ -26,22 +27,58 @@ def windows(cell: Cell) -> Iterator[tuple[int, int]]:
 
 def measures_of(plan: Plan) -> list[Measure]:
     """The measures that any cell has, besides accuracy, in the order of their columns."""
-    used = {metric for cell in plan.cells for metric in metrics_of(plan.metrics, cell.scenario)}
-    metrics = [metric for metric in [*METRICS.built_in.values(), *AUTOMATIC] if metric in used]
+    used = {metric for cell in plan.cells for metric in plan.metrics_in(cell.scenario)}
+    metrics = [each for each in [*METRICS.built_in.values(), *AUTOMATIC, *plan.users_metrics] if each in used]
     return [*SELECTION_MEASURES, *(measure for metric in metrics for measure in metric.measures)]
+
+
+def cell_measures(plan: Plan, cell: Cell) -> list[Measure]:
+    """Those of `measures_of` that one cell has."""
+    metrics = plan.metrics_in(cell.scenario)
+    return [*SELECTION_MEASURES, *(measure for metric in metrics for measure in metric.measures)]
+
+
+def columns_of(measure: Measure, ratios: bool) -> list[str]:
+    """A measure's columns in the summary. `ratios` says whether the study has a baseline."""
+    names = [measure.name]
+    if measure.median:
+        names += [f"{measure.name}_median", f"{measure.name}_ratio"] if ratios else [f"{measure.name}_median"]
+    return [column for name in names for column in (name, f"{name}_se")]
+
+
+class _Measured(NamedTuple):
+    """One method in one cell."""
+
+    counted: dict[str, float]  # the columns that count trials
+    means: dict[str, float]  # those of the measures
+    trials: Ints  # those that did not fail, if any measure has a median
+    values: dict[str, Floats]  # their own values of the measures that have one
 
 
 def summarise(plan: Plan, store: Store) -> list[SummaryRow]:
     """A row for each cell, method and number of cores."""
-    blanks = {column: np.nan for each in measures_of(plan) for column in (each.name, f"{each.name}_se")}
+    blanks = {
+        column: np.nan for each in measures_of(plan) for column in columns_of(each, bool(plan.baseline))
+    }
     rows = []
     for cell, settings in zip(plan.cells, plan.settings(), strict=True):
-        measures = _cell_measures(plan, cell)
+        measures = cell_measures(plan, cell)
+        baseline = next(
+            (_measure(cell, e, measures, store) for e in cell.entries if e.label == plan.baseline), None
+        )
         for entry in cell.entries:
-            counted, measured = _measure(cell, entry, measures, store)
+            own = (
+                baseline
+                if baseline and entry.label == plan.baseline
+                else _measure(cell, entry, measures, store)
+            )
+            counted, measured = own.counted, own.means | _medians(own, baseline)
             cost, timings = store.cost(entry.series, cell.N), store.timings(entry.series)
             fits = cost.fits / counted["N"] if cost.engines == "statsmodels" else np.nan
-            rest = {"engine": cost.engines, "fits": fits, "note": entry.obstacle or _note(cell, counted)}
+            notes = [entry.obstacle or _note(cell, counted)]
+            for sentence, trials in store.cautions(entry.series, cell.N).items():
+                notes.append(f"in {len(trials):,} of {counted['N']:,} trials: {sentence.rstrip('.')}")
+            rest = {"engine": cost.engines, "fits": fits, "note": "; ".join(filter(None, notes))}
             for cores in plan.cores:
                 row: dict[str, Any] = (
                     settings | {"method": entry.label, "cores": cores} | counted | blanks | measured | rest
@@ -67,27 +104,38 @@ def _note(cell: Cell, counted: dict[str, Any]) -> str:
     return IMPRECISE if is_imprecise(cell, counted) else ""
 
 
-def _cell_measures(plan: Plan, cell: Cell) -> list[Measure]:
-    metrics = metrics_of(plan.metrics, cell.scenario)
-    return [*SELECTION_MEASURES, *(measure for metric in metrics for measure in metric.measures)]
+def _medians(own: _Measured, baseline: _Measured | None) -> dict[str, float]:
+    samples = {f"{name}_median": values for name, values in own.values.items()}
+    if baseline:
+        _, ours, theirs = np.intersect1d(own.trials, baseline.trials, assume_unique=True, return_indices=True)
+        for name, values in own.values.items():
+            above, below = values[ours], baseline.values[name][theirs]
+            samples[f"{name}_ratio"] = above[below != 0] / below[below != 0]
+    columns = {}
+    for name, values in samples.items():
+        columns[name], columns[f"{name}_se"] = median(values)
+    return columns
 
 
-def _measure(
-    cell: Cell, entry: Entry, measures: list[Measure], store: Store
-) -> tuple[dict[str, float], dict[str, float]]:
-    """The columns that count trials, and those of the measures."""
+def _measure(cell: Cell, entry: Entry, measures: list[Measure], store: Store) -> _Measured:
+    kept: dict[str, list[Floats]] = {measure.name: [np.empty(0)] for measure in measures if measure.median}
+    kept_trials = [np.empty(0, int)]
     ratios = {measure.name: Ratio() for measure in measures}
     trials = exact = failed = unproven = 0
     for window in windows(cell):
-        _, records = store.read(entry.series, *window)
+        numbers, records = store.read(entry.series, *window)
         if not len(records):
             continue
         status = np.bincount(records["status"], minlength=3).tolist()
         trials, failed, unproven = trials + len(records), failed + status[FAILED], unproven + status[UNPROVEN]
         exact += int(hits(records, cell.scenario).sum())
-        outcomes = Outcomes(_answered(records), cell.scenario)
+        outcomes = Outcomes(answered(records), cell.scenario)
         for measure in measures:
             ratios[measure.name].add(measure.values(outcomes), measure.out_of(outcomes))
+            if measure.median:
+                kept[measure.name].append(measure.by_trial(outcomes))
+        if kept:
+            kept_trials.append(numbers[records["status"] != FAILED])
     accuracy, se = map(float, percent(exact, trials)) if trials else (np.nan, np.nan)
     low, high = wilson(exact, trials) if trials else (np.nan, np.nan)
     counted = {"N": trials, "accuracy": accuracy, "accuracy_se": se, "seconds": np.nan, "failed": failed}
@@ -96,64 +144,15 @@ def _measure(
     for measure in measures:
         value, error = ratios[measure.name].estimate(measure.scale, measure.root)
         measured |= {measure.name: value, f"{measure.name}_se": error}
-    return counted, measured
-
-
-def _answered(records: np.ndarray) -> np.ndarray:
-    """Those that did not fail."""
-    return records[records["status"] != FAILED] if records["status"].any() else records
-
-
-def frequencies(plan: Plan, store: Store) -> list[FrequencyRow]:
-    """How often each method selected each term; and the slope's bias and RMSE, if its errors are stored."""
-    rows = []
-    for cell, entry in plan.entries():
-        columns = _term_columns(cell, entry, store)
-        for values in zip(*(column.tolist() for column in columns.values()), strict=True):
-            rows.append(
-                FrequencyRow(cell=cell.number, method=entry.label, **dict(zip(columns, values, strict=True)))
-            )
-    return rows
-
-
-def _term_columns(cell: Cell, entry: Entry, store: Store) -> dict[str, np.ndarray]:
-    """Each has a value for each term. There are none if no trial has an answer."""
-    scenario, trials = cell.scenario, 0
-    selected, true = np.zeros((2, scenario.m), int)
-    powers = None  # the sums of the errors' first, second and fourth powers
-    for window in windows(cell):
-        _, records = store.read(entry.series, *window)
-        if not len(records):
-            continue
-        records = _answered(records)
-        trials += len(records)
-        selected += selected_terms(records, scenario.m).sum(axis=0, dtype=np.int16)
-        if scenario.true_terms is None:
-            true += true_terms(records, scenario).sum(axis=0)
-        if "errors" in (records.dtype.names or ()):
-            sums = np.array([(records["errors"] ** power).sum(axis=0) for power in (1, 2, 4)])
-            powers = sums if powers is None else powers + sums
-    if not trials:
-        return {}
-    columns = {
-        "term": np.array(scenario.names),
-        "beta": np.full(scenario.m, np.nan) if scenario.coefficients is None else scenario.coefficients,
-        "true": true / trials if scenario.true_terms is None else scenario.true_terms.astype(int),
-    }
-    columns["frequency"], columns["frequency_se"] = percent(selected, trials)
-    if powers is not None:
-        mean, square, fourth = powers / trials
-        columns["bias"], columns["bias_se"] = mean, mean_error(mean, square, trials)
-        columns["rmse"] = rmse = np.sqrt(square)
-        columns["rmse_se"] = mean_error(square, fourth, trials) / np.where(rmse > 0, 2 * rmse, 1)
-    return columns
+    values = {name: np.concatenate(parts) for name, parts in kept.items()}
+    return _Measured(counted, measured, np.concatenate(kept_trials), values)
 
 
 def differences(plan: Plan, store: Store) -> list[DifferenceRow]:
     """Each method less each earlier one, trial by trial. They saw the same data, so shared noise cancels."""
     rows = []
     for cell in plan.cells:
-        measures = [measure for measure in _cell_measures(plan, cell) if measure.paired]
+        measures = [measure for measure in cell_measures(plan, cell) if measure.paired]
         scales = {"accuracy": 100.0} | {measure.name: measure.scale for measure in measures}
         ratios: dict[tuple[str, str, str], Ratio] = defaultdict(Ratio)
         for window in windows(cell):
@@ -186,8 +185,10 @@ def _per_trial(
     trials, records = store.read(entry.series, start, stop)
     if len(trials):
         values["accuracy"][trials - start] = hits(records, cell.scenario)
-        answered = records["status"] != FAILED
+        outcomes, places = (
+            Outcomes(answered(records), cell.scenario),
+            trials[records["status"] != FAILED] - start,
+        )
         for measure in measures:
-            outcomes = Outcomes(records[answered], cell.scenario)
-            values[measure.name][trials[answered] - start] = measure.values(outcomes)
+            values[measure.name][places] = measure.values(outcomes)
     return values

@@ -2,24 +2,33 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from regsel.core.batch import Batch
+from regsel.core.errors import InputError
+from regsel.core.fit import Fits
 from regsel.engines.choice import make_engine
 from regsel.methods.base import Method, run_method
-from regsel.study.generator import Generator
-from regsel.study.metrics import Fitted, metrics_of
+from regsel.study.generator import DrawFailed, Drawn, Generator
+from regsel.study.metrics import Fitted
 from regsel.study.plan import Plan
-from regsel.study.records import Chunk
+from regsel.study.records import OK, Chunk, selected_terms
 from regsel.study.scenario import Scenario
 from regsel.study.scoring import Scorer
 
 _BATCH_NUMBERS = 2**21
 _BATCH_TRIALS = 2000
 _TIME_BOX = 1.0  # seconds, after which a worker hands back what it has not begun
+
+
+@dataclass(frozen=True, eq=False)
+class Recalled:
+    """A task's trials as they were stored under other metrics, by the series that now wants them."""
+
+    chunks: dict[str, Chunk]
 
 
 class TrialRange(NamedTuple):
@@ -30,6 +39,8 @@ class TrialRange(NamedTuple):
     start: int
     stop: int
     deaths: int = 0  # of workers that held it
+    lenders: tuple[tuple[str, str], ...] = ()  # a series, and another that holds its fits: see `reuse`
+    recalled: Recalled | None = None  # what those hold, once the task is handed out
 
 
 WARM_UP = TrialRange(0, (), 0, 0)  # asks a worker only to get ready
@@ -59,6 +70,7 @@ class Runner:
         )
         if any(self.methods[series].traits.needs_validation for series in task.series):
             numbers = max(numbers, scenario.validation_numbers)
+        numbers = max(numbers, scenario.numbers_per_trial)
         size = max(1, min(_BATCH_TRIALS, _BATCH_NUMBERS // numbers))
         if not self.is_quick(task):
             size = min(size, math.ceil((task.stop - task.start) / 8))
@@ -66,21 +78,32 @@ class Runner:
         stop = task.start
         while stop < task.stop and (not parts or time.perf_counter() - began < _TIME_BOX):
             start, stop = stop, min(stop + size, task.stop)
-            parts.append(self._run(scenario, task.series, start, stop))
+            parts.append(self._run_what_draws(task, start, stop))
+            stop = start + len(parts[-1][0].records)
         return Done(
             [_joined(chunks) for chunks in zip(*parts, strict=True)], stop, time.perf_counter() - began
         )
 
+    @property
+    def has_users_code(self) -> bool:
+        """In a method, a generator or a metric."""
+        in_methods = any(method.traits.users_code for method in self.methods.values())
+        in_cells = any(cell.scenario.users_code for cell in self.plan.cells)
+        return in_methods or in_cells or bool(self.plan.users_metrics)
+
     def is_quick(self, task: TrialRange) -> bool:
         """Whether its trials are sure to take well under a millisecond each."""
         scenario = self.plan.cells[task.cell].scenario
-        if not all(metric.quick for metric in metrics_of(self.plan.metrics, scenario)):
+        if scenario.users_code or not all(metric.quick for metric in self.plan.metrics_in(scenario)):
             return False
         small = not self._needs_rows(task.series) and scenario.numbers_per_trial <= 10_000
         return small and all(self.methods[series].models_tried(scenario.m) <= 2**16 for series in task.series)
 
+    def scorer(self, scenario: Generator) -> Scorer:
+        return Scorer(scenario, self.plan.metrics_in(scenario))
+
     def failure(self, task: TrialRange, reason: str) -> Chunk:
-        records = Scorer(self.plan.cells[task.cell].scenario, self.plan.metrics).failed()
+        records = self.scorer(self.plan.cells[task.cell].scenario).failed()
         return Chunk(task.series[0], task.start, records, self.plan.engine, failure=(task.start, reason))
 
     def warm_up(self) -> None:
@@ -88,21 +111,71 @@ class Runner:
         kinds = {
             type(method): series for series, method in self.methods.items() if not method.traits.users_code
         }
-        self._run(Scenario(k=2, m=4, n=40, sigma=1.0, pattern="ones"), tuple(kinds.values()), 0, 1)
+        toy = Scenario(k=2, m=4, n=40, sigma=1.0, pattern="ones")
+        ours = replace(self, plan=replace(self.plan, users_metrics=[]))
+        ours._run(toy, TrialRange(0, tuple(kinds.values()), 0, 1), 0, 1)
 
-    def _run(self, scenario: Generator, all_series: tuple[str, ...], start: int, stop: int) -> list[Chunk]:
-        batch, truth = scenario.draw(self.plan.seed, start, stop)
-        scorer, chunks = Scorer(scenario, self.plan.metrics), []
-        self._draw_ahead(batch, all_series)
-        for series in all_series:
-            engine = make_engine(self.plan.engine, batch, self.plan.effort(scenario))
+    def _run_what_draws(self, task: TrialRange, start: int, stop: int) -> list[Chunk]:
+        """Run these trials, or only as far as the first in which a user's generator raises."""
+        try:
+            return self._run(self.plan.cells[task.cell].scenario, task, start, stop)
+        except InputError as error:
+            raise InputError(f"In cell {task.cell}: {error}") from None
+        except DrawFailed as failed:
+            trial, reason = failed.trial, f"In the generator:\n{failed.traceback}"
+        parts = [self._run_what_draws(task, start, trial)] if trial > start else []
+        if not parts or len(parts[0][0].records) == trial - start:
+            parts.append(
+                [self.failure(task._replace(series=(one,), start=trial), reason) for one in task.series]
+            )
+        return [_joined(chunks) for chunks in zip(*parts, strict=True)]
+
+    def _run(self, scenario: Generator, task: TrialRange, start: int, stop: int) -> list[Chunk]:
+        scorer, recalled = self.scorer(scenario), task.recalled.chunks if task.recalled else {}
+        stored = {
+            series: _part(recalled[series], start, stop) for series in task.series if series in recalled
+        }
+        chunks = {
+            series: chunk._replace(records=scorer.copied(chunk.records))
+            for series, chunk in stored.items()
+            if not scorer.lacking(chunk.records.dtype)
+        }
+        if left := [series for series in task.series if series not in chunks]:
+            drawn = scenario.draw(self.plan.seed, start, stop)
+            self._draw_ahead(drawn.batch, tuple(series for series in left if series not in stored))
+            for series in left:
+                chunks[series] = self._score(series, scenario, drawn, start, scorer, stored.get(series))
+        return [chunks[series] for series in task.series]
+
+    def _score(
+        self, series: str, scenario: Generator, drawn: Drawn, start: int, scorer: Scorer, stored: Chunk | None
+    ) -> Chunk:
+        """One method's records, from its stored selections if there are any, or else by running it."""
+        method, engine = (
+            self.methods[series],
+            make_engine(self.plan.engine, drawn.batch, self.plan.effort(scenario)),
+        )
+        if stored:
+            fits = Fits(selected_terms(stored.records, scenario.m), proven=stored.records["status"] == OK)
+            chunk = stored
+        else:
             began = time.perf_counter()
-            fits = run_method(self.methods[series], engine, truth)
-            seconds = time.perf_counter() - began
-            records = scorer.records(Fitted(batch, truth, fits, self.methods[series], engine))
-            failure = min(((start + i, text) for i, text in fits.failures.items()), default=None)
-            chunks.append(Chunk(series, start, records, self.plan.engine, seconds, engine.fits, failure))
-        return chunks
+            fits = run_method(method, engine, drawn.truth, trace=scorer.needs_path)
+            chunk = Chunk(
+                series, start, np.empty(0), self.plan.engine, time.perf_counter() - began, engine.fits
+            )
+        fitted = Fitted(drawn.batch, drawn.truth, fits, method, engine, start)
+        records = scorer.records(fitted, stored.records if stored else None)
+        failures = {**fitted.failures, **fits.failures}
+        estimates = fits.slopes, fits.intercepts, fits.outliers, fits.probabilities
+        return chunk._replace(
+            records=records,
+            failure=min(((start + i, text) for i, text in failures.items()), default=None),
+            own_estimates=any(given is not None for given in estimates),
+            cautions=tuple(
+                (text, start + mask.nonzero()[0]) for text, mask in fits.cautions.items() if mask.any()
+            ),
+        )
 
     def _draw_ahead(self, batch: Batch, all_series: tuple[str, ...]) -> None:
         """Drawing is no method's time. Wide data are factorised only by a method that needs that."""
@@ -120,10 +193,21 @@ class Runner:
         return self.plan.engine != "fast" or any(self.methods[name].traits.needs_rows for name in all_series)
 
 
+def _part(chunk: Chunk, start: int, stop: int) -> Chunk:
+    """Some of a chunk's trials, with their share of its cost."""
+    records = chunk.records[start - chunk.start : stop - chunk.start]
+    share = len(records) / len(chunk.records)
+    return chunk._replace(
+        start=start, records=records, seconds=chunk.seconds * share, fits=round(chunk.fits * share)
+    )
+
+
 def _joined(chunks: tuple[Chunk, ...]) -> Chunk:
     return chunks[0]._replace(
         records=np.concatenate([chunk.records for chunk in chunks]),
         seconds=sum(chunk.seconds for chunk in chunks),
         fits=sum(chunk.fits for chunk in chunks),
         failure=next((chunk.failure for chunk in chunks if chunk.failure), None),
+        own_estimates=any(chunk.own_estimates for chunk in chunks),
+        cautions=tuple(caution for chunk in chunks for caution in chunk.cautions),
     )

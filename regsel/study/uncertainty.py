@@ -45,12 +45,26 @@ class Ratio:
         return Estimate(scale * self._a / self._b, scale * se)
 
 
-def mean_error(mean: Floats, mean_square: Floats, trials: int) -> Floats:
+def median(values: Floats) -> Estimate:
+    """The median, and its standard error by McKean and Schrader's rule, whatever the distribution.
+
+    The share of a sample that lies below the true median has the error 1 / (2√N). The slope of the sample's
+    quantiles across the 95% interval for that share turns this into the values' units.
+    """
+    if len(values) < 2:
+        return Estimate(float(values[0]) if len(values) else np.nan, np.nan)
+    share_error = 0.5 / len(values) ** 0.5
+    reach = min(1.96 * share_error, 0.5)
+    low, middle, high = np.quantile(values, [0.5 - reach, 0.5, 0.5 + reach], method="hazen").tolist()
+    return Estimate(middle, (high - low) / (2 * reach) * share_error)
+
+
+def mean_error(mean: Floats, mean_square: Floats, trials: int | Floats) -> Floats:
     """The standard error of a mean over trials, whose variance is estimated with N − 1. NaN for one trial."""
-    return np.sqrt(abs(mean_square - mean**2) / (trials - 1 if trials > 1 else np.nan))
+    return np.sqrt(abs(mean_square - mean**2) / np.where(trials > 1, trials - 1, np.nan))
 
 
-def percent(count: Any, trials: int) -> tuple[Floats, Floats]:
+def percent(count: Any, trials: int | Floats) -> tuple[Floats, Floats]:
     """A share in percent, and its standard error."""
     share = count / trials
     return 100 * count / trials, 100 * mean_error(share, share, trials)
