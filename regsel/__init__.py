@@ -28,8 +28,11 @@ if TYPE_CHECKING:
     from regsel.strijov.multilevel import multilevel
     from regsel.strijov.multilevel_result import Multilevel, MultilevelPredictions, Submodel
     from regsel.study.results import Results, load
-    from regsel.study.rows import DifferenceRow, FrequencyRow, SummaryRow
+    from regsel.study.rows import DifferenceRow, FrequencyRow, ModelRow, SizeRow, SummaryRow
     from regsel.study.run import run
+    from regsel.study.user_draws import Draw
+    from regsel.study.user_generator import generator
+    from regsel.study.user_metric import TrueModel, metric
 
 __version__ = "0.1.0"
 __all__ = [
@@ -37,11 +40,13 @@ __all__ = [
     "Bootstrap",
     "Coefficient",
     "DifferenceRow",
+    "Draw",
     "Fit",
     "Forecast",
     "FrequencyRow",
     "InputError",
     "ModelFrequency",
+    "ModelRow",
     "Move",
     "Multilevel",
     "MultilevelPredictions",
@@ -50,16 +55,20 @@ __all__ = [
     "Results",
     "SelectResult",
     "SelectedModel",
+    "SizeRow",
     "SplitTest",
     "StudyTable",
     "Submodel",
     "Subset",
     "SummaryRow",
     "TermTest",
+    "TrueModel",
     "figure",
     "forecast",
+    "generator",
     "load",
     "method",
+    "metric",
     "multilevel",
     "run",
     "select",
@@ -82,6 +91,12 @@ _HOMES = {
     "SummaryRow": "regsel.study.rows",
     "FrequencyRow": "regsel.study.rows",
     "DifferenceRow": "regsel.study.rows",
+    "ModelRow": "regsel.study.rows",
+    "SizeRow": "regsel.study.rows",
+    "Draw": "regsel.study.user_draws",
+    "generator": "regsel.study.user_generator",
+    "metric": "regsel.study.user_metric",
+    "TrueModel": "regsel.study.user_metric",
     "SelectResult": "regsel.selection.result",
     "SelectedModel": "regsel.selection.model",
     "Bootstrap": "regsel.selection.records",

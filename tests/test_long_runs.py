@@ -255,7 +255,10 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
     fixture = ROOT / "tests" / "fixtures" / "format1"
     shutil.copy(fixture / "trials.sqlite", tmp_path)
     results = regsel.load(tmp_path)
-    assert exported(results) == (fixture / "export.csv").read_text()
+    lines = zip(
+        exported(results).splitlines(), (fixture / "export.csv").read_text().splitlines(), strict=True
+    )
+    assert all(ours.startswith(theirs + ",") for ours, theirs in lines)
     expected = pd.read_csv(fixture / "summary.csv").select_dtypes("number").dropna(axis=1, how="all")
     for name in expected.filter(regex="_se$"):
         trials = expected.N if name == "accuracy_se" else expected.N - expected.failed

@@ -7,7 +7,7 @@ from regsel.cli.study_options import FolderArgument, RunOption
 
 
 def command(folder: FolderArgument, run: RunOption = None) -> None:
-    """Print every stored trial's selection as CSV."""
+    """Print every stored trial's selection and measures as CSV."""
     from regsel.study.results import load
 
     results = load(folder, run)

@@ -26,10 +26,18 @@ def command(
 ) -> None:
     """Print one trial's data as CSV, or rerun a method on it."""
     from regsel.plugins.registry import load_plugin
+    from regsel.study.generator import DrawFailed
     from regsel.study.records import term_list
     from regsel.study.results import load
 
     results = load(folder, run)
+    for path in plugin or ():
+        load_plugin(path)
+    try:
+        truth = results.draw(cell, trial).truth
+    except DrawFailed as failed:
+        remark(str(failed).rstrip())
+        raise typer.Exit(1) from None
     if method is None:
         X, y, _ = results.replay(cell, trial)
         header = [*(f"x{j + 1}" for j in range(X.shape[1])), "y"]
@@ -43,8 +51,6 @@ def command(
             )
             show(Document([table], records, records), form)
         return
-    for path in plugin or ():
-        load_plugin(path)
     selection = results.rerun(cell, trial, method)
     if selection.failures:
         remark(selection.failures[0].rstrip())
@@ -52,7 +58,7 @@ def command(
     record = {
         **{"cell": cell, "trial": trial, "method": method},
         "selected": term_list(selection.selected[0]),
-        "truth": term_list(results.draw(cell, trial).truth.selected[0]),
+        "truth": term_list(truth.selected[0]),
         "status": "ok" if selection.proven is None or selection.proven[0] else "unproven",
     }
     table = TextTable("Replay", list(record), [list(map(str, record.values()))], prose=True)

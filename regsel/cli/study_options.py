@@ -16,7 +16,7 @@ RunOption = Annotated[
     int | None, Option(metavar="N", help="One of the runs that `report --list` shows. Default: the latest.")
 ]
 PluginOption = Annotated[
-    list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load your own methods; repeatable.")
+    list[Path] | None, Option("--plugin", metavar="FILE.py", help="Load your own functions; repeatable.")
 ]
 ShowOption = Annotated[
     list[str] | None,

@@ -219,7 +219,7 @@ def pack(function: object) -> bytes:
         return cloudpickle.dumps(function)
     except Exception as error:
         raise InputError(
-            f"A method cannot be sent to the workers: {error}. Create such objects inside the function."
+            f"A function cannot be sent to the workers: {error}. Create such objects inside the function."
         ) from None
 
 

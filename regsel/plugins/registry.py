@@ -58,7 +58,8 @@ def load_plugin(path: Path | str) -> None:
         raise InputError(f"The plugin {path} is not a file. Check its path.")
     if not _run(Plugin.read(path)):
         raise InputError(
-            f"The plugin {path} defines no method. Put @regsel.method above a function of (X, y)."
+            f"The plugin {path} defines no method, generator or metric. Put @regsel.method, "
+            "@regsel.generator or @regsel.metric above a function."
         )
 
 

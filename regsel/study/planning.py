@@ -53,9 +53,9 @@ def make_plan(raw: Mapping[str, Any], home: Path, title: str) -> tuple[Plan, dic
     cells: list[Cell] = []
     methods: dict[str, Method] = {}
     for case in cases:
-        if len(case.get("methods", [])) > MAX_METHODS:
+        labelled = label_methods(case.get("methods", PAPER_METHODS)[: MAX_METHODS + 1])
+        if len(labelled) > MAX_METHODS:
             raise InputError(f"methods lists over {MAX_METHODS}, the limit. Split the study.")
-        labelled = label_methods(case.get("methods", PAPER_METHODS))
         _check_budget(config, labelled)
         keys = {label: digest([*shared, method.identity()]) for label, method in labelled.items()}
         design, left_out = (
@@ -94,7 +94,10 @@ def make_plan(raw: Mapping[str, Any], home: Path, title: str) -> tuple[Plan, dic
     )
     if config.reference:
         plan.reference = read_reference(home / config.reference, cells[0].scenario)
-    _check_methods(plan)
+    specs = [spec for case in cases for spec in case.get("methods", [])]
+    _check_methods(
+        plan, {str(spec["label"]) for spec in specs if isinstance(spec, Mapping) and "label" in spec}
+    )
     _check_columns(plan)
     if config.baseline:
         plan.baseline = _baseline(config.baseline, plan)
@@ -140,7 +143,8 @@ def _check_budget(config: Config, labelled: dict[str, Method]) -> None:
             )
 
 
-def _check_methods(plan: Plan) -> None:
+def _check_methods(plan: Plan, own_labels: set[str]) -> None:
+    """A label that the user gave may stand for other options in another case."""
     running = {entry.label for _, entry in plan.entries()}
     specs: dict[str, Any] = {}
     for entry in (entry for cell in plan.cells for entry in cell.entries):
@@ -148,8 +152,8 @@ def _check_methods(plan: Plan) -> None:
             raise InputError(
                 f"{entry.label} can run in no cell: {entry.obstacle}. Raise n, or change methods."
             )
-        if specs.setdefault(entry.label, entry.spec) != entry.spec:
-            raise InputError(f"{entry.label} has different options in two cases. Give each its own label.")
+        if specs.setdefault(entry.label, entry.spec) != entry.spec and entry.label not in own_labels:
+            raise InputError(f"{entry.label} has different options in two cases. Give it a label in each.")
     if plan.timed and any(cell.width for cell in plan.cells):
         raise InputError("a list of cores times a fixed N. Replace precision with N, or give one core count.")
 

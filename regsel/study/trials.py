@@ -112,6 +112,11 @@ class Runner:
             type(method): series for series, method in self.methods.items() if not method.traits.users_code
         }
         toy = Scenario(k=2, m=4, n=40, sigma=1.0, pattern="ones")
+        built_in = [cell.scenario for cell in self.plan.cells if isinstance(cell.scenario, Scenario)]
+        if any(scenario.rho for scenario in built_in):
+            toy = replace(toy, rho=0.5)
+        if not all(scenario.intercept for scenario in built_in):
+            _ = replace(toy, intercept=False).draw(0, 0, 1).batch.triangle
         ours = replace(self, plan=replace(self.plan, users_metrics=[]))
         ours._run(toy, TrialRange(0, tuple(kinds.values()), 0, 1), 0, 1)
 

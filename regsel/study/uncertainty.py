@@ -54,7 +54,7 @@ def median(values: Floats) -> Estimate:
     if len(values) < 2:
         return Estimate(float(values[0]) if len(values) else np.nan, np.nan)
     share_error = 0.5 / len(values) ** 0.5
-    reach = min(1.96 * share_error, 0.5)
+    reach = min(1.96 * share_error, 0.25)  # a small sample's long tail would inflate the slope
     low, middle, high = np.quantile(values, [0.5 - reach, 0.5, 0.5 + reach], method="hazen").tolist()
     return Estimate(middle, (high - low) / (2 * reach) * share_error)
 

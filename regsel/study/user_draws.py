@@ -101,9 +101,7 @@ def with_truth_of(training: Draw[Floats], fresh: Draw[Floats]) -> Draw[Floats]:
     for name in ("covariance", "means"):
         ours, theirs = getattr(training, name), getattr(fresh, name)
         if ours is not None and (theirs is None or not np.allclose(ours, theirs, rtol=1e-9, atol=0)):
-            raise ValueError(
-                f"its {name} changes from call to call. Make that depend on its options alone, or use tune: cv"
-            )
+            raise ValueError(f"its {name} changes from call to call. Keep that fixed, or use tune: cv")
     same_slopes = np.array_equal(training.beta, fresh.beta)
     if same_slopes and (training.sigma, training.intercept) == (fresh.sigma, fresh.intercept):
         return fresh

@@ -202,6 +202,7 @@ class _UsersTrials(Batch):
                 draws.append(with_truth_of(training, other))
             except ValueError as error:
                 raise InputError(
-                    f"The generator {source.function_name} cannot give validation rows in trial {trial}: {error}."
+                    f"The generator {source.function_name} cannot give validation rows "
+                    f"in trial {trial}: {error}."
                 ) from None
         return _UsersTrials(source, stream, self._trials, draws)

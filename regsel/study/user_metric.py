@@ -113,8 +113,7 @@ class UserMetric(Metric):
             X, y, _ = batch.rows(problem)
             offered |= {"X": X.copy(), "y": y.copy()}
         if self.needs_path:
-            path = getattr(fits, "path", None)
-            offered["path"] = [fit] if path is None else path.fits(batch, problem)
+            offered["path"] = fits.tunings[problem].fits(batch, problem) if fits.tunings else [fit]
         answer = self.user(fit, TrueModel(fitted.truth, problem), **offered)
         value = answer[()] if isinstance(answer, np.ndarray) else answer
         if isinstance(value, numbers.Real | np.bool_) and np.isfinite(float(value)):
