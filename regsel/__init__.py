@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         Subset,
         TermTest,
     )
+    from regsel.selection.regressor import Regressor
     from regsel.selection.result import SelectResult
     from regsel.selection.select import select
     from regsel.strijov.forecast import forecast
@@ -51,6 +52,7 @@ __all__ = [
     "Multilevel",
     "MultilevelPredictions",
     "Predictions",
+    "Regressor",
     "RegselError",
     "Results",
     "SelectResult",
@@ -97,6 +99,7 @@ _HOMES = {
     "generator": "regsel.study.user_generator",
     "metric": "regsel.study.user_metric",
     "TrueModel": "regsel.study.user_metric",
+    "Regressor": "regsel.selection.regressor",
     "SelectResult": "regsel.selection.result",
     "SelectedModel": "regsel.selection.model",
     "Bootstrap": "regsel.selection.records",
