@@ -129,7 +129,13 @@ def test_entry_penalties_are_where_columns_first_have_slopes():
 
 
 # The 25th penalty and its slopes times their columns' deviations, from glmnet 4.1-6 and ncvreg.
-PEERS = {}
+PEERS = {
+    "lasso": (0.147076, [0.946742, 1.35056, 1.54369, 0, 0, 0]),
+    "elastic_net": (0.294153, [0.901823, 1.28774, 1.58021, 0, 0.00464852, 0]),
+    "ridge": (147.076, [0.022435, 0.0306362, 2.32836, 0.00424659, 0.01645, 0.0137848]),
+    "SCAD": (0.324488, [1.00029, 1.54786, 1.46955, 0, 0, 0]),
+    "MCP": (0.324488, [1.14794, 1.48243, 1.41315, 0, 0, 0]),
+}
 
 
 @pytest.mark.parametrize("name", PEERS)
