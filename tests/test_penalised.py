@@ -72,6 +72,19 @@ def test_optimality_conditions_hold_along_the_path(name, design):
             assert not slopes[0, ~forced].any() and slopes[1, ~forced].any()
 
 
+@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize("name", ["lasso", "elastic_net"])
+def test_a_folds_rough_path_fits_as_the_exact_one_does(name, design):
+    for seed in range(12):
+        X, y = draw(design, seed)
+        context = context_of(X, y)
+        exact = KINDS[name]().path(context)
+        rough = KINDS[name]().path(context, exact.grid)
+        closeness = 1e-6 if name == "lasso" else 2e-3
+        assert rough.settled.all()
+        assert abs(rough.rss(context.batch) - exact.rss(context.batch)).max() < closeness * context.batch.tss
+
+
 def test_a_wide_elastic_net_may_use_far_more_columns_than_rows():
     X, y = draw("wide", 0)
     slopes, _ = slopes_of(ElasticNet(mix=0.002), context_of(X, y))

@@ -83,9 +83,10 @@ def _llvm(builder: ir.IRBuilder, name: str, *values: ir.Value) -> ir.Value:
 
 @_operation()
 def load(builder: ir.IRBuilder, array: ir.Value, at: ir.Value) -> ir.Value:
-    """array.flat[at : at + 8], which must exist."""
-    pointer = builder.bitcast(builder.gep(array, [at]), _VECTOR.as_pointer())
-    return builder.load(pointer, align=8, typ=_VECTOR)
+    """array.flat[at : at + 8], which must exist. Single precision is widened."""
+    stored = ir.VectorType(array.type.pointee, LANES)
+    lanes = builder.load(builder.bitcast(builder.gep(array, [at]), stored.as_pointer()), align=4, typ=stored)
+    return lanes if stored == _VECTOR else builder.fpext(lanes, _VECTOR)
 
 
 @_operation(types.none)

@@ -18,9 +18,6 @@ from regsel.methods.tuning import PathMethod
 if TYPE_CHECKING:
     from regsel.engines.penalised.solvers import PenalisedProblems
 
-# Coordinate descent stops when no standardised slope moves by this share of the largest correlation.
-_TOLERANCE = 1e-9
-_FOLD_TOLERANCE = 5e-5  # a fold's fits only score the path; glmnet stops at 3e-4, and ncvreg at 1e-4
 _LEAST_MIX = 1e-3  # ridge has no largest penalty, so glmnet starts from that of this mix
 
 
@@ -35,15 +32,15 @@ class PenalisedPath(PathMethod):
     penalty: float | None = Field(default=None, ge=0)
 
     @abstractmethod
-    def solve(self, problems: "PenalisedProblems", weights: Floats, grid: Floats, in_fold: bool) -> Path:
+    def solve(self, problems: "PenalisedProblems", weights: Floats, grid: Floats) -> Path:
         """The path at the penalties of `grid`, where `weights` multiply the slopes' absolute values."""
 
     def path(self, context: Context, grid: Floats | None = None) -> Path:
-        problems = _scaled(context.batch)
+        problems = _scaled(context.batch, rough=grid is not None)
         weights = self.weights(problems)
         if grid is not None:
-            return self.solve(problems, weights, grid[:, :: grid.shape[1] // self.penalties], in_fold=True)
-        return self.solve(problems, weights, self.grid(problems, weights), in_fold=False)
+            return self.solve(problems, weights, grid[:, :: grid.shape[1] // self.penalties])
+        return self.solve(problems, weights, self.grid(problems, weights))
 
     def grid(self, problems: "PenalisedProblems", weights: Floats) -> Floats:
         """(problems, penalties): evenly spaced in logs, from where the first column enters."""
@@ -92,7 +89,7 @@ class Lasso(PenalisedPath):
 
     name = "lasso"
 
-    def solve(self, problems: "PenalisedProblems", weights: Floats, grid: Floats, in_fold: bool) -> Path:
+    def solve(self, problems: "PenalisedProblems", weights: Floats, grid: Floats) -> Path:
         return problems.lasso(weights, grid, self.free_terms(problems.batch.terms))
 
     def least_ratio(self, batch: Batch) -> float:
@@ -121,7 +118,7 @@ class RelaxedLasso(Lasso):
 
     blends: int = Field(default=5, ge=1, le=100)
 
-    def solve(self, problems: "PenalisedProblems", weights: Floats, grid: Floats, in_fold: bool) -> Path:
+    def solve(self, problems: "PenalisedProblems", weights: Floats, grid: Floats) -> Path:
         return problems.relaxed_lasso(weights, grid, self.free_terms(problems.batch.terms), self.blends)
 
     def steps(self, m: int) -> int:
@@ -153,7 +150,7 @@ class AdaptiveLasso(Lasso):
             return slopes
         ridge = Ridge(standardize=self.standardize, min_ratio=1e-6 if batch.tall else None)
         weights = ridge.weights(problems)
-        path = ridge.solve(problems, weights, ridge.grid(problems, weights), in_fold=False)
+        path = ridge.solve(problems, weights, ridge.grid(problems, weights))
         assert path.df is not None
         step = (path.rss(batch) / terms.df(batch.n, path.df) ** 2).argmin(axis=1)
         return np.where(unique[:, None], slopes, path.at(step).slopes[:, 0])
@@ -167,7 +164,7 @@ class Ridge(PenalisedPath):
     def grid(self, problems: "PenalisedProblems", weights: Floats) -> Floats:
         return super().grid(problems, _LEAST_MIX * weights)
 
-    def solve(self, problems: "PenalisedProblems", weights: Floats, grid: Floats, in_fold: bool) -> Path:
+    def solve(self, problems: "PenalisedProblems", weights: Floats, grid: Floats) -> Path:
         return problems.ridge(weights * self.scales(problems), grid)
 
     @property
@@ -190,13 +187,12 @@ class ElasticNet(PenalisedPath):
     def grid(self, problems: "PenalisedProblems", weights: Floats) -> Floats:
         return super().grid(problems, max(self.mix, _LEAST_MIX) * weights)
 
-    def solve(self, problems: "PenalisedProblems", weights: Floats, grid: Floats, in_fold: bool) -> Path:
+    def solve(self, problems: "PenalisedProblems", weights: Floats, grid: Floats) -> Path:
         if self.mix == 1:
             return problems.lasso(weights, grid)
         if self.mix == 0:
             return problems.ridge(self._ridges(problems), grid)
-        tolerance = _FOLD_TOLERANCE if in_fold else _TOLERANCE
-        return problems.descend(self.mix * weights, self._ridges(problems), grid, np.inf, np.inf, tolerance)
+        return problems.descend(self.mix * weights, self._ridges(problems), grid, np.inf, np.inf)
 
     def degrees_of_freedom(self, path: Path, context: Context) -> Floats:
         problems = _scaled(context.batch)
@@ -223,9 +219,8 @@ class ConcavePath(PenalisedPath):
         terms = problems.batch.terms
         return self.scales(problems) * ~terms.columns(terms.forced)
 
-    def solve(self, problems: "PenalisedProblems", weights: Floats, grid: Floats, in_fold: bool) -> Path:
-        tolerance = _FOLD_TOLERANCE if in_fold else _TOLERANCE
-        return problems.descend(weights, np.zeros_like(weights), grid, *self.shape, tolerance)
+    def solve(self, problems: "PenalisedProblems", weights: Floats, grid: Floats) -> Path:
+        return problems.descend(weights, np.zeros_like(weights), grid, *self.shape)
 
     def degrees_of_freedom(self, path: Path, context: Context) -> Floats:
         problems = _scaled(context.batch)
@@ -256,7 +251,7 @@ class MCP(ConcavePath):
         return 0.0, self.gamma
 
 
-def _scaled(batch: Batch) -> "PenalisedProblems":
+def _scaled(batch: Batch, rough: bool = False) -> "PenalisedProblems":
     from regsel.engines.penalised.solvers import PenalisedProblems  # it loads numba
 
-    return PenalisedProblems(batch)
+    return PenalisedProblems(batch, rough)

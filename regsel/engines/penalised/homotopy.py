@@ -45,6 +45,7 @@ from regsel.engines.penalised.workspace import (
 _C0, _A, _OPEN, _EVENTS, _PRODUCT = range(5)  # by column; _OPEN is w_j, or infinity if j cannot enter now
 _U, _D, _SIGNS, _PULL, _WITH_Y, _SPARE = range(6)  # by slot; _PULL is s w
 _TIED = 1e-11
+_LONGEST_ROW = 1e3  # squared; taking a longer one out of u and d would cost them too many digits
 
 
 @entry
@@ -84,7 +85,8 @@ def _trace(
                 return False
             used = _new_slot(work, j, used)
             size += extend_inverse(work, size, used - 1, 0.0, used)
-    _refresh(work, weights, size, used)
+    _refresh(work, size, used)
+    _reopen(work, weights, used)
     penalty, terms = np.inf, 0
     for _ in range(50 * (m + len(work.matrix))):  # far more events than any path has
         column, penalty = _next_event(work, used, penalty)
@@ -98,8 +100,7 @@ def _trace(
         if slot < used and signs[slot] != 0:
             shrink_inverse(work, size, slot, used, work.by_slot[_SPARE])
             size, terms = size - 1, terms - alone
-            signs[slot] = work.by_slot[_PULL, slot] = 0.0
-            _refresh(work, weights, size, used)
+            _leave(work, weights, slot, size, used)
             continue
         if slot >= used:
             if used == len(work.gram):
@@ -111,7 +112,7 @@ def _trace(
                 break
             signs[slot] = np.copysign(1.0, work.by_column[_C0, column])
             work.by_slot[_PULL, slot] = signs[slot] * weights[column]
-            _absorb(work, work.inverse[size], used)
+            _absorb(work, work.inverse[size], 1.0, used)
             size, terms = size + 1, terms + alone
             out.entries[p, column] = max(out.entries[p, column], penalty)
     else:
@@ -143,9 +144,20 @@ def _shares_term(work: Workspace, owners: Ints, column: int, used: int) -> bool:
     return False
 
 
+@inlined
+def _leave(work: Workspace, weights: Floats, slot: int, size: int, used: int) -> None:
+    """Take out what the row that `shrink_inverse` left over had added."""
+    by_slot, row = work.by_slot, work.inverse[size]
+    _absorb(work, row, -1.0, used)
+    by_slot[_SIGNS, slot] = by_slot[_PULL, slot] = by_slot[_U, slot] = by_slot[_D, slot] = 0.0
+    if dot(row, row, used) > _LONGEST_ROW:
+        _refresh(work, size, used)
+    _reopen(work, weights, used)
+
+
 @kernel
-def _refresh(work: Workspace, weights: Floats, size: int, used: int) -> None:
-    """Compute u, d, c₀ and a afresh, and open every inactive column again."""
+def _refresh(work: Workspace, size: int, used: int) -> None:
+    """Compute u, d, c₀ and a afresh."""
     by_column, by_slot = work.by_column, work.by_slot
     solve(work, size, by_slot[_WITH_Y], used, by_slot[_U])
     solve(work, size, by_slot[_PULL], used, by_slot[_D])
@@ -153,17 +165,24 @@ def _refresh(work: Workspace, weights: Floats, size: int, used: int) -> None:
     correlate(work, by_slot[_D], used, by_column[_A])
     for j in range(by_column.shape[1]):
         by_column[_C0, j] = work.with_y[j] - by_column[_C0, j]
+
+
+@kernel
+def _reopen(work: Workspace, weights: Floats, used: int) -> None:
+    """Let every inactive column enter again, those that depended on the active ones too."""
+    by_column, by_slot = work.by_column, work.by_slot
+    for j in range(by_column.shape[1]):
         by_column[_OPEN, j] = weights[j] if j < len(weights) and weights[j] > 0 else np.inf
     for slot in range(used):
         if by_slot[_SIGNS, slot] != 0:
             by_column[_OPEN, work.columns[slot]] = np.inf
 
 
-@inlined
-def _absorb(work: Workspace, row: Floats, used: int) -> None:
-    """Bring u, d, c₀ and a up to date for a new row of the inverse."""
+@kernel
+def _absorb(work: Workspace, row: Floats, sign: float, used: int) -> None:
+    """Bring u, d, c₀ and a up to date for a row that the inverse gains (+1) or loses (−1)."""
     by_column, by_slot, m = work.by_column, work.by_slot, len(work.columns)
-    of_y, of_pull = dot(row, by_slot[_WITH_Y], used), dot(row, by_slot[_PULL], used)
+    of_y, of_pull = sign * dot(row, by_slot[_WITH_Y], used), sign * dot(row, by_slot[_PULL], used)
     add_multiple(by_slot[_U], of_y, row, used)
     add_multiple(by_slot[_D], of_pull, row, used)
     correlate(work, row, used, by_column[_PRODUCT])

@@ -18,12 +18,19 @@ from regsel.core.path import Path
 from regsel.engines.penalised.workspace import DEPENDENT, Traced, Workspace, make_workspace
 from regsel.engines.refit import refit
 
+# Coordinate descent stops when no standardised slope moves by this share of the largest correlation.
+_TOLERANCE = 1e-9
+_ROUGH_TOLERANCE = 2e-4  # glmnet stops at 3e-4, and ncvreg at 1e-4
+
 
 class PenalisedProblems:
-    """A batch with its columns and y scaled to unit length, as the kernels take them."""
+    """A batch with its columns and y scaled to unit length, as the kernels take them.
 
-    def __init__(self, batch: Batch) -> None:
-        self.batch, self.m = batch, batch.terms.n_columns
+    Those of a fold are `rough`: their fits only score a path, and so need fewer digits.
+    """
+
+    def __init__(self, batch: Batch, rough: bool = False) -> None:
+        self.batch, self.m, self._rough = batch, batch.terms.n_columns, rough
         if batch.tall:
             self._sources = batch.gram
             squares = self._sources.diagonal(axis1=1, axis2=2)
@@ -70,18 +77,14 @@ class PenalisedProblems:
         """(problems, m): the λ at which each column first enters the lasso; 0 if not by `least`."""
         return self._homotopy(weights, least, most_terms, refits=False)[0].entries * self._y_spread
 
-    def descend(
-        self, weights: Floats, ridges: Floats, penalties: Floats, flat: float, reach: float, tolerance: float
-    ) -> Path:
-        """The path by coordinate descent, whose module explains `flat` and `reach`.
-
-        `tolerance` is a share of the largest correlation that the path starts from.
-        """
+    def descend(self, weights: Floats, ridges: Floats, penalties: Floats, flat: float, reach: float) -> Path:
+        """The path by coordinate descent, whose module explains `flat` and `reach`."""
         from regsel.engines.penalised.descent import Shape, trace_by_descent
 
         unit_weights, unit_ridges = self._unit_weights(weights), ridges / self.spreads**2
         unit_penalties = penalties / self._y_spread
         usual_weight = np.where(unit_weights > 0, unit_weights, np.inf).min(axis=1)
+        tolerance = _ROUGH_TOLERANCE if self._rough else _TOLERANCE
         tolerances = np.maximum(tolerance * np.minimum(unit_penalties[:, 0] * usual_weight, 1), 1e-14)
         given = unit_weights, unit_ridges, unit_penalties, Shape(flat, reach), tolerances, np.arange(self.m)
         traced = self._run(
@@ -144,7 +147,7 @@ class PenalisedProblems:
         return np.repeat(np.arange(len(self.batch.terms)), self.batch.terms.widths)
 
     def _workspace(self, room: int) -> Workspace:
-        return make_workspace(self.batch.tall, self._sources.shape[1], self.m, room)
+        return make_workspace(self.batch.tall, self._sources.shape[1], self.m, room, self._rough)
 
     def _run(self, solver: Callable[[Workspace, Traced], bool], steps: int, refits: bool = False) -> Traced:
         """Wide data seldom use over twice as many columns as they have rows. If they do, the room doubles."""

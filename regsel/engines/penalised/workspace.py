@@ -23,6 +23,7 @@ NEGLIGIBLE = 1e-13  # a correlation or a standardised slope that is only roundin
 class Workspace(NamedTuple):
     tall: bool
     matrix: Floats  # the Gram matrix if tall, else the rows; y is the last column
+    rounded: Floats  # the same rows in single precision, or none; `matrix` is then rounded likewise
     with_y: Floats  # by column: its correlation with y
     columns: Ints  # by slot: its column. The unused columns follow
     slots: Ints  # by column: its place in `columns`
@@ -46,12 +47,17 @@ class Traced(NamedTuple):
     converged: Mask
 
 
-def make_workspace(tall: bool, rows: int, m: int, room: int) -> Workspace:
-    """For m columns, of which `room` may get a slot."""
+def make_workspace(tall: bool, rows: int, m: int, room: int, rough: bool = False) -> Workspace:
+    """For m columns, of which `room` may get a slot.
+
+    A `rough` one rounds wide rows to single precision, in which they pass through the cache twice as fast.
+    The arithmetic stays in double precision, so it solves a problem that differs in the eighth digit.
+    """
     width, height, slots = (padded.py_func(length) for length in (m + 1, rows, room))
     return Workspace(
         tall=tall,
         matrix=_zeros(rows, width),
+        rounded=np.zeros((rows if rough and not tall else 0, width), np.float32),
         with_y=np.zeros(width),
         columns=np.arange(m),
         slots=np.arange(m),
@@ -79,6 +85,11 @@ def start_problem(work: Workspace, source: Floats, scale: Floats) -> None:
         row, target, own = source[i], work.matrix[i], scale[i] if work.tall else 1.0
         for j in range(m + 1):
             target[j] = row[j] * own * scale[j]
+        if len(work.rounded):
+            single = work.rounded[i]
+            for j in range(m + 1):
+                single[j] = target[j]
+                target[j] = single[j]
     if work.tall:
         for j in range(m):
             work.with_y[j] = work.matrix[m, j]
@@ -118,8 +129,11 @@ def correlate(work: Workspace, weights: Floats, used: int, out: Floats) -> None:
     m, rows = len(work.columns), len(work.matrix)
     if work.tall:
         combine(out, work.matrix, work.columns, weights, used, m)
+        return
+    combine(work.scratch, work.copies, work.counting, weights, used, rows)
+    if len(work.rounded):
+        combine(out, work.rounded, work.counting, work.scratch, rows, m)
     else:
-        combine(work.scratch, work.copies, work.counting, weights, used, rows)
         combine(out, work.matrix, work.counting, work.scratch, rows, m)
 
 
@@ -149,7 +163,10 @@ def extend_inverse(work: Workspace, size: int, slot: int, ridge: float, used: in
 
 @kernel
 def shrink_inverse(work: Workspace, size: int, slot: int, used: int, spare: Floats) -> None:
-    """Remove a slot from a model of `size` slots: reflect the rows so that only the last involves it."""
+    """Remove a slot from a model of `size` slots: reflect the rows so that only the last involves it.
+
+    That row is left in place, past the model's own.
+    """
     last, length = size - 1, 0.0
     for k in range(size):
         length += work.inverse[k, slot] ** 2
@@ -157,8 +174,9 @@ def shrink_inverse(work: Workspace, size: int, slot: int, used: int, spare: Floa
         work.scratch[k] = work.inverse[k, slot] / np.sqrt(length)
     work.scratch[last] += np.copysign(1.0, work.scratch[last])  # now Householder's vector
     combine(spare, work.inverse, work.counting, work.scratch, size, used)
-    for k in range(last):
+    for k in range(size):
         add_multiple(work.inverse[k], -work.scratch[k] / abs(work.scratch[last]), spare, used)
+    for k in range(last):
         work.inverse[k, slot] = 0.0
 
 
