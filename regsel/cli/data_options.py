@@ -8,6 +8,17 @@ _FILE = "CSV, a workbook, Parquet, Stata, SPSS or SAS; - for standard input."
 
 DataArgument = Annotated[str, Argument(metavar="DATA", help=_FILE, show_default=False)]
 YOption = Annotated[str, Option("--y", metavar="COLUMN", help="The response.", show_default=False)]
+ResponseOption = Annotated[
+    str | None, Option("--y", metavar="COLUMN", help="The response, unless a formula has it.")
+]
+FormulaOption = Annotated[
+    str | None,
+    Option("--formula", metavar="TEXT", help='In place of --y and --x: "log(y) ~ a*b + C(g) + bs(age, 4)".'),
+]
+TogetherOption = Annotated[
+    list[str] | None,
+    Option("--together", metavar="A,B,C", help="These enter and leave as one term; repeatable."),
+]
 XOption = Annotated[
     list[str] | None,
     Option("--x", metavar="COLUMN", help="A candidate; repeatable. Default: all other columns."),

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -15,31 +16,34 @@ from regsel.core.terms import Terms
 from regsel.core.text import listing
 from regsel.core.triangle import make_triangle
 from regsel.data.cells import Column
-from regsel.data.frames import read_column
 from regsel.data.limits import check_size
-from regsel.data.options import Names
+from regsel.data.options import Names, as_names
 from regsel.data.table import Source, Table, read_table
-from regsel.design.choices import match_choices
+from regsel.design.choices import Together, match_choices
 from regsel.design.encoder import Encoder
 from regsel.design.expansion import Term, Variable, make_terms
+from regsel.design.formula import Formula, Ingredient, name_of, parse_formula, sources
 from regsel.design.gaps import complete_rows, measurements
-from regsel.design.levels import make_factor
+from regsel.design.levels import level_codes, make_factor
 from regsel.design.pruning import arrange, prune
-from regsel.design.variables import candidate_columns
+from regsel.design.response import response_values, same, weighted_rows, with_column
+from regsel.design.transforms import Transform
+from regsel.design.variables import Candidates, candidate_columns, extremes, varies
 
 INTERCEPT = "const"
 LEAST_ROWS = 3
-_WIDEST_RANGE = 1e100  # squares of numbers beyond it, or spread less than its inverse, are not safe
 
 
 def make_design(
     data: Source,
     y: Source = None,
     *,
+    formula: str | None = None,
     x: Names = (),
     drop: Names = (),
     keep: Names = (),
     factor: Names = (),
+    together: Together = (),
     missing_level: Names = (),
     id: str | None = None,
     groups: Source = None,
@@ -58,78 +62,79 @@ def make_design(
 ) -> "Design":
     """`data` is whatever `read_table` takes. `y`, `weights` and `groups` are columns, by name or by value.
 
-    The candidates are the columns `x`, or all others, without `drop`. `keep` forces terms into every model,
-    and `factor` makes columns categorical. `regsel.select` describes the other options.
-    Remarks are logged, and kept on the design.
+    The candidates are a `formula`'s terms, the columns `x`, or all others; without `drop`. `regsel.select`
+    describes the options. Remarks are logged, and kept on the design.
     """
     table = read_table(data, na, decimal=decimal, header=header, encoding=encoding, sheet=sheet)
     original = table.columns
-    table, response = _with_column(table, data, y, "y")
-    table, weighting = _with_column(table, data, weights, "weights")
-    required = {name: measurements(table, name) for name in (response, weighting) if name is not None}
-    table, grouping = _with_column(table, data, groups, "groups")
+    table, y_name = with_column(table, data, y, "y")
+    table, weighting = with_column(table, data, weights, "weights")
+    table, grouping = with_column(table, data, groups, "groups")
+    generating = {"split_factors": split_factors, "squares": squares, "interactions": interactions}
+    parsed, outcome = None, cast(Ingredient | None, y_name)
+    if formula is not None:
+        parsed = parse_formula(formula, table, [y_name, weighting, grouping, id])
+        _check_formula(parsed, y_name, {"x": bool(as_names(x)), **generating})
+        outcome, intercept = parsed.response or y_name, intercept and parsed.intercept
+    response = None if outcome is None else name_of(outcome)
+    measured = [*(sources(outcome) if outcome else []), *filter(None, [weighting])]
+    required = {name: measurements(table, name) for name in measured}
     choices = match_choices(
-        table,
-        x,
-        drop,
-        keep,
-        factor,
-        missing_level,
-        [id, grouping],
-        set(required),
-        split_factors or squares or interactions,
-    )
+        table, x=x, drop=drop, keep=keep, factor=factor, together=together, missing_level=missing_level,
+        labels=[id, grouping], taken={response, weighting},
+        generating=bool(parsed) or any(generating.values()),
+    )  # fmt: skip
+    choices = parsed.restrict(choices) if parsed else choices
     if grouping is not None:
         required.setdefault(grouping, table.columns[grouping])
     candidates = candidate_columns(table, choices, intercept)
-    needed = {
-        name: column for name, column in candidates.columns.items() if name not in candidates.gap_levels
-    }
-    rows, on_gaps = complete_rows(table, required, needed, choices, complete_cases)
-    rows, on_weights = _weighted_rows(table, weighting, rows)
+    rows, on_gaps = complete_rows(table, required, candidates.needed, choices, complete_cases)
+    rows, on_weights = weighted_rows(table, weighting, rows)
     if len(rows) < LEAST_ROWS:
         raise InputError(
             f"A model needs at least {LEAST_ROWS} complete rows, and there are {len(rows)} in {table.name}."
         )
-    target = np.zeros(len(rows)) if response is None else required[response][rows]
-    on_response = [] if response is None else _check_response(response, target, intercept)
+    target, on_response = response_values(table, outcome, required, rows, intercept)
 
     variables = [
         _variable(table, name, column, rows, name in choices.factors)
         for name, column in candidates.columns.items()
     ]
-    ranges = {variable.name: _range(variable.values) for variable in variables}
+    levels = {variable.name: variable.levels for variable in variables if variable.levels}
+    text_levels = {name: levels[name] for name in levels if table.columns[name].dtype == object}
+    made = _formula_variables(parsed, table, candidates, variables, rows) if parsed else {}
+    transforms = {own.name: part for part in made if isinstance(part, Transform) for own in made[part]}
+    variables += [own for part in made if isinstance(part, Transform) for own in made[part]]
+    levels |= {variable.name: variable.levels for variable in variables if variable.levels}
+    ranges = {variable.name: extremes(variable.values) for variable in variables}
     constant = {
         variable.name: "it is constant in the rows used"
         for variable in variables
-        if not _varies(variable.name, ranges[variable.name], intercept or bool(variable.levels))
+        if not varies(variable.name, ranges[variable.name], intercept or bool(variable.levels))
     }
     variables = [variable for variable in variables if variable.name not in constant]
-    terms, forced = choices.apply(make_terms(variables, split_factors, squares, interactions, intercept))
+    if parsed:
+        usable = {part: [own for own in made[part] if own.name not in constant] for part in made}
+        terms = parsed.terms(usable, intercept)
+    else:
+        terms = make_terms(variables, intercept=intercept, **generating)
+    terms, forced = choices.apply(terms, {name: sources(part) for name, part in transforms.items()})
     _check_names(terms, intercept)
     row_weights = None if weighting is None else required[weighting][rows]
     group_codes = None if grouping is None else np.unique(required[grouping][rows], return_inverse=True)[1]
     matrix = _matrix(terms, variables, target, intercept)
-    levels = {variable.name: variable.levels for variable in variables if variable.levels}
-    text_levels = {name: levels[name] for name in levels if table.columns[name].dtype == object}
-    reading, gap_levels = (
-        replace(table.reading, text_levels=text_levels, id=id),
-        frozenset(candidates.gap_levels),
-    )
-    if response is not None:
-        ranges[response] = _range(target)
+    ranges |= {name: extremes(required[name][rows]) for name in measured}
+    if isinstance(outcome, Transform):
+        transforms[outcome.name] = outcome
+    reading = replace(table.reading, text_levels=text_levels, id=id)
+    gap_levels = frozenset(candidates.gap_levels)
+    encoder = Encoder(terms, levels, reading, len(original), gap_levels, ranges, response, transforms)
     left_out = candidates.left_out | constant
-    if response in original and not _same(original[response], table.columns[response]):
-        left_out = {response: "y has its name, so it is taken for the source of y", **left_out}
+    if y_name in original and not same(original[y_name], table.columns[y_name]):
+        left_out = {y_name: "y has its name, so it is taken for the source of y", **left_out}
     remarks = [*table.remarks, *candidates.remarks, *on_gaps, *on_weights, *on_response]
-    width, n_read, table = len(original), len(table), replace(table, columns={})
-    del (
-        original,
-        required,
-        candidates,
-        needed,
-        variables,
-    )  # so that a large table's memory is free from here on
+    n_read, table = len(table), replace(table, columns={})
+    del original, required, candidates, variables  # so that a large table's memory is free from here on
 
     pruned = prune(terms, matrix, row_weights, intercept, forced)
     left_out |= pruned.left_out
@@ -146,7 +151,7 @@ def make_design(
         weights=row_weights,
         known_triangle=pruned.triangle,
         terms=arrange(pruned.terms, forced, max_size, intercept),
-        encoder=Encoder(pruned.terms, levels, reading, width, gap_levels, ranges, response),
+        encoder=replace(encoder, terms=pruned.terms),
         response=response,
         rows=rows,
         n_read=n_read,
@@ -202,8 +207,9 @@ class Design:
     @property
     def baselines(self) -> dict[str, str]:
         """The level of each factor that has no column. Without an intercept, the first factor has none."""
-        factors = list(self.levels) if self.terms.intercept else list(self.levels)[1:]
-        return {name: self.levels[name][0] for name in factors}
+        parts = {part for term in self.encoder.terms for column in term.columns for part in column.parts}
+        used = {name for name, _ in parts}
+        return {name: own[0] for name, own in self.levels.items() if name in used and (name, 0) not in parts}
 
     @cached_property
     def triangle(self) -> Floats:
@@ -224,6 +230,39 @@ def _variable(table: Table, name: str, column: Column, rows: Ints, is_factor: bo
     return make_factor(table, name, values) if is_factor or column.dtype == object else Variable(name, values)
 
 
+def _check_formula(formula: Formula, y: str | None, others: Mapping[str, bool]) -> None:
+    """`others` says of each option that a formula replaces whether it was given."""
+    for name in (name for name, given in others.items() if given):
+        raise InputError(f"{option('formula')} lists the terms itself, so leave out {option(name)}.")
+    if formula.response is None and y is None:
+        raise InputError("The formula lacks a response. Put it before a ~, as in y ~ a + b.")
+    if formula.response is not None and y is not None:
+        raise InputError(f"The formula has the response, so leave out {option('y')}.")
+    if y in formula.ingredients:
+        raise InputError(f"{y!r} is the response, so it cannot be a candidate.")
+
+
+def _formula_variables(
+    formula: Formula, table: Table, candidates: Candidates, variables: list[Variable], rows: Ints
+) -> dict[Ingredient, list[Variable]]:
+    """Those of each of its ingredients, unless a column of that was left out."""
+    levels = {variable.name: variable.levels for variable in variables if variable.levels}
+    values = candidates.columns | {
+        name: level_codes(candidates.columns[name], levels[name], name in candidates.gap_levels)
+        for name in levels
+    }
+    plain = {variable.name: variable for variable in variables}
+    made = {
+        part: [plain[part]] if isinstance(part, str) else part.fit(table, values, levels, rows)
+        for part in formula.ingredients
+        if all(name in plain for name in sources(part))
+    }
+    for part in (part for part in made if isinstance(part, Transform)):
+        for name in (own.name for own in made[part] if own.name in plain):
+            raise InputError(f"The column {name!r} has the name of a formula's term. Rename it, or drop it.")
+    return made
+
+
 def _matrix(terms: list[Term], variables: list[Variable], target: Floats, intercept: bool) -> Floats:
     columns = [column for term in terms for column in term.columns]
     check_size("The design", len(target), len(columns))
@@ -231,7 +270,7 @@ def _matrix(terms: list[Term], variables: list[Variable], target: Floats, interc
     matrix = np.empty((len(target), len(columns) + 1), order="F")
     for j, column in enumerate(columns):
         matrix[:, j] = column.compute(values)
-        if len(column.parts) > 1 and not _varies(column.name, _range(matrix[:, j]), intercept):
+        if len(column.parts) > 1 and not varies(column.name, extremes(matrix[:, j]), intercept):
             matrix[:, j] = 0
     matrix[:, -1] = target
     return matrix
@@ -252,38 +291,6 @@ def _omissions(left_out: dict[str, str]) -> list[str]:
     )
 
 
-def _with_column(table: Table, data: Source, given: Source, role: str) -> tuple[Table, str | None]:
-    """The table with the column that is `given` by name or by value, and that column's name."""
-    if given is None or isinstance(given, str | int):
-        return table, None if given is None else table.find(str(given))
-    column, is_typed, _ = read_column(given, role, table.reading)
-    if len(column) != len(table):
-        raise InputError(
-            f"{role} has {len(column):,} values, but there are {len(table):,} rows in {table.name}."
-        )
-    if hasattr(given, "iloc") and hasattr(data, "iloc") and not given.index.equals(data.index):
-        raise InputError(
-            f"{role} and the data have different indexes. Align them, or pass {role}.to_numpy()."
-        )
-    name = str(getattr(given, "name", None) or next(iter(getattr(given, "columns", ())), ""))
-    if role == "y" and name not in table.columns and not isinstance(data, np.ndarray | list):
-        # A response that is left among the candidates would explain itself.
-        name = next((own for own, values in table.columns.items() if _same(values, column)), name)
-    # A response such as log(price) replaces the column that it is named after. Weights such as 1 / x do not.
-    if not name or role != "y":
-        name = name or role
-        while name in table.columns and not _same(table.columns[name], column):
-            name += "'"
-    typed_text = table.typed_text | {name} if is_typed else table.typed_text
-    return replace(table, columns={**table.columns, name: column}, typed_text=typed_text), name
-
-
-def _same(a: Column, b: Column) -> bool:
-    return a.dtype == b.dtype and all(
-        np.array_equal(a[:end], b[:end], equal_nan=a.dtype != object) for end in (10, None)
-    )
-
-
 def _check_names(terms: list[Term], intercept: bool) -> None:
     reserved = [INTERCEPT] if intercept else []
     for names in (
@@ -296,55 +303,3 @@ def _check_names(terms: list[Term], intercept: bool) -> None:
             raise InputError(
                 f"The column {name!r} has the name of {other}. Rename it, or give {option('drop', name)}."
             )
-
-
-def _weighted_rows(table: Table, name: str | None, rows: Ints) -> tuple[Ints, list[str]]:
-    """The rows whose weight is not zero, and a remark on any others."""
-    if name is None:
-        return rows, []
-    weights = table.columns[name][rows]
-    if (weights < 0).any():
-        raise InputError(f"{table.place(rows[np.argmax(weights < 0)])}: the weight in {name!r} is negative.")
-    _check_range(name, float(weights.max(initial=0)))
-    zeros = np.count_nonzero(weights == 0)
-    remarks = [f"Dropped {zeros:,} of {len(table):,} rows for a weight of zero."] if zeros else []
-    return rows[weights > 0], remarks
-
-
-def _check_response(name: str, values: Floats, intercept: bool) -> list[str]:
-    """Refuse a constant one, and remark on one with two values."""
-    low, high = _range(values)
-    if not _varies(name, (low, high), intercept):
-        raise InputError(f"The response {name!r} is constant in the rows used: there is nothing to explain.")
-    if not has_two_values(values):
-        return []
-    return [
-        f"The response {name!r} has only two values, {low:g} and {high:g}. A linear model may predict "
-        "outside them, so logistic regression may suit it better."
-    ]
-
-
-def has_two_values(values: Floats) -> bool:
-    return len(set(values[:3].tolist())) < 3 and len(np.unique(values)) == 2
-
-
-def _range(values: Floats) -> tuple[float, float]:
-    return float(values.min()), float(values.max())
-
-
-def _varies(name: str, extremes: tuple[float, float], intercept: bool) -> bool:
-    """Whether values with these extremes differ from a constant, or without an intercept from zero.
-
-    Differences in the last binary digits, as between 0.3 and 0.1 + 0.2, do not count.
-    """
-    low, high = extremes
-    size = max(-low, high)
-    _check_range(name, size)
-    return high - low > 1e-15 * size if intercept else size > 0
-
-
-def _check_range(name: str, size: float) -> None:
-    if size > _WIDEST_RANGE or 0 < size < 1 / _WIDEST_RANGE:
-        raise InputError(
-            f"The values of {name!r} reach {size:.3g}; the limits are 1e-100 and 1e100. Rescale them."
-        )

@@ -16,6 +16,7 @@ from regsel.data.table import Source, Table, read_source
 from regsel.design.expansion import Term
 from regsel.design.gaps import measurements
 from regsel.design.levels import level_codes
+from regsel.design.transforms import Transform
 
 _CAUSES_NAMED = 5
 
@@ -31,6 +32,9 @@ class Encoder:
     gap_levels: frozenset[str] = frozenset()  # the factors whose gaps are a level
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # of the columns of numbers
     response: str | None = None
+    transforms: Mapping[str, Transform] = field(
+        default_factory=dict
+    )  # of the variables that a formula computes
 
     def read(self, new: Source) -> Table:
         """New rows as a table, empty ones too. They come as the training data did, or as a single row."""
@@ -63,8 +67,7 @@ class Encoder:
         """
         table = self.read(new)
         terms = self.terms if selected is None else list(compress(self.terms, selected))
-        names = dict.fromkeys(name for term in terms for name in term.variables)
-        values = {name: self._values(table, name) for name in names}
+        values = self._values(table, [name for term in terms for name in term.variables])
         if not quiet:
             self._remark_on_gaps(table, values)
         columns = [column.compute(values) for term in terms for column in term.columns]
@@ -72,11 +75,25 @@ class Encoder:
 
     def response_values(self, table: Table) -> Floats | None:
         """The response of new rows, if they have it."""
-        if self.response is None or name_key(self.response) not in map(name_key, table.columns):
+        if self.response is None:
             return None
-        return self._values(table, self.response)
+        if not set(map(name_key, self._sources(self.response))) <= set(map(name_key, table.columns)):
+            return None
+        return self._values(table, [self.response])[self.response]
 
-    def _values(self, table: Table, variable: str) -> Floats:
+    def _sources(self, variable: str) -> list[str]:
+        return list(self.transforms[variable].sources.values()) if variable in self.transforms else [variable]
+
+    def _values(self, table: Table, variables: list[str]) -> dict[str, Floats]:
+        """The columns that the variables are made from, and then those that are computed."""
+        columns = dict.fromkeys(name for variable in variables for name in self._sources(variable))
+        values = {name: self._column(table, name) for name in columns}
+        for variable in (variable for variable in variables if variable not in values):
+            values |= self.transforms[variable].apply(values, self.levels)
+            values.setdefault(variable, np.full(len(table), np.nan))
+        return values
+
+    def _column(self, table: Table, variable: str) -> Floats:
         name = table.find(variable)
         if variable in self.levels:
             return level_codes(table.columns[name], self.levels[variable], variable in self.gap_levels)
@@ -94,6 +111,9 @@ class Encoder:
 
     def _cause(self, table: Table, variable: str, gaps: Mask) -> str:
         """Why a variable has no value in these rows, by the first of them that is not just a gap."""
+        if variable in self.transforms:
+            lacks = "has an unknown level" if variable in self.levels else "has no finite value"
+            return f"{self.transforms[variable].name} {lacks} ({table.place(int(gaps.argmax()))})."
         cells = table.columns[table.find(variable)]
         if not (unknown := gaps & ~is_missing(cells)).any():
             return f"{variable!r} is missing ({table.place(int(gaps.argmax()))})."

@@ -72,16 +72,34 @@ def ancestors(terms: Sequence[Term]) -> dict[str, list[str]]:
     return found
 
 
-def _main_terms(variable: Variable, split: bool, has_baseline: bool) -> list[Term]:
+def joined(terms: Sequence[Term], members: set[str]) -> tuple[list[Term], str]:
+    """The terms, with the `members` as one in the place of the first; and its name."""
+    inside = [term for term in terms if term.name in members]
+    name = "+".join(term.name for term in inside)
+    result = []
+    for term in terms:
+        if term is inside[0]:
+            result.append(Term(name, tuple(column for member in inside for column in member.columns)))
+        elif term.name not in members:
+            parents = dict.fromkeys(name if parent in members else parent for parent in term.parents)
+            result.append(term._replace(parents=tuple(parents)))
+    return result, name
+
+
+def main_columns(variable: Variable, has_baseline: bool) -> list[TermColumn]:
+    """A numeric variable's own column, or a factor's indicators."""
     name = variable.name
     if not variable.levels:
-        return [plain_term(name)]
+        return [TermColumn(name, ((name, None),))]
     columns = [TermColumn(f"{name}={level}", ((name, code),)) for code, level in enumerate(variable.levels)]
-    if has_baseline:
-        del columns[0]
+    return columns[1:] if has_baseline else columns
+
+
+def _main_terms(variable: Variable, split: bool, has_baseline: bool) -> list[Term]:
+    columns = main_columns(variable, has_baseline)
     if split and len(columns) > 1:
         return [Term(column.name, (column,)) for column in columns]
-    return [Term(name, tuple(columns))]
+    return [Term(variable.name, tuple(columns))]
 
 
 def _can_curve(variable: Variable, intercept: bool) -> bool:

@@ -13,10 +13,11 @@ from regsel.core.terms import Terms
 from regsel.core.triangle import centred, cholesky_triangle, qr_triangle
 from regsel.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
 from regsel.data.options import ReadOptions
-from regsel.design.design import LEAST_ROWS, Design, has_two_values
+from regsel.design.design import LEAST_ROWS, Design
 from regsel.design.encoder import Encoder
 from regsel.design.expansion import plain_term
 from regsel.design.redundancy import has_full_rank, twins
+from regsel.design.response import has_two_values
 
 
 def plain_design(X: object, y: object, intercept: bool = True) -> Design | None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regsel.core.arrays import Floats
 from regsel.core.errors import InputError, option
 from regsel.data.cells import Column, is_missing
 from regsel.data.table import Table
@@ -22,6 +23,7 @@ _COUNTER = re.compile(r"#|№|(no|nr|row|obs|case|index|observation|rownames)\.?
 _DECORATED = re.compile(
     r"(\D{0,4}[^\w.])?[\d,]*\d[.,]\d+(\D{1,8}\d{0,2})?|-?[\d,]*\d (?P<unit>[^\d\s]\S{0,7})"
 )
+_WIDEST_RANGE = 1e100  # squares of numbers beyond it, or spread less than its inverse, are not safe
 _MOST_CODES = 10  # a frame's text that has more numbers than this may hold measurements
 
 
@@ -30,6 +32,11 @@ class Candidates(NamedTuple):
     gap_levels: set[str]  # the factors among them whose gaps are a level
     left_out: dict[str, str]  # the others, each with the reason
     remarks: list[str]
+
+    @property
+    def needed(self) -> dict[str, Column]:
+        """The columns in which a row must have a value."""
+        return {name: column for name, column in self.columns.items() if name not in self.gap_levels}
 
 
 def candidate_columns(table: Table, choices: Choices, intercept: bool) -> Candidates:
@@ -104,4 +111,26 @@ def _check_not_numbers(table: Table, name: str) -> None:
         raise InputError(
             f"{table.place(row)}: column {name!r} has numbers with other text, such as {match[0]!r}. "
             f"Leave only the numbers, or give {option('drop', name)}."
+        )
+
+
+def extremes(values: Floats) -> tuple[float, float]:
+    return float(values.min()), float(values.max())
+
+
+def varies(name: str, ends: tuple[float, float], intercept: bool) -> bool:
+    """Whether values with these extremes differ from a constant, or without an intercept from zero.
+
+    Differences in the last binary digits, as between 0.3 and 0.1 + 0.2, do not count.
+    """
+    low, high = ends
+    size = max(-low, high)
+    check_range(name, size)
+    return high - low > 1e-15 * size if intercept else size > 0
+
+
+def check_range(name: str, size: float) -> None:
+    if size > _WIDEST_RANGE or 0 < size < 1 / _WIDEST_RANGE:
+        raise InputError(
+            f"The values of {name!r} reach {size:.3g}; the limits are 1e-100 and 1e100. Rescale them."
         )
