@@ -9,6 +9,7 @@ from regsel.cli import data_options as shared
 from regsel.cli.console import FormatOption, progress, remark
 from regsel.cli.help import grouped
 from regsel.cli.reports import report_folder
+from regsel.core.errors import InputError
 from regsel.report.document import Format
 from regsel.report.output import show
 
@@ -27,7 +28,8 @@ HELP = grouped({heading: names.split() for heading, names in _GROUPS.items()})
 
 def command(
     data: shared.DataArgument,
-    y: shared.YOption,
+    y: shared.ResponseOption = None,
+    formula: shared.FormulaOption = None,
     method: Annotated[
         list[str] | None,
         Option(
@@ -42,6 +44,7 @@ def command(
         list[str] | None, Option(metavar="TERM", help="Force this into every model; repeatable.")
     ] = None,
     factor: shared.FactorOption = None,
+    together: shared.TogetherOption = None,
     split_factors: Annotated[
         bool, Option("--split-factors", help="Let each level enter on its own.")
     ] = False,
@@ -112,6 +115,8 @@ def command(
     from regsel.selection.analysis import make_analysis
     from regsel.selection.result import run_analysis
 
+    if y is None and formula is None:
+        raise InputError("Give the response with --y COLUMN, or a --formula.")
     folder = report_folder("select", data, report, out)
     for path in plugin or []:
         load_plugin(path)
@@ -119,10 +124,12 @@ def command(
     design = make_design(
         data,
         y,
+        formula=formula,
         x=x,
         drop=drop,
         keep=keep,
         factor=factor,
+        together=together,
         weights=weights,
         intercept=not no_intercept,
         split_factors=split_factors,

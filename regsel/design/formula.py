@@ -28,6 +28,7 @@ _TOKEN = re.compile(
 _STAND_IN = re.compile(r"\b_column(\d+)\b")
 _POWER_OF_DOT = re.compile(r"(?:(?<![\w.])\.|\(\s*\.[^()]*\))\s*\*\*\s*(\d+)")
 _FROM_R = {"TRUE": "True", "FALSE": "False", "^": "**"}
+_CONTRASTS = "Treatment", "Sum", "Helmert", "Poly", "Diff"
 _CATEGORISING = "C", "factor", "relevel"
 _PLAIN_FACTOR = re.compile(rf"(({'|'.join(_CATEGORISING)})\()+_column\d+[,)]")
 _EXAMPLE = 'A formula is like "log(price) ~ area + C(zone) + a*b". Put `backticks` around a name with spaces.'
@@ -126,7 +127,7 @@ def _resolved(token: re.Match[str], table: Table, places: Mapping[str, int]) -> 
     """A column's name as its stand-in, so that formulaic and Python never see it. All else is unchanged."""
     name, use = token["quoted"] or token["in_q"] or token["name"], (token["use"] or "").strip()
     if token["name"] and (use or name not in places):
-        is_known = name.partition(".")[0] in functions() if use or "." in name else False
+        is_known = name.partition(".")[0] in functions() if use or "." in name else name in _CONTRASTS
         if use == "=" or is_known or keyword.iskeyword(name) or name in _FROM_R:
             return _FROM_R.get(token[0], token[0])
         if use:

@@ -8,6 +8,7 @@ from regsel.core.errors import InputError, option
 from regsel.core.numbers import check_whole
 from regsel.data.options import Names
 from regsel.data.table import Source
+from regsel.design.choices import Together
 from regsel.design.design import make_design
 from regsel.design.plain import plain_design
 from regsel.engines.base import EngineName
@@ -21,13 +22,15 @@ MethodSpec = str | Mapping[str, object] | Callable[..., object] | Method
 
 def select(
     X: Source,
-    y: str | ArrayLike,
+    y: str | ArrayLike | None = None,
     method: MethodSpec | Sequence[MethodSpec] | None = None,
     *,
+    formula: str | None = None,
     x: Names = None,
     drop: Names = None,
     keep: Names = None,
     factor: Names = None,
+    together: Together = None,
     weights: str | ArrayLike | None = None,
     intercept: bool = True,
     split_factors: bool = False,
@@ -60,10 +63,13 @@ def select(
         method: One method or a list. Each is a name such as "BWE:alpha=0.01", a dict such as
             {"name": "BWE", "alpha": 0.01}, or a function as `regsel.method` describes. By default BIC leads
             (EBIC, once the columns outnumber half the rows), and MR2, MR2t, Mlz, BWE and SWP follow.
+        formula: In place of `y` and `x`, such as "log(price) ~ area + C(zone) + bs(age, 4) + a*b". Each term
+            enters whole, and a product only with its parents. It is run as Python: pass no stranger's text.
         x: The candidate columns. By default, all the others.
         drop: Columns or terms that are in no model.
         keep: Terms that are in every model.
         factor: Numeric columns to treat as categories. Text always is.
+        together: Columns that enter and leave as one term: ["a", "b"] or "a,b", or a list of such groups.
         weights: Row weights, inverse to the variances: a column's name, or its values.
         intercept: False fits every model through the origin. As in R, R² is then taken about zero, and the
             first factor has a column for every level.
@@ -103,8 +109,8 @@ def select(
         >>> result.selected, result.coefficients
         >>> result.predict({"area": 120, "town": "west"})
     """
-    if y is None:
-        raise InputError("Give the response: a column's name, or its values.")
+    if y is None and formula is None:
+        raise InputError("Give the response: a column's name, its values, or a formula.")
     if intercept not in (True, False):
         raise InputError(f"{option('intercept')} is True or False, not {intercept!r}.")
     check_whole("max_size", max_size, 0)
@@ -113,17 +119,19 @@ def select(
         methods = label_methods(method if isinstance(method, list | tuple) else [method])
     design = None
     if not (squares or interactions) and _none_given(
-        x, drop, keep, factor, weights, id, na, missing_level, max_size
+        formula, x, drop, keep, factor, together, weights, id, na, missing_level, max_size
     ):
         design = plain_design(X, y, intercept)
     if design is None:
         design = make_design(
             X,
             y,
+            formula=formula,
             x=x,
             drop=drop,
             keep=keep,
             factor=factor,
+            together=together,
             weights=weights,
             intercept=bool(intercept),
             split_factors=split_factors,

@@ -1,0 +1,182 @@
+"""Formulas, and columns that enter together."""
+
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import regsel
+from regsel import InputError
+from regsel.design.design import make_design
+
+ROW = np.arange(1, 61)
+DATA = pd.DataFrame(
+    {
+        "a": 2 + np.sin(ROW),
+        "b": ROW * 7 % 13.0,
+        "age": 20 + ROW * 11 % 47,
+        "g": np.array(list("pqr"))[ROW % 3],
+    }
+)
+DATA["y"] = np.exp(1 + 0.3 * DATA.a + 0.2 * np.cos(ROW**2)) + 0.1 * DATA.b
+DATA.loc[4, "b"] = np.nan
+NEW = {"a": [1.5, 2.5], "b": [3, 20], "age": [30, 75], "g": ["r", "p"]}
+
+# From R 4.2's lm and predict: the number of coefficients, the second of them, and the predictions for NEW.
+FROM_R = {
+    "log(y) ~ a + C(g) + bs(age, 5) + b": (10, 0.2764093689, 1.598419779, 2.972228121),
+    "y ~ C(g, Treatment('q'))*log(a) + scale(age) + b": (8, -0.2085880831, 5.075148359, 8.739294782),
+    "y ~ relevel(factor(g), ref='q')*log(a) + scale(age) + b": (8, -0.2085880831, 5.075148359, 8.739294782),
+    "y ~ a*b*g": (12, 1.73757607, 4.910864096, 7.735391159),
+    "y ~ 0 + g + poly(age, 2) + I((a + 1)^2)": (6, 3.462423362, 5.218825936, 6.737101213),
+    "y ~ g + poly(AGE, 2) + I((a + 1)**2) - 1": (6, 3.462423362, 5.218825936, 6.737101213),
+    "I(y/a) ~ g/b": (6, -0.435103502, 2.815108893, 3.918337713),
+}
+
+
+@pytest.mark.parametrize("formula", FROM_R)
+def test_the_full_model_is_that_of_r(formula):
+    count, second, *predictions = FROM_R[formula]
+    result = pickle.loads(pickle.dumps(regsel.select(DATA, formula=formula, method="full")))
+    assert len(result.coefficients) == count
+    assert list(result.coefficients.values())[1] == pytest.approx(second)
+    assert result.predict(NEW) == pytest.approx(predictions)
+    assert result.predict({name: values[1] for name, values in NEW.items()}) == pytest.approx(predictions[1:])
+
+
+def test_terms_enter_whole_and_with_their_parents():
+    design = make_design(DATA, formula="y ~ a*g*bs(age, 3) + b:a", keep="g : a")
+    parents = {
+        name: {design.term_names[t] for t in row if t >= 0}
+        for name, row in zip(design.term_names, design.terms.parents, strict=True)
+    }
+    widths = dict(zip(design.term_names, design.terms.widths, strict=True))
+    assert parents["a:g:bs(age, 3)"] == set(design.term_names) - {"a:g:bs(age, 3)", "b:a"}
+    assert parents["b:a"] == {"a"} and widths["bs(age, 3)"] == 3 and widths["a:g:bs(age, 3)"] == 6
+    assert np.array(design.term_names)[design.terms.forced].tolist() == ["a", "g", "a:g"]
+
+
+def test_a_columns_name_stands_for_its_terms():
+    design = make_design(DATA, formula="y ~ a + I(a^2) + log(age) + b*g", keep=["a", "age"], drop="b")
+    assert (design.term_names, design.n) == (["a", "I(a ** 2)", "log(age)", "g"], 60)
+    assert design.terms.forced.tolist() == [True, False, True, False]
+
+
+def test_the_scale_of_the_response_is_told(cli, tmp_path):
+    DATA.to_csv(tmp_path / "d.csv", index=False)
+    arguments = "select", "d.csv", "--method", "BWE", "--format", "json"
+    done = cli(*arguments, "--formula", "log(y) ~ .", "--together", "a,b", "--predict", "d.csv")
+    printed = json.loads(done.stdout)
+    assert (printed["response"], printed["candidates"]) == ("log(y)", ["a+b", "age", "g"])
+    assert "on the scale of log(y)" in done.stderr
+    assert printed["predictions"]["prediction"][:4] == pytest.approx(np.log(DATA.y[:4]), abs=0.3)
+    assert "--y COLUMN, or a --formula" in cli(*arguments, status=2).stderr
+
+
+def test_no_name_is_run_and_any_can_be_used(tmp_path):
+    hostile = f"open({str(tmp_path / 'ran')!r}, 'w')"
+    names = [hostile, "class", "C", "floor area", "Sepal.Length", "log", "1", "_column0"]
+    data = dict(zip(names, np.random.default_rng(0).uniform(1, 2, (8, 60)), strict=True)) | {"y": DATA.y}
+    assert make_design(data, formula="y ~ .").term_names == names
+    formula = (
+        f"y ~ log(`{hostile}`) + I(class*C) + sqrt(Q('floor area')) + log(Sepal.Length/log) + `1`:_column0"
+    )
+    design = make_design(data, formula=formula)
+    a, b, c, d, e, f, g, h, _ = data.values()
+    expected = np.column_stack([np.log(a), b * c, np.sqrt(d), np.log(e / f), g * h])
+    np.testing.assert_allclose(design.X, expected)
+    np.testing.assert_allclose(design.encoder.encode(data), expected)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_config_takes_no_formula():
+    with pytest.raises(InputError, match=r"unknown key .*formula"):
+        regsel.run({"design": "d.csv", "k": 1, "read": {"formula": "y ~ a"}})
+
+
+def test_new_rows_without_a_value_are_missing(caplog):
+    design = make_design(DATA, formula="log(y) ~ log(a) + C(g) + C(age > 40) + bs(b, 4)", missing_level="g")
+    new = {"a": [1, 0, 1, 1, 1], "g": ["p", "p", "z", "p", "q"], "b": [1, 1, 1, None, 2], "age": [30] * 5}
+    assert np.isnan(design.encoder.encode(new)).any(axis=1).tolist() == [False, True, True, True, False]
+    assert "log(a) has no finite value (row 2" in caplog.text and "no level 'z' of 'g'" in caplog.text
+    assert np.isnan(design.encoder.encode({"a": None, "g": None, "b": None, "age": None})).all()
+    table = design.encoder.read(DATA)
+    np.testing.assert_allclose(design.encoder.response_values(table), np.log(DATA.y))
+
+
+def test_numbered_levels_and_their_gaps():
+    data = DATA.assign(k=np.array([10, 2, np.nan, 1])[ROW % 4])
+    design = make_design(data, "y", formula="~ C(k, contr.treatment(2))", missing_level="k")
+    assert design.column_names == ["C(k)=1", "C(k)=10", "C(k)=NA"] and design.baselines == {"C(k)": "2"}
+    assert design.encoder.encode({"k": [2, None, 10]}).tolist() == [[0, 0, 0], [0, 0, 1], [0, 1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "message"),
+    [
+        ("y ~ a + agee", {}, "No column 'agee'.*Did you mean 'age'"),
+        ("y ~ . - agee", {}, "Did you mean 'age'"),
+        ("y ~ log(agee)", {}, "Did you mean 'age'"),
+        ("y ~ lgo(a)", {}, "no function 'lgo'.*'log'"),
+        ("y ~ open(a)", {}, "no function 'open'"),
+        ("y ~ log(b)", {}, r"row 13 .*log\(b\) has no finite value.*b is 0"),
+        ("y ~ scale(log(b - 1))", {}, "row 2 .*b is 1"),
+        ("y ~ bs(log(b), 4)", {}, "row 13 .*b is 0"),
+        ("log(y - 5) ~ a", {}, r"row \d+ .*log\(y - 5\) has no finite value"),
+        ("y ~ log(g)", {}, "categories, not numbers, in 'g'"),
+        ("y ~ I(a - np.mean(a))", {}, "depends on the other rows"),
+        ("y ~ C(a > np.median(a))", {}, "depends on the other rows"),
+        ("y ~ np.mean(a)", {}, "a value for each row"),
+        ("y ~ C(g, Treatment('z'))", {}, "no level 'z'.*p, q and r"),
+        ("y ~ C(g, Sum)", {}, "baseline"),
+        ("y ~ bs(a, 1)", {}, r"bs\(a, 1\) cannot be computed"),
+        ("y ~ a b", {}, "cannot be read.*between `a` and `b`"),
+        ("y ~ log(a", {}, "cannot be read"),
+        ("y ~ a | g", {}, r"no \|"),
+        ("y ~ a ~ b", {}, "formula"),
+        ("y + a ~ b", {}, "one response"),
+        ("C(b) ~ a", {}, "one column of numbers"),
+        ("y ~ 1", {}, "no terms"),
+        ("y ~ 2:a", {}, "uses no column"),
+        ("y ~ y + a", {}, "is the response"),
+        ("a + b", {}, "lacks a response"),
+        ("y ~ a", {"y": "y"}, "leave out y"),
+        ("y ~ a", {"squares": True}, "leave out squares"),
+        ("y ~ a", {"keep": "b"}, "not in the formula"),
+        ("y ~ a*b + g", {"together": ["a:b", "g"]}, "needs the parent 'a'"),
+        ("y ~ .", {"together": ["a,b", "b,g"]}, "'b' is in two groups"),
+        ("y ~ .", {"together": "a"}, "two or more"),
+        ("y ~ .", {"together": "a,agee"}, "Did you mean 'age'"),
+    ],
+)
+def test_a_bad_formula_is_explained(formula, options, message):
+    with pytest.raises(InputError, match=message):
+        regsel.select(DATA, formula=formula, **options)
+
+
+def test_too_many_products_are_refused_before_they_are_listed():
+    with pytest.raises(InputError, match="10,000 columns"):
+        make_design(np.random.default_rng(0).standard_normal((5, 300)), formula="x1 ~ .^4")
+
+
+@pytest.mark.parametrize("together", ["x1,x3", ["x3", "x1"], ["x1, X3"], [("x1", "x3")]])
+def test_columns_enter_together(together):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((80, 4))
+    y = 3 * X[:, 2] + rng.standard_normal(80)
+    result = regsel.select(X, y, "BWE:alpha=0.001", together=together)
+    assert (result.candidates, result.selected) == (["x1+x3", "x2", "x4"], ["x1+x3"])
+    expected = np.linalg.lstsq(np.column_stack([np.ones(80), X[:, [0, 2]]]), y)[0]
+    assert result.coefficients == pytest.approx(dict(zip(["const", "x1", "x3"], expected, strict=True)))
+
+
+def test_a_group_is_kept_whole_and_is_its_members_parent():
+    design = make_design(DATA, "y", x=["a", "b", "g"], together="a,g", keep="g", interactions=True)
+    assert design.term_names == ["a+g", "b", "a:b", "a:g", "b:g"]
+    assert design.terms.forced.tolist() == [True, False, False, False, False]
+    assert [set(row) - {-1} for row in design.terms.parents[2:].tolist()] == [{0, 1}, {0}, {0, 1}]
+    assert make_design(
+        DATA, formula="y ~ a + bs(age, 4) + b", together="b,bs(age,4)"
+    ).terms.widths.tolist() == [1, 5]
