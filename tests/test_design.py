@@ -129,8 +129,6 @@ def test_odd_names_come_back_unchanged():
         ({}, {"keep": "y"}, "is the response"),
         ({}, {"keep": "a", "drop": "a"}, "both kept and dropped"),
         ({}, {"keep": ["a", "b"], "max_size": 1}, "2 terms are kept"),
-        ({"d": A + B}, {"keep": list("abd")}, "'d' is linearly dependent on other kept"),
-        ({"d": 2 * A}, {"keep": list("ad")}, "'d' is linearly dependent on other kept"),
         ({}, {"drop": list("abc")}, "No column"),
         ({"w": with_cell(A, 1, -1)}, {"weights": "w"}, "row 2 .*negative"),
         ({}, {"interactions": True, "keep": "a:z"}, "no term 'a:z'"),
@@ -189,10 +187,10 @@ def test_generated_terms():
     assert select(interactions=True, keep="b:c").design.terms.forced.tolist() == [0, 1, 1, 0, 0, 1]
 
 
-def test_levels_that_never_meet_cost_an_interaction_only_that_column():
+def test_levels_that_never_meet_leave_an_interaction_a_redundant_column():
     g, h = np.array([(g, h) for g in "pqr" for h in "uv" if (g, h) != ("r", "v")] * 4).T
     design = make_design({"g": g, "h": h}, np.arange(20) ** 2, interactions=True)
-    assert design.column_names == ["g=q", "g=r", "h=v", "g=q:h=v"]
+    assert (design.column_names[3:], design.terms.rank) == (["g=q:h=v", "g=r:h=v"], 4)
 
 
 def test_five_rows_and_eight_candidates():

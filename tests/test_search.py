@@ -13,6 +13,7 @@ import pytest
 from regsel.core.batch import DataBatch
 from regsel.core.terms import Terms
 from regsel.engines.base import Effort, Scoring
+from regsel.engines.fast import FastEngine
 from regsel.engines.search import best_of_each_size, best_subsets, rounds
 
 NIST = ["nist_filip", "nist_longley", "nist_pontius", "nist_wampler1", "nist_wampler5"]
@@ -45,7 +46,7 @@ def criterion(name, problems):
 
 
 def every_model(data, terms):
-    """(terms, columns, RSS) of each eligible model."""
+    """(terms, columns, RSS, rank) of each eligible model."""
     centred = data - data[0]
     centred = centred - centred.mean(axis=0)
     X, y = centred[:, :-1], centred[:, -1]
@@ -55,11 +56,13 @@ def every_model(data, terms):
         for chosen in itertools.combinations(range(len(terms)), size):
             needed = {*np.flatnonzero(terms.forced), *terms.parents[list(chosen)].ravel()} - {-1}
             columns = [j for t in chosen for j in range(terms.starts[t], terms.starts[t + 1])]
-            if not needed <= set(chosen) or len(columns) > len(y) - 2:
+            if not needed <= set(chosen):
                 continue
-            diagonal = np.linalg.qr(np.column_stack([X[:, columns], y]), mode="r").diagonal()
-            if (abs(diagonal[:-1]) > 1e-10).all():
-                models.append((chosen, len(columns), max(diagonal[-1] ** 2, 1e-22 * (y @ y))))
+            left, values, _ = np.linalg.svd(X[:, columns], full_matrices=False)
+            span = left[:, values > 1e-10]
+            if span.shape[1] <= len(y) - 2:
+                rss = np.linalg.qr(np.column_stack([span, y]), mode="r")[-1, -1] ** 2
+                models.append((chosen, len(columns), max(rss, 1e-22 * (y @ y)), span.shape[1]))
     return models
 
 
@@ -67,7 +70,7 @@ def ranked(models, scores, count, tss):
     left = [(score, model) for score, model in zip(scores, models, strict=True) if np.isfinite(score)]
     best = []
     while left and len(best) < count:
-        least, (_, _, rss) = min(left)
+        least, (_, _, rss, _) = min(left)
         tied = [
             pair
             for pair in left
@@ -96,10 +99,12 @@ def check(data, terms=None, rtol=1e-7):
     for name in CRITERIA:
         rule = criterion(name, problems)
         with np.errstate(invalid="ignore"):
-            scores = [rss * rule.scale[p] + rule.shift[0, p] for _, p, rss in models]
+            scores = [rss * rule.scale[p] + rule.shift[0, p] for _, _, rss, p in models]
         for count in (1, 4):
             assert_holds(
-                best_subsets(problems, rule, Effort(), count), ranked(models, scores, count, tss), rtol
+                FastEngine(problems, Effort()).best_subsets(rule, count),
+                ranked(models, scores, count, tss),
+                rtol,
             )
     expected = []
     for size in range(len(problems.terms) + 1):

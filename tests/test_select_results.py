@@ -225,5 +225,5 @@ def test_messages_name_keywords_to_python(options):
 def test_a_level_that_the_held_out_rows_lack_is_named():
     frame = houses()
     frame.loc[0, "town"] = "solo"
-    with pytest.raises(regsel.InputError, match="'town=solo', which the held-out rows cannot estimate"):
-        assert regsel.select(frame, "price", "BIC", keep="town", holdout=0.5).coefficients
+    table = regsel.select(frame, "price", "BIC", keep="town", holdout=0.5).model.table
+    assert [row.term for row in table if not row.estimable] == ["town=solo"]

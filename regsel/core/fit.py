@@ -47,6 +47,7 @@ class Step(NamedTuple):
     added: bool
     term: Ints  # -1 where that problem did not move
     f: Floats  # the term's partial F
+    term_df: Ints  # the rank that the term adds; if it is 0, f is NaN
     df: Ints  # that test's residual degrees of freedom
     rss: Floats  # after the move
 

@@ -23,6 +23,7 @@ class Terms:
     parents: Ints  # (m, any number): all the earlier terms that a model must hold to hold this one, then -1s
     max_size: int  # the most terms in a model, forced ones included
     intercept: bool = True  # whether every model has one; it is never counted as a term or a column
+    redundant: int = 0  # how many columns the others are known to span, in the model of every term
 
     @classmethod
     def plain(cls, m: int, intercept: bool = True) -> "Terms":
@@ -40,6 +41,11 @@ class Terms:
     @property
     def n_columns(self) -> int:
         return int(self.starts[-1])
+
+    @property
+    def rank(self) -> int:
+        """The full model's slope columns that are not known to be redundant."""
+        return self.n_columns - self.redundant
 
     @cached_property
     def forced_columns(self) -> int:
@@ -103,6 +109,7 @@ class Terms:
             forced=self.forced[present],
             parents=np.take_along_axis(parents, np.argsort(parents < 0, axis=1, kind="stable"), axis=1),
             max_size=min(self.max_size, int(present.sum())),
+            redundant=0,
         )
 
     def holding(self, columns: Mask) -> Mask:

@@ -5,8 +5,13 @@ import numpy as np
 from regsel.core.arrays import Floats
 
 # A column is redundant when less than this share of its length lies outside the others' span.
-# The least share in NIST's Filip, which has full rank, is 6e-8.
 RANK_TOLERANCE = 1e-10
+# Less than this share is rounding error, and the dependence is exact.
+EXACT_DEPENDENCE = 1e-13
+# Independent columns' variance inflation factors sum to less than this. In NIST's Filip they sum to 2e18.
+MOST_INFLATION = RANK_TOLERANCE**-2
+# Below this sum, columns are too far from that limit for the choice among dependent ones to matter.
+ILL_CONDITIONED = 1e12
 # An RSS below this share of the total sum of squares is an exact fit, and is raised to that share.
 EXACT_FIT = 1e-22
 # Cross-products lose a factor 1/λ of precision, where λ is the correlation matrix's least eigenvalue.

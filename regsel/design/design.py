@@ -150,7 +150,7 @@ def make_design(
         data=pruned.data,
         weights=row_weights,
         known_triangle=pruned.triangle,
-        terms=arrange(pruned.terms, forced, max_size, intercept),
+        terms=arrange(pruned.terms, forced, max_size, intercept, pruned.redundant),
         encoder=replace(encoder, terms=pruned.terms),
         response=response,
         rows=rows,

@@ -12,7 +12,8 @@ from regsel.core.terms import Terms
 from regsel.core.text import listing
 from regsel.core.triangle import centred, make_triangle
 from regsel.design.expansion import Term, ancestors
-from regsel.design.redundancy import dependencies, has_full_rank, independent, own_columns, twins
+from regsel.design.redundancy import dependencies, has_full_rank, own_columns, twins
+from regsel.engines.rank import independent
 
 _DEPENDENCIES_NAMED = 3
 
@@ -23,42 +24,54 @@ class Pruned(NamedTuple):
     triangle: Floats | None  # None if there are more columns than rows
     left_out: dict[str, str]
     remarks: list[str]
+    redundant: int = 0  # as in `Terms`
 
 
 def prune(
     terms: list[Term], data: Floats, weights: Floats | None, intercept: bool, forced: set[str]
 ) -> Pruned:
-    """A twin goes. A sum of other columns stays, because a model may prefer it to its parts."""
+    """A twin goes. A sum of other columns stays, because a model may prefer it to its parts.
+
+    So does the column of an interaction's empty cell, which shows that a new row there cannot be predicted.
+    """
     n, highest_rank = len(data), len(data) - intercept
     triangle = make_triangle(data, weights, intercept) if data.shape[1] <= n else None
     columns = (centred(data, weights, intercept).T if triangle is None else triangle)[:-1]
     if len(columns) < highest_rank and has_full_rank(columns):
         return Pruned(terms, data, triangle, {}, [])
-    kept, left_out = _useful_columns(terms, columns, forced, intercept)
+    useful, left_out = _useful_columns(terms, columns, forced, intercept)
+    widths = np.array([len(term.columns) for term in terms], int)
+    staying = np.logical_or.reduceat(useful, widths.cumsum() - widths)
+    kept = np.repeat(staying, widths)
     if not kept.all():
-        masks = np.split(kept, np.cumsum([len(term.columns) for term in terms])[:-1])
-        terms = [
-            term._replace(columns=tuple(compress(term.columns, mask)))
-            for term, mask in zip(terms, masks, strict=True)
-            if mask.any()
-        ]
+        terms = list(compress(terms, staying))
         data, columns = data[:, np.append(kept, True)], columns[kept]
         if triangle is not None:
             triangle = make_triangle(triangle[np.append(kept, True)].T, intercept=False)
     owners = [term.name for term in terms for _ in term.columns]
-    is_forced = [name in forced for name in owners]
-    _check_forced(list(compress(owners, is_forced)), columns[is_forced], n, intercept)
-    # With fewer rows, dependence is no news.
-    remarks = _dependence_remarks(owners, columns) if len(columns) < highest_rank else []
-    return Pruned(terms, data, triangle, left_out, remarks)
+    _check_forced(columns[[name in forced for name in owners]], n, intercept)
+    owners, candidates = list(compress(owners, useful[kept])), columns[useful[kept]]
+    if len(candidates) >= highest_rank and _fill_the_rows(candidates, highest_rank):
+        return Pruned(terms, data, triangle, left_out, [])
+    basis = independent(candidates, highest_rank)
+    if basis.sum() == highest_rank:  # with so few rows, dependence is no news
+        return Pruned(terms, data, triangle, left_out, [])
+    remarks = _dependence_remarks(owners, candidates, basis)
+    return Pruned(terms, data, triangle, left_out, remarks, len(columns) - int(basis.sum()))
 
 
-def _dependence_remarks(owners: list[str], columns: Floats) -> list[str]:
+def _fill_the_rows(columns: Floats, highest_rank: int) -> bool:
+    """A quick test, for wide data, of whether the first columns already have the highest rank."""
+    return has_full_rank(np.asarray(np.linalg.qr(columns[:highest_rank].T, mode="r")).T)
+
+
+def _dependence_remarks(owners: list[str], columns: Floats, basis: Mask) -> list[str]:
     remarks = []
-    for j, sources in dependencies(columns, _DEPENDENCIES_NAMED):
+    for j, sources in dependencies(columns, basis, _DEPENDENCIES_NAMED):
         others = [repr(name) for name in dict.fromkeys(owners[i] for i in sources) if name != owners[j]]
         remarks.append(
-            f"{owners[j]!r} is linearly dependent on {listing(others)}, so no model holds them all."
+            f"{owners[j]!r} is linearly dependent on {listing(others) if others else 'itself'}, "
+            "so a model that holds them all has a coefficient that is not estimable."
         )
     return list(dict.fromkeys(remarks))
 
@@ -66,7 +79,7 @@ def _dependence_remarks(owners: list[str], columns: Floats) -> list[str]:
 def _useful_columns(
     terms: list[Term], columns: Floats, forced: set[str], intercept: bool
 ) -> tuple[Mask, dict[str, str]]:
-    """The columns to keep, and why each term that has none is left out."""
+    """The columns that can matter, and why each term that has none is left out."""
     left_out, needs = {}, ancestors(terms)
     ends = np.cumsum([len(term.columns) for term in terms])
     spans = {term.name: range(end - len(term.columns), end) for term, end in zip(terms, ends, strict=True)}
@@ -75,7 +88,7 @@ def _useful_columns(
     single.sort(key=lambda name: name not in forced)  # of twins, the first stays
     difference = "scale or origin" if intercept else "scale"
     for twin, original in sorted(twins(columns[[spans[name][0] for name in single]]).items()):
-        if single[twin] not in forced:  # two kept twins are refused later
+        if single[twin] not in forced:
             left_out[single[twin]] = f"it is a twin of {single[original]!r}, the same but for {difference}"
     for term in terms:
         span = spans[term.name]
@@ -88,14 +101,14 @@ def _useful_columns(
     return kept, left_out
 
 
-def _check_forced(names: list[str], columns: Floats, n: int, intercept: bool) -> None:
-    if len(names) >= n - intercept:
-        raise InputError(f"The kept terms have {len(names)} columns, too many for {n} rows. Keep fewer.")
-    if not (free := independent(columns)).all():
-        raise InputError(f"{names[free.argmin()]!r} is linearly dependent on other kept terms. Keep fewer.")
+def _check_forced(columns: Floats, n: int, intercept: bool) -> None:
+    if len(columns) >= n - intercept and independent(columns, n - intercept).sum() == n - intercept:
+        raise InputError(f"The kept terms have {len(columns)} columns, too many for {n} rows. Keep fewer.")
 
 
-def arrange(terms: Sequence[Term], forced: set[str], max_size: int | None, intercept: bool) -> Terms:
+def arrange(
+    terms: Sequence[Term], forced: set[str], max_size: int | None, intercept: bool, redundant: int = 0
+) -> Terms:
     """The terms as the engines know them: by their places."""
     place = {term.name: t for t, term in enumerate(terms)}
     mask = np.array([term.name in forced for term in terms])
@@ -114,4 +127,5 @@ def arrange(terms: Sequence[Term], forced: set[str], max_size: int | None, inter
         parents,
         len(terms) if max_size is None else min(max_size, len(terms)),
         intercept,
+        redundant,
     )

@@ -6,27 +6,15 @@ import numpy as np
 
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.tolerances import RANK_TOLERANCE
+from regsel.engines.rank import independent, unit_length
 
 
 def has_full_rank(columns: Floats) -> bool:
     """`columns` must be a triangle's first rows, whose diagonal is what each adds to those before."""
-    if len(columns) >= columns.shape[1]:
+    if len(columns) > columns.shape[1]:
         return False
     lengths = np.einsum("ij,ij->i", columns, columns)
     return bool((columns.diagonal() ** 2 > RANK_TOLERANCE**2 * lengths).all())
-
-
-def independent(columns: Floats) -> Mask:
-    """The columns that lie outside the span of those before them."""
-    basis = np.empty((min(columns.shape), columns.shape[1]))
-    kept, rank = np.zeros(len(columns), bool), 0
-    for j, column in enumerate(_unit(columns)):
-        for _ in range(2):  # the second pass restores the orthogonality that rounding takes
-            column = column - (basis[:rank] @ column) @ basis[:rank]
-        if (length := np.linalg.norm(column)) > RANK_TOLERANCE and rank < len(basis):
-            basis[rank], kept[j] = column / length, True
-            rank += 1
-    return kept
 
 
 def twins(columns: Floats) -> dict[int, int]:
@@ -40,7 +28,7 @@ def twins(columns: Floats) -> dict[int, int]:
     found = {}
     for group in np.flatnonzero(np.bincount(groups) > 1):
         members = sorted(order[groups == group].tolist())
-        unit = dict(zip(members, _unit(columns[members]), strict=True))
+        unit = dict(zip(members, unit_length(columns[members]), strict=True))
         originals: list[int] = []
         for j in members:
             for i in originals:
@@ -52,10 +40,9 @@ def twins(columns: Floats) -> dict[int, int]:
     return found
 
 
-def dependencies(columns: Floats, most: int) -> Iterator[tuple[int, Ints]]:
-    """The first few columns that are combinations of earlier ones, each with those."""
-    kept = independent(columns)
-    unit = _unit(columns)
+def dependencies(columns: Floats, kept: Mask, most: int) -> Iterator[tuple[int, Ints]]:
+    """The first few columns that are combinations of earlier ones, which `kept` marks, each with those."""
+    unit = unit_length(columns)
     for j in np.flatnonzero(~kept)[:most]:
         earlier = np.flatnonzero(kept[:j])
         shares = np.abs(np.linalg.lstsq(unit[earlier].T, unit[j])[0])
@@ -65,8 +52,3 @@ def dependencies(columns: Floats, most: int) -> Iterator[tuple[int, Ints]]:
 def own_columns(columns: Floats, own: Sequence[int], inherited: Sequence[int]) -> Mask:
     """Which of a term's own columns add something to its parents' and to one another."""
     return independent(columns[[*inherited, *own]])[len(inherited) :]
-
-
-def _unit(columns: Floats) -> Floats:
-    lengths = np.linalg.norm(columns, axis=1, keepdims=True)
-    return columns / np.where(lengths > 0, lengths, 1)

@@ -10,6 +10,7 @@ import numpy as np
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.batch import Batch
 from regsel.core.tolerances import residual_error
+from regsel.engines.rank import is_doubtful
 from regsel.engines.ranking import last_weakest, least_cost, only, strength
 
 EngineName = Literal["fast", "statsmodels"]
@@ -28,9 +29,9 @@ class Effort:
 
 
 class Scoring(NamedTuple):
-    """A model with p slope columns scores RSS × scale[p] + shift[problem, p]. The least score wins.
+    """A model whose slope columns have rank p scores RSS × scale[p] + shift[problem, p].
 
-    scale is positive, and infinite for sizes that are not eligible; shift is not negative.
+    The least wins. scale is positive, and infinite for sizes that are not eligible; shift is not negative.
     """
 
     scale: Floats  # (columns + 1,)
@@ -42,7 +43,7 @@ class Found(NamedTuple):
 
     selected: Mask  # (problems, places, m)
     rss: Floats  # (problems, places)
-    proven: Mask  # (problems,): false where the budget ran out
+    proven: Mask  # (problems,): false where the budget ran out, or rounding decides the rank
 
 
 class Drops(NamedTuple):
@@ -50,8 +51,9 @@ class Drops(NamedTuple):
 
     term: Ints  # -1 once a problem has stopped
     cost: Floats  # the rise in RSS
+    term_df: Ints  # the fall in rank
     rss: Floats  # before the drop
-    columns: Ints  # likewise
+    columns: Ints  # likewise: the rank
     size: Ints  # likewise, in terms
 
 
@@ -59,18 +61,21 @@ DropRule = Callable[[Drops], Mask]  # says of each drop, taken by itself, whethe
 
 
 class WorkingModels(ABC):
-    """One current model for each problem. It always has full rank and a residual degree of freedom.
+    """One current model for each problem. It always has a residual degree of freedom.
 
+    Its degrees of freedom are its rank: a column that the others span costs none.
     Forced terms, parents and the size cap are the caller's business.
     """
 
     active: Mask  # (problems, m)
-    columns: Ints  # (problems,): the number of slope columns
+    columns: Ints  # (problems,): the rank of the slope columns
+    redundant: Ints  # (problems,): the number of slope columns beyond that rank
+    term_df: Ints  # (problems, m): the rank that each term adds, as `drop_costs` or `add_gains` last found it
     rss: Floats  # (problems,), never below EXACT_FIT × tss
 
     @abstractmethod
     def add(self, term: Ints) -> None:
-        """Add one term to each model; not where it is -1, or would leave the model singular or saturated."""
+        """Add one term to each model; not where it is -1, adds no rank, or would saturate the model."""
 
     @abstractmethod
     def drop(self, terms: Mask) -> None:
@@ -78,11 +83,24 @@ class WorkingModels(ABC):
 
     @abstractmethod
     def drop_costs(self) -> Floats:
-        """(problems, m): the rise in RSS from dropping each term; infinite for one that is not active."""
+        """(problems, m): the rise in RSS from dropping each term; infinite for one that is not active.
+
+        It also sets `term_df` for the active terms. One that the others span has no df, and costs nothing.
+        """
 
     @abstractmethod
     def add_gains(self) -> Floats:
-        """(problems, m): the fall in RSS from adding each term; minus infinity for one that cannot enter."""
+        """(problems, m): the fall in RSS from adding each term; minus infinity for one that cannot enter.
+
+        It also sets `term_df` for the terms that are not active. One that has no df cannot enter.
+        """
+
+    def redundant_first(self, costs: Floats, otherwise: Ints) -> Ints:
+        """Each model's last term with finite `drop_costs` and no df, which R drops first; or `otherwise`."""
+        if not np.count_nonzero(self.redundant):
+            return otherwise
+        last = last_weakest(np.where(np.isfinite(costs) & (self.term_df == 0), 0.0, np.inf))
+        return np.where(last >= 0, last, otherwise)
 
     def add_while(self, needed: Floats) -> bool:
         """Add the term of greatest gain while that exceeds needed[p] × the RSS of the p columns it makes.
@@ -110,19 +128,35 @@ class Engine(ABC):
 
     @abstractmethod
     def models(self, start: Mask) -> WorkingModels:
-        """Models made by adding the terms of `start`, (m,) or (problems, m), in order."""
+        """Models of the terms of `start`, (m,) or (problems, m), less any that in turn would saturate one."""
 
     def full_models(self) -> WorkingModels:
-        """The forced terms, then every other that is not redundant and has its parents."""
-        terms = self.batch.terms
-        models = self.models(terms.forced)
-        for term in np.flatnonzero(~terms.forced):
-            parents = terms.parents[term]
-            models.add(np.where(models.active[:, parents[parents >= 0]].all(axis=1), term, -1))
-        return models
+        """Models of every term. `methods.base.full_model_obstacle` says whether the rows allow them."""
+        return self.models(np.ones(len(self.batch.terms), bool))
+
+    @property
+    def has_full_rank(self) -> bool:
+        """True only if every problem's columns are independent. An engine need not find out."""
+        return False
+
+    def ranks(self, selected: Mask) -> Ints:
+        """The rank of the slope columns of each of these models, (problems, models, m)."""
+        if self.has_full_rank:
+            return selected @ self.batch.terms.widths
+        ranks = np.zeros(selected.shape[:2], np.int64)
+        for place in range(selected.shape[1]):
+            ranks[:, place] = self.models(selected[:, place]).columns
+        return ranks
+
+    def rank_is_doubtful(self) -> Mask:
+        """(problems,): some columns are so nearly dependent that rounding decides whether they count."""
+        batch = self.batch
+        if self.has_full_rank or batch.terms.rank > batch.terms.most_columns(batch.n):
+            return np.zeros(len(batch), bool)
+        return is_doubtful(batch.coordinates[:, :-1])
 
     def full_fit(self) -> tuple[Floats, Ints]:
-        """The RSS and the number of slope columns of the full models."""
+        """The RSS and the rank of the slope columns of the full models."""
         full = self.full_models()
         return full.rss, full.columns
 
@@ -139,7 +173,15 @@ class Engine(ABC):
         while going.any():
             costs = np.where(terms.may_leave(models.active), models.drop_costs(), np.inf)
             term = self.weakest(models, costs)
-            proposed = term, costs[every, term], models.rss, models.columns, models.active.sum(axis=1)
+            sizes = models.active.sum(axis=1)
+            proposed = (
+                term,
+                costs[every, term],
+                models.term_df[every, term],
+                models.rss,
+                models.columns,
+                sizes,
+            )
             step = Drops._make(values[:, None].copy() for values in proposed)
             going &= (term >= 0) & rule(step)[:, 0]
             step.term[~going] = -1
@@ -149,10 +191,12 @@ class Engine(ABC):
 
     def weakest(self, models: WorkingModels, costs: Floats) -> Ints:
         """Each model's least significant term, among those with finite `drop_costs`; -1 if there is none."""
-        if not self.batch.terms.grouped:
-            return least_cost(costs, models.rss, self.rounding(models))
-        strengths = strength(costs, models.rss[:, None], self.df(models)[:, None], self.batch.terms)
-        return last_weakest(strengths, self.rounding(models))
+        if self.batch.terms.grouped:
+            strengths = strength(costs, models.rss[:, None], self.df(models)[:, None], models.term_df)
+            term = last_weakest(strengths, self.rounding(models))
+        else:
+            term = least_cost(costs, models.rss, self.rounding(models))
+        return models.redundant_first(costs, term)
 
     def rounding(self, models: WorkingModels) -> Floats:
         """The relative rounding error of the models' residuals."""
@@ -164,8 +208,13 @@ class Engine(ABC):
 
     @abstractmethod
     def best_subsets(self, scoring: Scoring, count: int = 1) -> Found:
-        """The `count` best of the full-rank, unsaturated models that the terms allow, best first."""
+        """The `count` best of the unsaturated models that the terms allow, best first."""
 
     @abstractmethod
     def best_of_each_size(self) -> Found:
         """Of the same models, the one with the least RSS for each number of terms from 0 to m."""
+
+    def _without_doubtful_proofs(self, found: Found) -> Found:
+        if not self.has_full_rank and found.proven.any():
+            found.proven[self.rank_is_doubtful()] = False
+        return found

@@ -12,7 +12,13 @@ Vectors are padded with zeros to whole lanes, and the rows of `inverse` by one l
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints
-from regsel.core.tolerances import EXACT_FIT, RANK_TOLERANCE, RESIDUAL_ROUNDING, STEP_TOLERANCE
+from regsel.core.tolerances import (
+    EXACT_FIT,
+    ILL_CONDITIONED,
+    MOST_INFLATION,
+    RESIDUAL_ROUNDING,
+    STEP_TOLERANCE,
+)
 from regsel.engines.lanes import (
     LANES,
     Lanes,
@@ -35,22 +41,51 @@ OVERLAP, CARRIED, SLOPES, VARIANCES, PRICES, SPAN = range(6)  # the rows of `scr
 
 @kernel
 def stage(
-    triangle: Floats, first: int, width: int, basis: Floats, inverse: Floats, size: int, scratch: Floats
-) -> bool:
-    """Extend `basis` and `inverse` by a term's columns, past `size`. False if one of them is redundant."""
-    overlap, height = scratch[OVERLAP], triangle.shape[1]
-    for k in range(size, size + width):
-        column, vector = triangle[first + k - size], basis[k]
-        store(vector, len(vector) - LANES, 0.0)
-        for at in range(0, height - LANES + 1, LANES):
-            store(vector, at, load(column, at))
-        for i in range(height & -LANES, height):
-            vector[i] = item(column, i)
-        length = orthonormalise(basis, k, len(vector), overlap)
-        if length**2 <= RANK_TOLERANCE**2 * (length**2 + dot(overlap, overlap, k)):
-            return False
-        extend_inverse(inverse, k, overlap, length)
-    return True
+    column: Floats, basis: Floats, inverse: Floats, row: int, squares: Floats, order: Ints, overlap: Floats
+) -> float:
+    """Extend `basis` and `inverse` by the column order[row], and answer as `admit` does."""
+    vector, height = basis[row], len(column)
+    store(vector, len(vector) - LANES, 0.0)
+    for at in range(0, height - LANES + 1, LANES):
+        store(vector, at, load(column, at))
+    for i in range(height & -LANES, height):
+        vector[i] = item(column, i)
+    length = orthonormalise(basis, row, len(vector), overlap)
+    squares[order[row]] = length**2 + dot(overlap, overlap, row)
+    return admit(inverse, row, overlap, length, squares, order)
+
+
+@kernel
+def admit(inverse: Floats, row: int, overlap: Floats, length: float, squares: Floats, order: Ints) -> float:
+    """The test of rank, as `engines.rank` states it, for the column that `extend_inverse` describes.
+
+    squares[order[k]] is the squared length of the column at k. Returns what this one adds to the sum of the
+    variance inflation factors, or infinity if it is redundant. Its row of `inverse` is then proportional to
+    the combination of the columns that vanishes.
+    """
+    spanned = length**2 * MOST_INFLATION <= squares[order[row]]
+    extend_inverse(inverse, row, overlap, 1.0 if spanned else length)
+    if spanned:
+        return np.inf
+    added = whole = _row_inflation(inverse, row, squares, order)
+    if added > ILL_CONDITIONED:  # less is below the rounding error of a sum that is near the limit
+        for k in range(row):
+            whole += _row_inflation(inverse, k, squares, order)
+    return added if whole < MOST_INFLATION else np.inf
+
+
+@inlined
+def _row_inflation(inverse: Floats, row: int, squares: Floats, order: Ints) -> float:
+    inflation = 0.0
+    for k in range(row + 1):
+        inflation += item(inverse, row * inverse.shape[1] + k) ** 2 * item(squares, order[k])
+    return inflation
+
+
+@inlined
+def is_ample(determinant: float, columns: int) -> bool:
+    """Whether a correlation matrix's determinant proves full rank. No eigenvalue is below it, over e."""
+    return determinant * MOST_INFLATION > np.e * columns
 
 
 @kernel

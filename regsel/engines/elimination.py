@@ -3,7 +3,8 @@
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints
-from regsel.core.tolerances import EXACT_FIT, RANK_TOLERANCE
+from regsel.core.compiling import cached_kernel
+from regsel.core.tolerances import EXACT_FIT
 from regsel.engines.basis import (
     CANCELLED,
     CARRIED,
@@ -11,8 +12,10 @@ from regsel.engines.basis import (
     PRICES,
     SLOPES,
     VARIANCES,
+    admit,
     dot,
     extend_inverse,
+    is_ample,
     rotate_out,
     skipping,
     solve,
@@ -32,14 +35,20 @@ from regsel.engines.lanes import (
 )
 
 
-@entry
+@cached_kernel(error_model="numpy")
 def has_full_rank(triangle: Floats) -> bool:
     """Whether no column of X is redundant, in any of these square triangles."""
+    m = triangle.shape[1] - 1
+    squares, order, inverse = np.empty(m), np.arange(m), np.empty((m, padded(m) + LANES))
     for problem in range(len(triangle)):
-        for j in range(triangle.shape[1] - 1):
-            column = triangle[problem, j]
-            if column[j] ** 2 <= RANK_TOLERANCE**2 * dot(column, column, min(padded(j + 1), len(column))):
-                return False
+        columns, determinant = triangle[problem], 1.0
+        for j in range(m):
+            squares[j] = dot(columns[j], columns[j], min(padded(j + 1), m + 1))
+            determinant *= columns[j, j] ** 2 / squares[j]
+        if not is_ample(determinant, m):
+            for j in range(m):
+                if admit(inverse, j, columns[j], columns[j, j], squares, order) == np.inf:
+                    return False
     return True
 
 

@@ -1,14 +1,17 @@
 """The default engine: one factorisation a problem, then updates and branch and bound."""
 
+from functools import cached_property
+
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.batch import Batch
-from regsel.core.tolerances import EXACT_FIT
-from regsel.engines import elimination, updates
+from regsel.core.tolerances import EXACT_FIT, ILL_CONDITIONED
+from regsel.engines import elimination, rank, redundant, updates
 from regsel.engines.base import DropRule, Drops, Engine, Found, Scoring, WorkingModels
 from regsel.engines.basis import SPAN
 from regsel.engines.lanes import LANES, aligned, padded
+from regsel.engines.runners_up import add_redundant_terms
 
 _padded = padded.py_func
 
@@ -19,14 +22,14 @@ class FastEngine(Engine):
 
     def full_fit(self) -> tuple[Floats, Ints]:
         batch = self.batch
-        if not self._has_full_rank():
+        if not self.has_full_rank:
             return super().full_fit()
         rss = np.maximum(batch.triangle[:, -1, -1] ** 2, EXACT_FIT * batch.tss)
         return rss, np.full(len(batch), batch.terms.n_columns)
 
     def eliminate(self, rule: DropRule) -> tuple[Mask, Drops]:
         terms = self.batch.terms
-        if terms.grouped or terms.nested or terms.forced.any() or not self._has_full_rank():
+        if terms.grouped or terms.nested or terms.forced.any() or not self.has_full_rank:
             return super().eliminate(rule)
         # One call gives the whole path for less than a few steps from Python would cost.
         shape = len(self.batch), len(terms)
@@ -36,7 +39,7 @@ class FastEngine(Engine):
         order = np.empty(len(terms), np.int64)
         elimination.backward_path(self.batch.triangle, inverse, scratch, order, dropped, costs, rss)
         columns = np.broadcast_to(np.arange(len(terms), 0, -1), shape)
-        drops = Drops(dropped, costs, rss, columns, columns)
+        drops = Drops(dropped, costs, np.broadcast_to(1, shape), rss, columns, columns)
         made = np.logical_and.accumulate(rule(drops), axis=1)
         selected = np.empty(shape, bool)
         selected[np.arange(len(dropped))[:, None], dropped] = ~made
@@ -46,14 +49,18 @@ class FastEngine(Engine):
     def best_subsets(self, scoring: Scoring, count: int = 1) -> Found:
         from regsel.engines import search
 
-        return search.best_subsets(self.batch, scoring, self.effort, count)
+        found = search.best_subsets(self.batch, scoring, self.effort, count)
+        if count > 1 and not self.has_full_rank:
+            add_redundant_terms(self, scoring, found)
+        return self._without_doubtful_proofs(found)
 
     def best_of_each_size(self) -> Found:
         from regsel.engines import search
 
-        return search.best_of_each_size(self.batch, self.effort)
+        return self._without_doubtful_proofs(search.best_of_each_size(self.batch, self.effort))
 
-    def _has_full_rank(self) -> bool:
+    @cached_property
+    def has_full_rank(self) -> bool:
         batch = self.batch
         return batch.terms.n_columns <= batch.terms.most_columns(batch.n) and elimination.has_full_rank(
             batch.triangle
@@ -62,8 +69,8 @@ class FastEngine(Engine):
 
 class FastModels(WorkingModels):
     def __init__(self, batch: Batch, start: Mask) -> None:
-        terms, count, height = batch.terms, len(batch), batch.triangle.shape[2]
-        self._triangle, self._terms = batch.triangle, terms
+        terms, count, height = batch.terms, len(batch), batch.coordinates.shape[2]
+        self._triangle, self._terms = batch.coordinates, terms
         self._most = min(terms.most_columns(batch.n), terms.n_columns, height)
         self._widest = int(terms.widths.max(initial=1))
         self._owner = np.repeat(np.arange(len(terms)), terms.widths)
@@ -72,24 +79,43 @@ class FastModels(WorkingModels):
         self.columns = np.zeros(count, np.int64)
         self.rss = batch.tss.copy()
         self._floor = EXACT_FIT * batch.tss
+        self.redundant, self.term_df = np.zeros(count, np.int64), np.empty((count, len(terms)), np.int64)
+        self.term_df[:] = terms.widths
+        self._squares, self._inflation = np.empty((count, terms.n_columns)), np.zeros(count)
         self._residual = aligned(count, _padded(height))
-        self._residual[:, :height], self._residual[:, height:] = batch.triangle[:, -1], 0
+        self._residual[:, :height], self._residual[:, height:] = batch.coordinates[:, -1], 0
         start = start if start.ndim == 2 else np.tile(start, (count, 1))
         columns = int((start @ terms.widths).max())
         self._state = self._empty_state(columns + self._widest)
         if columns:
-            self._add(np.where(start, np.arange(len(terms)), -1))
+            self._add(np.where(start, np.arange(len(terms)), -1), least_df=0)
+        if np.count_nonzero(self.redundant):
+            for problem in np.flatnonzero((self.redundant > 0) & (self._inflation > ILL_CONDITIONED)):
+                self._keep_most_distinct(int(problem))
 
     def add(self, term: Ints) -> None:
         self._make_room()
-        self._add(term[:, None])
+        self._add(term[:, None], least_df=1)
 
     def drop(self, terms: Mask) -> None:
+        if not np.count_nonzero(self.redundant):
+            return updates.drop_terms(self._state, self._owner, np.ascontiguousarray(terms), self._counted)
+        changed = np.flatnonzero((terms & self.active).any(axis=1) & (self.redundant > 0))
         updates.drop_terms(self._state, self._owner, np.ascontiguousarray(terms), self._counted)
+        self.active &= ~terms
+        self._fill_bases(changed, np.arange(len(self._owner)))
 
     def drop_costs(self) -> Floats:
-        costs = np.full(self.active.shape, np.inf)
-        updates.drop_costs(self._state, self._owner, self._terms.widths, costs)
+        costs, state = np.full(self.active.shape, np.inf), self._state
+        if not (self._terms.grouped or np.count_nonzero(self.redundant)):
+            updates.drop_costs(state, costs)
+            return costs
+        spares, width = int(self.redundant.max()), min(self._widest, state.z.shape[1])
+        places, spare_owner = np.empty_like(self._owner), np.empty(spares, np.int64)
+        spare, regained = np.empty((spares, state.z.shape[1])), np.empty((width, _padded(width)))
+        redundant.term_drop_costs(
+            state, self._triangle, self._terms.starts, costs, places, spare, spare_owner, regained
+        )
         return costs
 
     def add_gains(self) -> Floats:
@@ -101,7 +127,7 @@ class FastModels(WorkingModels):
 
     def add_while(self, needed: Floats) -> bool:
         terms = self._terms
-        if terms.grouped or terms.nested:
+        if terms.grouped or terms.nested or self.redundant.any():
             return False
         asked = (
             self._triangle,
@@ -122,23 +148,34 @@ class FastModels(WorkingModels):
         updates.coefficients(self._state, slopes, variances)
         return slopes, variances
 
-    def _add(self, wanted: Ints) -> None:
-        updates.add_terms(
-            self._state, self._triangle, self._terms.starts, self._most, np.ascontiguousarray(wanted)
-        )
+    def _add(self, wanted: Ints, least_df: int) -> None:
+        wanted = np.ascontiguousarray(wanted)
+        updates.add_terms(self._state, self._triangle, self._terms.starts, self._most, wanted, least_df)
+
+    def _fill_bases(self, problems: Ints, columns: Ints) -> None:
+        most, places = min(self._most, self._state.z.shape[1] - 1), np.empty_like(self._owner)
+        redundant.fill_bases(self._state, self._triangle, self._owner, most, problems, columns, places)
+
+    def _keep_most_distinct(self, problem: int) -> None:
+        """Choose an ill-conditioned model's basis afresh, as `rank.estimable` does."""
+        triangle, columns = self._triangle[problem], np.flatnonzero(self.active[problem, self._owner])
+        self.columns[problem] = self._inflation[problem] = 0
+        self._residual[problem, : triangle.shape[1]] = triangle[-1]
+        order = rank.most_distinct_first(triangle[columns], triangle[-1])
+        self._fill_bases(np.array([problem]), columns[order])
 
     def _make_room(self) -> None:
         """For one more term. Most models stay far smaller than the full one, so arrays grow on demand."""
         old = self._state
-        had, needed = old.z.shape[1], int(self.columns.max()) + self._widest
-        if had < min(needed, self._most):
+        had, needed = old.z.shape[1], int(self.columns.max()) + self._widest + 1
+        if had < min(needed, self._most + 1):
             self._state = new = self._empty_state(max(needed, 2 * had))
             new.basis[:, :had], new.inverse[:, :had, : old.inverse.shape[2]] = old.basis, old.inverse
             new.z[:, :had], new.order[:, :had] = old.z, old.order
 
     def _empty_state(self, room: int) -> updates.State:
         count, height = self._residual.shape
-        room = min(max(room, 12), self._most)
+        room = min(max(room, 12), self._most + 1)  # one more, to try a column that may be redundant
         stride = _padded(room) + LANES
         return updates.State(
             basis=aligned(count, room, height),
@@ -150,5 +187,9 @@ class FastModels(WorkingModels):
             active=self.active,
             rss=self.rss,
             floor=self._floor,
+            squares=self._squares,
+            inflation=self._inflation,
+            redundant=self.redundant,
+            term_df=self.term_df,
             scratch=np.empty((SPAN + self._widest, stride)),
         )

@@ -1,7 +1,6 @@
 """The reference engine: statsmodels' OLS fits every candidate model from the rows."""
 
 import warnings
-from collections.abc import Iterator
 from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
@@ -11,76 +10,75 @@ from statsmodels.regression.linear_model import OLS
 
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.batch import Rows
-from regsel.core.tolerances import EXACT_FIT, RANK_TOLERANCE, tie_width
+from regsel.core.tolerances import EXACT_FIT, ILL_CONDITIONED
 from regsel.core.triangle import centred
 from regsel.engines.base import Engine, Found, Scoring, WorkingModels
+from regsel.engines.rank import estimable
+from regsel.engines.ranking import best_model
 
 
 class OlsFit(NamedTuple):
     rss: float  # never below that of an exact fit
     residuals: Floats
-    solver: Floats  # (slope columns, n): the rows of the pseudo-inverse, which turn y into the slopes
+    solver: Floats  # (rank, n): the rows of the pseudo-inverse, which turn y into the estimable slopes
+
+    @property
+    def rank(self) -> int:
+        return len(self.solver)
 
 
 class OlsEngine(Engine):
     def models(self, start: Mask) -> "OlsModels":
         return OlsModels(self, start)
 
-    def full_models(self) -> WorkingModels:
-        # One fit settles the usual case, where nothing is redundant.
-        models = self.models(np.ones(len(self.batch.terms), bool))
-        return models if models.active.all() else super().full_models()
-
     def best_subsets(self, scoring: Scoring, count: int = 1) -> Found:
-        found = self._nothing_found(count)
-        widths = self.batch.terms.widths
-        for problem in range(len(self.batch)):
-            subsets, rss = self._all_subsets(problem, np.isfinite(scoring.scale))
-            columns = subsets @ widths
-            scores = rss * scoring.scale[columns] + scoring.shift[problem, columns]
-            for place in range(min(count, len(rss))):
-                best = self._least(problem, scores, rss, columns)
+        found, batch = self._nothing_found(count), self.batch
+        largest = int(np.flatnonzero(np.isfinite(scoring.scale)).max(initial=0))
+        for problem in range(len(batch)):
+            subsets, rss, ranks = self._all_subsets(problem, largest)
+            scores = rss * scoring.scale[ranks] + scoring.shift[problem, ranks]
+            for place in range(min(count, np.isfinite(scores).sum())):
+                best = best_model(subsets, scores, rss, batch.terms, batch.tss[problem])
                 found.selected[problem, place], found.rss[problem, place] = subsets[best], rss[best]
                 scores[best] = np.inf
-        return found
+        return self._without_doubtful_proofs(found)
 
     def best_of_each_size(self) -> Found:
-        terms = self.batch.terms
+        batch, terms = self.batch, self.batch.terms
         found = self._nothing_found(len(terms) + 1)
-        for problem in range(len(self.batch)):
-            subsets, rss = self._all_subsets(problem, np.ones(terms.n_columns + 1, bool))
+        for problem in range(len(batch)):
+            subsets, rss, _ = self._all_subsets(problem, terms.n_columns)
             sizes = subsets.sum(axis=1)
-            for size in np.unique(sizes):
-                best = self._least(problem, np.where(sizes == size, rss, np.inf), rss, subsets @ terms.widths)
+            for size in np.unique(sizes[sizes <= terms.most_columns(batch.n)]):
+                best = best_model(
+                    subsets, np.where(sizes == size, rss, np.inf), rss, terms, batch.tss[problem]
+                )
                 found.selected[problem, size], found.rss[problem, size] = subsets[best], rss[best]
-        return found
+        return self._without_doubtful_proofs(found)
 
     def fit(self, problem: int, subset: Mask) -> OlsFit | None:
-        """The model's fit, or None if it is singular or saturated."""
+        """The model's fit, on its estimable columns; or None if it is saturated."""
         X, y = self._data[problem]
         intercept = self.batch.terms.intercept
         columns = np.append(intercept, self.batch.terms.columns(subset))
-        if columns.sum() >= len(y):
-            return None
-        if not columns.any():
-            return OlsFit(float(y @ y), y, np.empty((0, len(y))))
-        (self._origin or self).fits += 1
-        model = OLS(y, X[:, columns], hasconst=intercept)
-        with warnings.catch_warnings(action="ignore"):  # of a singular model, which is refused below
-            residuals = model.fit().resid
-        # The pseudo-inverse cuts off only models that fail this test, since the columns have unit length.
-        # R's diagonal is never below the least singular value, so it seldom needs computing.
-        if model.wexog_singular_values.min() <= RANK_TOLERANCE and (
-            abs(np.diagonal(np.linalg.qr(model.exog, mode="r"))).min() <= RANK_TOLERANCE
-        ):
-            return None
+        model = None
+        if 0 < columns.sum() < len(y):
+            model, residuals = self._ols(y, X[:, columns])
+        if model is None or model.wexog_singular_values.min() ** 2 * ILL_CONDITIONED < 1:
+            slopes = np.flatnonzero(columns[1:]) + 1
+            columns[slopes] = estimable(X[:, slopes].T, y)
+            if columns.sum() >= len(y):
+                return None
+            if not columns.any():
+                return OlsFit(float(y @ y), y, np.empty((0, len(y))))
+            model, residuals = self._ols(y, X[:, columns])
         # On ill-conditioned columns the pseudo-inverse leaves a little of y unfitted, hiding an exact fit.
         residuals = residuals - model.exog @ (model.pinv_wexog @ residuals)
         rss = max(float(residuals @ residuals), EXACT_FIT * float(y @ y))
         return OlsFit(rss, residuals, model.pinv_wexog[1:] if intercept else model.pinv_wexog)
 
     def drop_costs(self, problem: int, subset: Mask, fit: OlsFit) -> Floats:
-        """For each of a model's terms, the numerator of Wald's test: b' W⁻¹ b, over the term's columns.
+        """For each term of a full-rank model, the numerator of Wald's test: b' W⁻¹ b, over its columns.
 
         With P for their rows of the solver, b = P y and W = P P'. So it is the squared length of y in the
         span of those rows, which needs no inverse of W.
@@ -98,44 +96,47 @@ class OlsEngine(Engine):
     def _data(self) -> list[tuple[Floats, Floats]]:
         return [_standardise(self.batch.rows(i), self.batch.terms.intercept) for i in range(len(self.batch))]
 
-    def _least(self, problem: int, scores: Floats, rss: Floats, columns: Ints) -> int:
-        """Subsets come smallest and earliest first, so the first of the narrowest wins a tie."""
-        best = scores.argmin()
-        tolerance = tie_width(self.batch.tss[problem], rss[best])
-        tied = np.flatnonzero(scores <= scores[best] * (1 + tolerance))
-        return int(tied[columns[tied].argmin()])
+    def _ols(self, y: Floats, X: Floats) -> tuple[OLS, Floats]:
+        (self._origin or self).fits += 1
+        model = OLS(y, X, hasconst=self.batch.terms.intercept)
+        with warnings.catch_warnings(action="ignore"):  # of a singular model, which is then fitted again
+            return model, model.fit().resid
 
     def _nothing_found(self, places: int) -> Found:
         shape = len(self.batch), places
         selected = np.zeros((*shape, len(self.batch.terms)), bool)
         return Found(selected, np.full(shape, np.inf), np.ones(shape[0], bool))
 
-    def _all_subsets(self, problem: int, eligible: Mask) -> tuple[Mask, Floats]:
-        subsets = np.fromiter(self._allowed(eligible), np.dtype((bool, (len(self.batch.terms),))))
-        fits = (self.fit(problem, subset) for subset in subsets)
-        rss = np.fromiter((fit.rss if fit else np.inf for fit in fits), float, len(subsets))
-        return subsets[np.isfinite(rss)], rss[np.isfinite(rss)]
-
-    def _allowed(self, eligible: Mask) -> Iterator[Mask]:
-        terms = self.batch.terms
-        largest = min(terms.max_size, int(np.flatnonzero(eligible).max(initial=0)))
-        for size in range(largest - int(terms.forced.sum()) + 1):
-            for chosen in combinations(np.flatnonzero(~terms.forced), size):
+    def _all_subsets(self, problem: int, largest: int) -> tuple[Mask, Floats, Ints]:
+        """The allowed models, with their RSS and ranks. Those of a rank over `largest` are left out."""
+        terms, kept = self.batch.terms, list[tuple[Mask, float, int]]()
+        largest = min(largest, terms.most_columns(self.batch.n))
+        optional = np.flatnonzero(~terms.forced)
+        for size in range(terms.max_size - int(terms.forced.sum()) + 1):
+            before = len(kept)
+            for chosen in combinations(optional, size):
                 subset = terms.forced.copy()
                 subset[list(chosen)] = True
                 parents = terms.parents[subset]
-                if subset[parents[parents >= 0]].all() and eligible[subset @ terms.widths]:
-                    yield subset
+                fit = self.fit(problem, subset) if subset[parents[parents >= 0]].all() else None
+                if fit and fit.rank <= largest:
+                    kept.append((subset, fit.rss, fit.rank))
+            if len(kept) == before:  # every larger model holds one of these, so its rank is too high as well
+                break
+        subsets = np.array([subset for subset, _, _ in kept], bool).reshape(len(kept), len(terms))
+        return subsets, np.array([rss for _, rss, _ in kept]), np.array([rank for _, _, rank in kept], int)
 
 
 class OlsModels(WorkingModels):
-    """Each change of a model is one fit, as is each candidate for entry. Drop tests need no further fit."""
+    """Each change of a model is one fit, as is each candidate for entry. Full-rank drop tests need none."""
 
     def __init__(self, engine: OlsEngine, start: Mask) -> None:
         self._engine = engine
         count, m = len(engine.batch), len(engine.batch.terms)
         self.active = np.zeros((count, m), bool)
         self.rss, self.columns = np.zeros(count), np.zeros(count, np.int64)
+        self.redundant = np.zeros(count, np.int64)
+        self.term_df = np.tile(engine.batch.terms.widths, (count, 1))
         self._fits: dict[int, OlsFit] = {}
         for problem, wanted in enumerate(np.broadcast_to(start, (count, m))):
             if not self._move(problem, wanted):
@@ -146,7 +147,7 @@ class OlsModels(WorkingModels):
     def add(self, term: Ints) -> None:
         for problem in np.flatnonzero(term >= 0).tolist():
             if not self.active[problem, term[problem]]:
-                self._move(problem, self._with(problem, term[problem]))
+                self._move(problem, self._with(problem, term[problem]), self.columns[problem] + 1)
 
     def drop(self, terms: Mask) -> None:
         for problem in np.flatnonzero((terms & self.active).any(axis=1)).tolist():
@@ -155,13 +156,20 @@ class OlsModels(WorkingModels):
     def drop_costs(self) -> Floats:
         costs = np.full(self.active.shape, np.inf)
         for problem, subset in enumerate(self.active):
-            costs[problem, subset] = self._engine.drop_costs(problem, subset, self._fits[problem])
+            if self.redundant[problem]:
+                for term in np.flatnonzero(subset).tolist():
+                    costs[problem, term], self.term_df[problem, term] = self._refit_without(problem, term)
+            else:
+                costs[problem, subset] = self._engine.drop_costs(problem, subset, self._fits[problem])
+                self.term_df[problem, subset] = self._engine.batch.terms.widths[subset]
         return costs
 
     def add_gains(self) -> Floats:
         gains = np.full(self.active.shape, -np.inf)
         for problem, term in np.argwhere(~self.active).tolist():
-            if larger := self._engine.fit(problem, self._with(problem, term)):
+            larger = self._engine.fit(problem, self._with(problem, term))
+            self.term_df[problem, term] = max(larger.rank - self.columns[problem], 0) if larger else 1
+            if larger and self.term_df[problem, term]:
                 # The difference of the two RSS would lose a small gain's digits.
                 explained = self._fits[problem].residuals - larger.residuals
                 gains[problem, term] = explained @ explained
@@ -173,17 +181,29 @@ class OlsModels(WorkingModels):
         subset[term] = True
         return subset
 
-    def _move(self, problem: int, subset: Mask) -> bool:
-        """Make this the problem's model, unless it is singular or saturated."""
+    def _refit_without(self, problem: int, term: int) -> tuple[float, int]:
+        """The cost of dropping a term, and its df."""
+        fit, subset = self._fits[problem], self.active[problem].copy()
+        subset[term] = False
+        smaller = self._engine.fit(problem, subset)
+        if smaller is None or smaller.rank >= fit.rank:
+            return 0.0, 0
+        lost, below_floor = smaller.residuals - fit.residuals, fit.rss - fit.residuals @ fit.residuals
+        return max(float(lost @ lost - below_floor), 0.0), fit.rank - smaller.rank
+
+    def _move(self, problem: int, subset: Mask, least_rank: int = 0) -> bool:
+        """Make this the problem's model, unless it is saturated or its rank is too low."""
         fit = self._engine.fit(problem, subset)
-        if fit:
-            self._fits[problem], self.active[problem], self.rss[problem] = fit, subset, fit.rss
-            self.columns[problem] = subset @ self._engine.batch.terms.widths
-        return fit is not None
+        if fit is None or fit.rank < least_rank:
+            return False
+        self._fits[problem], self.active[problem], self.rss[problem] = fit, subset, fit.rss
+        self.columns[problem] = fit.rank
+        self.redundant[problem] = subset @ self._engine.batch.terms.widths - fit.rank
+        return True
 
 
 def _standardise(rows: Rows, intercept: bool) -> tuple[Floats, Floats]:
-    """The constant and X, centred and of unit length so that R's diagonal shows the rank; and y centred."""
+    """The constant and X, centred and of unit length so that their singular values compare; and y centred."""
     constant = np.ones(len(rows.y)) if rows.weights is None else np.sqrt(rows.weights)
     data = np.column_stack([constant, centred(np.column_stack([rows.X, rows.y]), rows.weights, intercept)])
     lengths = np.linalg.norm(data[:, :-1], axis=0)

@@ -4,20 +4,24 @@ import numpy as np
 
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.terms import Terms
-from regsel.core.tolerances import STEP_TOLERANCE
+from regsel.core.tolerances import STEP_TOLERANCE, tie_width
 
 
-def strength(change: Floats, rss: Floats, df: Ints, terms: Terms) -> Floats:
+def strength(change: Floats, rss: Floats, df: Ints, term_df: Ints) -> Floats:
     """A number that rises as a term's partial F test grows more significant. Infinities pass through.
 
-    `change` is the RSS that each term explains; `rss` and `df` are those of the model that holds it.
-    Terms of one column rank by F, and terms of unequal widths by the logarithm of their p-value.
+    `change` is the RSS that each term explains, on `term_df` degrees of freedom. `rss` and `df` are those of
+    the model that holds it. Since terms differ in their df, they rank by the logarithm of their p-value.
     """
     ratio = change / rss
-    if not terms.grouped:
-        return root_share(ratio)
     known = np.isfinite(ratio)
-    return np.where(known, -log_p_value(np.where(known, ratio, 1), terms.widths, np.maximum(df, 1)), ratio)
+    log_p = log_p_value(np.where(known, ratio, 1), np.maximum(term_df, 1), np.maximum(df, 1))
+    return np.where(known, -log_p, ratio)
+
+
+def f_statistic(change: Floats, term_df: Ints, variance: Floats) -> Floats:
+    """The partial F of terms that explain this much RSS. One with no df has none."""
+    return change / np.where(term_df > 0, term_df, np.nan) / variance
 
 
 def root_share(ratio: Floats) -> Floats:
@@ -66,6 +70,13 @@ def least_cost(costs: Floats, rss: Floats, rounding: Floats) -> Ints:
     root = np.sqrt(least) + (STEP_TOLERANCE + rounding) * np.sqrt(rss)
     from_end = (costs <= np.maximum(root**2, least)[:, None])[:, ::-1].argmax(axis=1)
     return np.where(least < np.inf, costs.shape[1] - 1 - from_end, -1)
+
+
+def best_model(subsets: Mask, scores: Floats, rss: Floats, terms: Terms, tss: float) -> int:
+    """The position of the least score. A tie goes to fewer columns, and then to earlier terms."""
+    best = scores.argmin()
+    tied = np.flatnonzero(scores <= scores[best] * (1 + tie_width(tss, rss[best])))
+    return int(min(tied, key=lambda i: (subsets[i] @ terms.widths, (~subsets[i]).tobytes())))
 
 
 def only(term: Ints, m: int) -> Mask:

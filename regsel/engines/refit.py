@@ -13,6 +13,7 @@ class LeastSquares(NamedTuple):
     slopes: Floats  # (problems, columns); zero for a column that is left out or redundant
     rss: Floats  # (problems,)
     variances: Floats  # (problems, columns): the slopes' variances over σ²; zero likewise
+    oversized: Mask  # (problems,): the terms' rank leaves no residual df, so some columns were left out
 
     @property
     def estimable(self) -> Mask:
@@ -21,17 +22,17 @@ class LeastSquares(NamedTuple):
 
 
 def refit(batch: Batch, selected: Mask) -> LeastSquares:
-    """Fit each problem's selected terms, (problems, m). A column that earlier ones span is left out."""
+    """Fit each problem's selected terms, (problems, m). A column that others span is left out."""
     from regsel.engines.fast import FastModels
 
     terms = batch.terms
     if terms.grouped:  # a term would enter whole or not at all, so each column becomes a term
         by_column = batch.with_terms(Terms.plain(terms.n_columns, terms.intercept))
-        by_column.triangle = batch.triangle  # made once, for both
+        by_column.coordinates = batch.coordinates  # made once, for both
         batch, selected = by_column, terms.columns(selected)
     models = FastModels(batch, selected)
     slopes, variances = models.coefficients()
-    return LeastSquares(slopes, models.rss, variances)
+    return LeastSquares(slopes, models.rss, variances, (selected != models.active).any(axis=1))
 
 
 def covariance_root(batch: Batch, problem: int, columns: Mask) -> Floats:
@@ -39,4 +40,4 @@ def covariance_root(batch: Batch, problem: int, columns: Mask) -> Floats:
 
     Variances that are computed from S keep the digits that the covariance itself would lose.
     """
-    return np.linalg.inv(np.linalg.qr(batch.triangle[problem, :-1][columns].T, mode="r"))
+    return np.linalg.inv(np.linalg.qr(batch.coordinates[problem, :-1][columns].T, mode="r"))

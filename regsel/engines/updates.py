@@ -5,25 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.tolerances import MOST_INFLATION
 from regsel.engines.basis import (
     CANCELLED,
     CARRIED,
     OVERLAP,
     SLOPES,
-    SPAN,
     VARIANCES,
     dot,
-    orthonormalise,
     rotate_out,
     solve,
     stage,
     subtract,
     tie_margin,
 )
-from regsel.engines.lanes import (
-    entry,
-    padded,
-)
+from regsel.engines.lanes import entry, inlined, padded
 
 
 class State(NamedTuple):
@@ -32,42 +28,71 @@ class State(NamedTuple):
     basis: Floats
     inverse: Floats
     z: Floats
-    order: Ints  # the column at each position; a term's columns stay adjacent
+    order: Ints  # the column at each position
     residual: Floats
     size: Ints
     active: Mask
     rss: Floats
     floor: Floats  # the RSS of an exact fit
+    squares: Floats  # the squared length of each column that has been tried
+    inflation: Floats  # at least the sum of the model's variance inflation factors
+    redundant: Ints
+    term_df: Ints
     scratch: Floats
 
 
+@inlined
+def stage_columns(
+    state: State, problem: int, triangle: Floats, first: int, last: int, most: int
+) -> tuple[int, float]:
+    """Put the independent ones of these columns after the model's, stopping once past `most`.
+
+    Returns the rank with them, and the inflation that they add.
+    """
+    basis, inverse, order = state.basis[problem], state.inverse[problem], state.order[problem]
+    squares, overlap = state.squares[problem], state.scratch[OVERLAP]
+    rank, inflation = state.size[problem], 0.0
+    for column in range(first, last):
+        if rank <= most:
+            order[rank] = column
+            added = stage(triangle[problem, column], basis, inverse, rank, squares, order, overlap)
+            if added < np.inf:
+                rank, inflation = rank + 1, inflation + added
+    return rank, inflation
+
+
+@inlined
+def accept(state: State, problem: int, rank: int, inflation: float) -> None:
+    """Make the staged columns part of the model, but for its RSS."""
+    basis, residual = state.basis[problem], state.residual[problem]
+    for k in range(state.size[problem], rank):
+        state.z[problem, k] = dot(basis[k], residual, len(residual))
+        subtract(residual, state.z[problem, k], basis[k], len(residual))
+    state.size[problem] = rank
+    state.inflation[problem] += inflation
+
+
 @entry
-def add_terms(state: State, triangle: Floats, starts: Ints, most: int, wanted: Ints) -> None:
-    """Add the terms in each row of `wanted`, but for -1 and those that cannot enter."""
+def add_terms(state: State, triangle: Floats, starts: Ints, most: int, wanted: Ints, least_df: int) -> None:
+    """Add the terms in each row of `wanted`, but for -1 and any that add under `least_df` or pass `most`."""
     for problem in range(len(wanted)):
-        basis, residual, size = state.basis[problem], state.residual[problem], state.size[problem]
         for place in range(wanted.shape[1]):
             term = wanted[problem, place]
             if term < 0 or state.active[problem, term]:
                 continue
-            first, width = starts[term], starts[term + 1] - starts[term]
-            if size + width > most:
-                continue
-            if not stage(triangle[problem], first, width, basis, state.inverse[problem], size, state.scratch):
-                continue
-            for k in range(size, size + width):
-                state.z[problem, k] = dot(basis[k], residual, len(residual))
-                subtract(residual, state.z[problem, k], basis[k], len(residual))
-                state.order[problem, k] = first + k - size
-            size += width
-            state.active[problem, term] = True
-        state.size[problem] = size
+            size, first, last = state.size[problem], starts[term], starts[term + 1]
+            rank, inflation = stage_columns(state, problem, triangle, first, last, most)
+            if size + least_df <= rank <= most:
+                accept(state, problem, rank, inflation)
+                state.active[problem, term] = True
+                state.redundant[problem] += (last - first) - (rank - size)
+        residual = state.residual[problem]
         state.rss[problem] = max(dot(residual, residual, len(residual)), state.floor[problem])
 
 
 @entry
 def drop_terms(state: State, owner: Ints, unwanted: Mask, counted: Ints) -> None:
-    """Drop the marked terms. `owner` gives each column's term; `counted` is that of `add_gains`."""
+    """Drop the marked terms' columns. `owner` gives each column's term; `counted` is that of `add_gains`."""
     carried = state.scratch[CARRIED]
     for problem in range(len(unwanted)):
         order, residual, basis = state.order[problem], state.residual[problem], state.basis[problem]
@@ -85,27 +110,23 @@ def drop_terms(state: State, owner: Ints, unwanted: Mask, counted: Ints) -> None
 
 
 @entry
-def drop_costs(state: State, owner: Ints, widths: Ints, costs: Floats) -> None:
-    """Write the cost of dropping each active term: the squared length of z in the span of its `inverse`."""
-    slopes, variances, span = state.scratch[SLOPES], state.scratch[VARIANCES], state.scratch[SPAN:]
+def drop_costs(state: State, costs: Floats) -> None:
+    """Write the cost of dropping each active term, where each is one column and none is redundant."""
+    slopes, variances = state.scratch[SLOPES], state.scratch[VARIANCES]
     for problem in range(len(costs)):
-        inverse, z, size = state.inverse[problem], state.z[problem], state.size[problem]
-        solve(inverse, z, size, slopes, variances)
-        floor, residual = state.floor[problem], state.residual[problem]
-        hidden = floor - dot(residual, residual, len(residual)) if state.rss[problem] == floor else 0.0
-        position = 0
-        while position < size:
-            term = owner[state.order[problem, position]]
-            cost = slopes[position] ** 2 / variances[position]
-            if widths[term] > 1:
-                cost = 0.0
-                for i in range(widths[term]):
-                    for k in range(padded(size)):
-                        span[i, k] = inverse[k, position + i] if position + i <= k < size else 0.0
-                    orthonormalise(span, i, padded(size), state.scratch[OVERLAP])
-                    cost += dot(span[i], z, size) ** 2
-            costs[problem, term] = max(cost - hidden, 0.0)
-            position += widths[term]
+        solve(state.inverse[problem], state.z[problem], state.size[problem], slopes, variances)
+        hidden = hidden_rss(state, problem)
+        for position in range(state.size[problem]):
+            term = state.order[problem, position]
+            costs[problem, term] = max(slopes[position] ** 2 / variances[position] - hidden, 0.0)
+            state.term_df[problem, term] = 1
+
+
+@inlined
+def hidden_rss(state: State, problem: int) -> float:
+    """What was added to an exact fit's RSS, to raise it to the floor."""
+    floor, residual = state.floor[problem], state.residual[problem]
+    return floor - dot(residual, residual, len(residual)) if state.rss[problem] == floor else 0.0
 
 
 @entry
@@ -118,26 +139,29 @@ def add_gains(
     """
     for problem in range(len(gains)):
         basis, residual, size = state.basis[problem], state.residual[problem], state.size[problem]
+        far_from_limit = state.inflation[problem] < 0.1 * CANCELLED * MOST_INFLATION
         for term in range(len(starts) - 1):
             first, width = starts[term], starts[term + 1] - starts[term]
-            if state.active[problem, term] or size + width > most:
+            if state.active[problem, term]:
                 continue
-            column, height = triangle[problem, first], min(padded(first + 1), triangle.shape[2])
+            column, height = triangle[problem, first], triangle.shape[2]
+            if height == triangle.shape[1]:  # wide data need be no triangle
+                height = min(padded(first + 1), height)
             if counted[problem] == 0:
                 inside[problem, term] = 0.0
             for k in range(counted[problem], size):
                 inside[problem, term] += dot(column, basis[k], height) ** 2
             whole = dot(column, column, height)
             outside = whole - inside[problem, term]
-            if width == 1 and outside > CANCELLED * whole:
-                gain = dot(column, residual, height) ** 2 / outside
-            elif stage(triangle[problem], first, width, basis, state.inverse[problem], size, state.scratch):
-                gain = 0.0
-                for k in range(size, size + width):
-                    gain += dot(basis[k], residual, len(residual)) ** 2
+            if width == 1 and outside > CANCELLED * whole and far_from_limit:
+                rank, gain = size + 1, dot(column, residual, height) ** 2 / outside
             else:
-                continue
-            gains[problem, term] = min(gain, state.rss[problem] - state.floor[problem])
+                rank, gain = stage_columns(state, problem, triangle, first, first + width, most)[0], 0.0
+                for k in range(size, rank):
+                    gain += dot(basis[k], residual, len(residual)) ** 2
+            state.term_df[problem, term] = rank - size
+            if size < rank <= most:
+                gains[problem, term] = min(gain, state.rss[problem] - state.floor[problem])
         counted[problem] = size
 
 
@@ -156,7 +180,7 @@ def add_while(
     """`WorkingModels.add_while`, for terms of one column. False if it stopped because the state is full."""
     while True:
         for problem in range(len(gains)):
-            if state.size[problem] == state.z.shape[1] < most:
+            if state.size[problem] == state.z.shape[1]:
                 return False
             for term in range(gains.shape[1]):
                 gains[problem, term] = -np.inf
@@ -174,7 +198,7 @@ def add_while(
                 wanted[problem, 0], moved = term, True
         if not moved:
             return True
-        add_terms(state, triangle, starts, most, wanted)
+        add_terms(state, triangle, starts, most, wanted, np.int64(1))
 
 
 @entry

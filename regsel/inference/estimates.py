@@ -11,12 +11,16 @@ from regsel.core.fit import Fits
 from regsel.core.tolerances import EXACT_FIT
 from regsel.engines.refit import LeastSquares, covariance_root, refit
 
+# A new row must repeat the dependence among a model's columns to this share of their size.
+_ROW_TOLERANCE = 1e-6
+
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
     """The coefficients of each problem's selected model, on the rows that the method kept.
 
     The attributes describe the whole batch. The methods describe one problem, and only its model's columns.
+    A redundant column is not estimable. The other coefficients are those that go with a slope of 0 for it.
     """
 
     batch: Batch  # rows that were set aside have a weight of 0
@@ -26,7 +30,7 @@ class Estimates:
     least_squares: LeastSquares  # on the selected terms, whatever the method's own slopes
     kept: Ints  # (problems,): the number of rows that were not set aside
     df: Ints  # (problems,): the residual degrees of freedom of least squares
-    oversized: Mask  # (problems,): the model has too many columns for least squares
+    oversized: Mask  # (problems,): the model's rank is too high for least squares
 
     @cached_property
     def columns(self) -> Mask:
@@ -53,31 +57,60 @@ class Estimates:
         return np.sqrt(self.least_squares.rss / np.maximum(self.df, 1))
 
     def coefficients(self, problem: int) -> Floats:
-        """The intercept, if models have one, and then the slopes."""
+        """The intercept, if models have one, and then the slopes; NaN for one that is not estimable."""
         slopes = self.slopes[problem, self.columns[problem]]
+        if self.fits.slopes is None:
+            slopes[~self._estimable(problem)] = np.nan
         return np.append(self.intercepts[problem], slopes) if self.batch.terms.intercept else slopes
 
+    def can_predict(self, problem: int, X: Floats) -> Mask:
+        """The rows of X at which the fitted rows determine the model's value. A row with a gap is not one.
+
+        Their redundant columns must be the same combinations of the others as in the fitted rows. So a row in
+        an interaction's empty cell is not one either.
+        """
+        estimable = self._estimable(problem)
+        if estimable.all() or self.oversized[problem]:  # then the method's own slopes are all that there is
+            return np.asarray(~np.isnan(X).any(axis=1))
+        fitted = self.batch.coordinates[problem, :-1][self.columns[problem]]
+        q, r = np.linalg.qr(fitted[estimable].T)
+        combinations = np.linalg.solve(r, (fitted[~estimable] @ q).T)
+        X = X - self._centre(problem)[:-1]
+        sizes = abs(X) + np.linalg.norm(fitted, axis=1) / np.sqrt(self.batch.total_weight[problem])
+        allowed = _ROW_TOLERANCE * (sizes[:, ~estimable] + sizes[:, estimable] @ abs(combinations))
+        return (abs(X[:, ~estimable] - X[:, estimable] @ combinations) <= allowed).all(axis=1)
+
     def predict(self, problem: int, X: Floats) -> Floats:
-        """The model's value at each row of X."""
+        """The model's value at each row of X; NaN at one that fails `can_predict`."""
         centre = self._centre(problem)
         at_centre = centre[-1] + self._intercept_shifts[problem]
-        return at_centre + (X - centre[:-1]) @ self.slopes[problem, self.columns[problem]]
+        values = at_centre + (X - centre[:-1]) @ self.slopes[problem, self.columns[problem]]
+        return np.where(self.can_predict(problem, X), values, np.nan)
 
     def prediction_variances(self, problem: int, X: Floats) -> Floats:
         """The variance of least squares' value at each row of X, over σ²."""
-        root = covariance_root(self.batch, problem, self.columns[problem])
         at_centre = 1 / self.batch.total_weight[problem] if self.batch.terms.intercept else 0.0
-        return at_centre + (((X - self._centre(problem)[:-1]) @ root) ** 2).sum(axis=1)
+        return at_centre + (((X - self._centre(problem)[:-1]) @ self._root(problem)) ** 2).sum(axis=1)
 
     def covariance(self, problem: int) -> Floats:
-        """The covariance of least squares' `coefficients`, over σ²."""
-        root = covariance_root(self.batch, problem, self.columns[problem])
+        """The covariance of least squares' `coefficients`, over σ²; 0 for those that are not estimable."""
+        root = self._root(problem)
         if not self.batch.terms.intercept:
             return root @ root.T
         root = np.vstack([-self._centre(problem)[:-1] @ root, root])
         covariance = root @ root.T
         covariance[0, 0] += 1 / self.batch.total_weight[problem]
         return covariance
+
+    def _estimable(self, problem: int) -> Mask:
+        return self.least_squares.estimable[problem, self.columns[problem]]
+
+    def _root(self, problem: int) -> Floats:
+        """`covariance_root`, with a row of zeros for each column that is not estimable."""
+        estimable = self._estimable(problem)
+        root = np.zeros((len(estimable), estimable.sum()))
+        root[estimable] = covariance_root(self.batch, problem, self.least_squares.estimable[problem])
+        return root
 
     @cached_property
     def _intercept_shifts(self) -> Floats:
@@ -96,10 +129,10 @@ def estimate(batch: Batch, fits: Fits) -> Estimates:
     if fits.outliers is not None and fits.outliers.any():
         batch, kept = _without(batch, fits.outliers), kept - fits.outliers.sum(axis=1)
     fitted = refit(batch, fits.selected)
-    oversized = fits.selected @ terms.widths >= kept - terms.intercept
+    df = kept - terms.intercept - fitted.estimable.sum(axis=1)
+    oversized = fitted.oversized | (df < 1)
     slopes = _given(fits.slopes, otherwise=np.where(oversized[:, None], np.nan, fitted.slopes))
     intercepts = _given(fits.intercepts, otherwise=batch.intercepts(slopes))
-    df = kept - terms.intercept - fitted.estimable.sum(axis=1)
     return Estimates(batch, fits, slopes, intercepts, fitted, kept, df, oversized)
 
 

@@ -25,10 +25,15 @@ class Holdout:
         return estimate(self.held_out, Fits(fits.selected))
 
     def rmse(self, trained: Estimates) -> float:
-        """The error on the held-out rows of a model that was fitted to the others."""
+        """The error on the held-out rows of a model that was fitted to the others, where it can predict."""
         X, y, weights = self.held_out.rows(0)
         errors = y - trained.predict(0, X[:, trained.columns[0]])
-        return float(np.sqrt(np.average(errors**2, weights=weights)))
+        known = ~np.isnan(errors)
+        if not known.any():
+            return np.nan
+        return float(
+            np.sqrt(np.average(errors[known] ** 2, weights=None if weights is None else weights[known]))
+        )
 
 
 def hold_out(batch: Batch, share: float, seed: int) -> Holdout:
@@ -43,12 +48,10 @@ def hold_out(batch: Batch, share: float, seed: int) -> Holdout:
     if not (selecting.tss[0] and held_out.tss[0]):
         advice = f"Change {option('holdout')} or {option('seed')}"
         raise InputError(f"The response is constant in one part of the rows. {advice}.")
-    if batch.terms.forced.any():
-        forced = estimate(selecting, Fits(batch.terms.forced[None]))
-        if forced.least_squares.estimable.sum() < batch.terms.forced_columns:
-            raise InputError(
-                f"The rows that are not held out cannot estimate the kept terms. Lower {option('holdout')}."
-            )
+    if batch.terms.forced.any() and estimate(selecting, Fits(batch.terms.forced[None])).oversized[0]:
+        raise InputError(
+            f"The rows that are not held out cannot estimate the kept terms. Lower {option('holdout')}."
+        )
     return Holdout(held, selecting, held_out)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from regsel.core.arrays import Floats, Ints
 from regsel.core.tolerances import EXACT_FIT
 from regsel.engines.choice import make_engine
+from regsel.engines.ranking import f_statistic
 from regsel.inference.estimates import Estimates
 from regsel.inference.geometry import Geometry
 
@@ -80,24 +81,25 @@ def prediction_half_widths(estimates: Estimates, problem: int, X: Floats) -> Flo
     return half_widths(errors[None], estimates.df[[problem]])[0]
 
 
-def partial_f(estimates: Estimates) -> tuple[Floats, Ints]:
-    """(problems, m): each selected term's F to remove and each other's F to enter, and their residual df.
+def partial_f(estimates: Estimates) -> tuple[Floats, Ints, Ints]:
+    """(problems, m): each term's F to remove if it is selected, or else to enter; its df; the residual df.
 
-    F is NaN for a term that cannot move alone. Forced terms and the size cap are no bar.
+    F is NaN for a term that cannot move alone, or adds no rank. Forced terms and the size cap are no bar.
     """
     batch, inside = estimates.batch, estimates.fits.selected
     terms, models = batch.terms, make_engine("fast", batch).models(inside)
     loose = replace(terms, forced=np.zeros_like(terms.forced), max_size=len(terms))
     change = np.where(inside, models.drop_costs(), models.add_gains())
-    df = estimates.df[:, None] - np.where(inside, 0, terms.widths)
+    df = estimates.df[:, None] - np.where(inside, 0, models.term_df)
     movable = np.isfinite(change) & (df > 0) & (loose.may_enter(inside) | loose.may_leave(inside))
     change = np.where(movable, change, np.nan)
     rss_with_term = models.rss[:, None] - np.where(inside, 0, change)
-    return change / terms.widths * df / np.maximum(rss_with_term, EXACT_FIT * batch.tss[:, None]), df
+    variance = np.maximum(rss_with_term, EXACT_FIT * batch.tss[:, None]) / np.maximum(df, 1)
+    return f_statistic(change, models.term_df, variance), models.term_df, df
 
 
-def f_p_value(f: float, columns: int, df: int) -> float:
-    """For the partial F of a term with this many columns, on `df` residual degrees of freedom."""
+def f_p_value(f: float, term_df: int, df: int) -> float:
+    """For the partial F of a term with `term_df` degrees of freedom, on `df` residual ones."""
     from scipy.special import fdtrc
 
-    return float(fdtrc(columns, df, max(f, 0)))
+    return float(fdtrc(term_df, df, max(f, 0)))

@@ -150,10 +150,10 @@ def _breach(selected: Mask, terms: Terms) -> str | None:
 
 def full_model_obstacle(n: int, terms: Terms) -> str | None:
     """The obstacle of a method that needs the model with every candidate."""
-    if terms.n_columns <= terms.most_columns(n):
+    if terms.rank <= terms.most_columns(n):
         return None
     return (
-        f"it needs the full model, whose {terms.n_columns} columns take at least "
-        f"{terms.n_columns + terms.intercept + 1} rows, not {n}; "
+        f"it needs the full model, whose {terms.rank} columns take at least "
+        f"{terms.rank + terms.intercept + 1} rows, not {n}; "
         "forward, stepwise, SWP, EBIC and lasso can run"
     )

@@ -1,7 +1,7 @@
 """Criteria that weigh a model's RSS against its size. The exact search, `step` and the tuners share them.
 
-`columns` is a model's number of slope columns or, for a shrunken fit, its degrees of freedom. It and `rss`
-have a row for each problem, or one row for all.
+`columns` is the rank of a model's slope columns or, for a shrunken fit, its degrees of freedom. It and
+`rss` have a row for each problem, or one row for all.
 """
 
 import math
@@ -45,7 +45,9 @@ class Criterion(ABC):
         columns = np.arange(batch.terms.n_columns + 1)
         with np.errstate(divide="ignore", over="ignore"):
             scale, shift = self.scale_and_shift(engine, columns)
-        scale[max(largest, batch.terms.forced_columns) + 1 :] = np.inf
+        if largest < batch.terms.forced_columns:
+            largest = max(largest, int(engine.models(batch.terms.forced).columns.max()))
+        scale[largest + 1 :] = np.inf
         return Scoring(scale, shift + np.zeros((len(batch), len(columns))))
 
 
@@ -161,7 +163,7 @@ class ExtendedSchwarz(Schwarz):
 
     def largest(self, n: int, terms: Terms) -> int:
         # Near saturation the RSS falls faster than any penalty grows.
-        if terms.max_size >= len(terms) and terms.n_columns > n / 2:
+        if terms.max_size >= len(terms) and terms.rank > n / 2:
             return min(terms.most_columns(n), int(n / math.log(n)))
         return terms.most_columns(n)
 

@@ -22,6 +22,7 @@ def descend(engine: Engine, walk: Walk, scoring: Scoring, drops: bool, adds: boo
     """Move the walk's models until they stop. `drops` and `adds` say which moves are allowed.
 
     A tie goes to the smaller model. An addition must gain twice the tie's width, so no drop can undo it.
+    As in R, a term that the others span leaves before any other move is made.
     """
     terms, models = engine.batch.terms, walk.models
     no_term = np.full(len(engine.batch), -1)
@@ -31,8 +32,10 @@ def descend(engine: Engine, walk: Walk, scoring: Scoring, drops: bool, adds: boo
         must_shrink = np.isinf(current) | (models.active.sum(axis=1) > terms.max_size)
         leaving, entering, to_beat = no_term, no_term, current
         if drops:
-            drop = _best_drop(engine, models, scoring)
+            costs = np.where(terms.may_leave(models.active), models.drop_costs(), np.inf)
+            drop, spanned = _best_drop(engine, models, scoring, costs), models.redundant_first(costs, no_term)
             leaving = np.where(must_shrink | (drop.score < current * (1 + tie)), drop.term, -1)
+            leaving, must_shrink = np.where(spanned >= 0, spanned, leaving), must_shrink | (spanned >= 0)
             to_beat = np.minimum(current, drop.score)
         if adds:
             addition = _best_addition(engine, models, scoring, current)
@@ -46,14 +49,13 @@ def descend(engine: Engine, walk: Walk, scoring: Scoring, drops: bool, adds: boo
             walk.add(entering)
 
 
-def _best_drop(engine: Engine, models: WorkingModels, scoring: Scoring) -> Move:
+def _best_drop(engine: Engine, models: WorkingModels, scoring: Scoring, costs: Floats) -> Move:
     terms, rss, columns = engine.batch.terms, models.rss[:, None], models.columns[:, None]
-    costs = np.where(terms.may_leave(models.active), models.drop_costs(), np.inf)
     rounding = engine.rounding(models)
     cheapest = least_cost(costs, models.rss, rounding)
     if not terms.grouped:  # every drop leaves the same size, so the cheapest is the best
         return Move(cheapest, _scores(scoring, rss + costs.min(axis=1, keepdims=True), columns - 1)[:, 0])
-    scores = _scores(scoring, rss + costs, columns - terms.widths)
+    scores = _scores(scoring, rss + costs, columns - models.term_df)
     least = scores.min(axis=1)
     eligible = np.isfinite(least)  # if no drop reaches an eligible size, the cheapest is made
     best = last_weakest(scores / np.where(eligible, least, 1)[:, None], rounding)
@@ -68,12 +70,12 @@ def _best_addition(engine: Engine, models: WorkingModels, scoring: Scoring, curr
         after = np.maximum(rss - gains.max(axis=1, keepdims=True), floor)
         term = greatest_gain(gains, models.rss, rounding)
         return Move(term, _scores(scoring, after, columns + 1)[:, 0])
-    scores = _scores(scoring, np.maximum(rss - gains, floor), columns + terms.widths)
+    scores = _scores(scoring, np.maximum(rss - gains, floor), columns + models.term_df)
     relative = scores / np.where(np.isfinite(current), current, 1)[:, None]
     return Move(first_strongest(-relative, rounding), scores.min(axis=1))
 
 
 def _scores(scoring: Scoring, rss: Floats, columns: Ints) -> Floats:
-    """Of models with these RSS and numbers of columns, both (problems, models)."""
+    """Of models with these RSS and ranks, both (problems, models)."""
     columns = np.clip(columns, 0, len(scoring.scale) - 1)  # a move that is not allowed has an infinite RSS
     return rss * scoring.scale[columns] + scoring.shift[np.arange(len(rss))[:, None], columns]

@@ -1,4 +1,4 @@
-"""Partial F tests on a batch of models. In the notation here, p counts slope columns."""
+"""Partial F tests on a batch of models. In the notation here, p is the rank of the slope columns."""
 
 from functools import lru_cache
 from typing import Annotated, Literal
@@ -10,7 +10,7 @@ from regsel.core.batch import Batch
 from regsel.core.fit import Step
 from regsel.core.tolerances import STEP_TOLERANCE
 from regsel.engines.base import Engine, WorkingModels
-from regsel.engines.ranking import first_strongest, greatest_gain, root_share, strength
+from regsel.engines.ranking import f_statistic, first_strongest, greatest_gain, only, root_share, strength
 from regsel.methods.base import AnyCase
 
 Variance = Annotated[Literal["unbiased", "ml", "rss"], AnyCase]
@@ -23,31 +23,33 @@ def noise_variance(kind: str, batch: Batch, rss: Floats, columns: Ints) -> Float
     return rss / batch.n if kind == "ml" else rss
 
 
-def least_significant(alpha: float, engine: Engine, columns: Ints, widths: Ints | int) -> Floats:
-    """The least RSS, over s², that a term must explain in a model with this many columns."""
+def least_significant(alpha: float, engine: Engine, columns: Ints, term_df: Ints | int) -> Floats:
+    """The least RSS, over s², that a term with these df must explain in a model of this rank."""
     terms = engine.batch.terms
-    table = _critical_values(
-        alpha, terms.df(engine.batch.n, 0), terms.n_columns, frozenset(terms.widths.tolist())
-    )
-    return table[widths, columns]
+    empty_df = terms.df(engine.batch.n, 0)
+    if not terms.grouped:  # a term with no df costs nothing, so it fails this test too
+        return _critical_values(alpha, empty_df, terms.n_columns, 1)[columns]
+    columns, term_df = np.broadcast_arrays(columns, term_df)
+    needed = np.full(columns.shape, np.inf)  # a term with no df is never significant
+    for width in np.unique(term_df[term_df > 0]).tolist():
+        alike = term_df == width
+        needed[alike] = _critical_values(alpha, empty_df, terms.n_columns, width)[columns[alike]]
+    return needed
 
 
-@lru_cache(maxsize=64)
-def _critical_values(alpha: float, empty_df: int, columns: int, widths: frozenset[int]) -> Floats:
-    """width × the upper alpha point of F(width, empty_df − p), by width and p."""
+@lru_cache(maxsize=256)
+def _critical_values(alpha: float, empty_df: int, columns: int, width: int) -> Floats:
+    """width × the upper alpha point of F(width, empty_df − p), by p."""
     from scipy.special import betaincinv
 
     df = np.maximum(empty_df - np.arange(columns + 1), 1)
-    table = np.empty((max(widths) + 1, columns + 1))
-    for width in widths:
-        table[width] = df * (1 / betaincinv(df / 2, width / 2, alpha) - 1)
-    return table
+    return df * (1 / betaincinv(df / 2, width / 2, alpha) - 1)
 
 
 def insignificant(alpha: float, engine: Engine, models: WorkingModels, costs: Floats) -> Mask:
     """The terms that fail their test and may leave, given the models' `drop_costs`."""
     terms = engine.batch.terms
-    needed = least_significant(alpha, engine, models.columns[:, None], terms.widths if terms.grouped else 1)
+    needed = least_significant(alpha, engine, models.columns[:, None], models.term_df)
     failing = costs < needed * (models.rss / engine.df(models))[:, None]
     return failing & terms.may_leave(models.active) if terms.nested or terms.forced.any() else failing
 
@@ -66,7 +68,7 @@ def entry_strength(engine: Engine, models: WorkingModels, gains: Floats) -> Floa
     if not terms.grouped:
         return root_share(gains / rss)  # in the order of F, without the rounding of a near-exact fit's RSS
     after = np.maximum(rss - np.maximum(gains, 0), rss * STEP_TOLERANCE)
-    return strength(gains, after, engine.df(models)[:, None] - terms.widths, terms)
+    return strength(gains, after, engine.df(models)[:, None] - models.term_df, models.term_df)
 
 
 def strongest(engine: Engine, models: WorkingModels) -> tuple[Ints, Floats]:
@@ -80,9 +82,9 @@ def strongest(engine: Engine, models: WorkingModels) -> tuple[Ints, Floats]:
 
 def strongest_significant(alpha: float, engine: Engine, models: WorkingModels) -> Ints:
     """The most significant term that may enter each model, if it is significant; else -1."""
-    terms = engine.batch.terms
     term, gains = strongest(engine, models)
-    gain, width = gains[np.arange(len(term)), term], terms.widths[term]
+    every = np.arange(len(term))
+    gain, width = gains[every, term], models.term_df[every, term]
     columns = np.where(term >= 0, models.columns + width, 0)
     variance = noise_variance("unbiased", engine.batch, models.rss - np.maximum(gain, 0), columns)
     return np.where(gain > least_significant(alpha, engine, columns, width) * variance, term, -1)
@@ -103,7 +105,9 @@ class Walk:
         rss, columns = models.rss.copy(), models.columns.copy()
         models.add(term)
         term = np.where(models.columns > columns, term, -1)
-        self._record(True, term, rss - models.rss, models.rss, self._engine.df(models))
+        self._record(
+            True, term, rss - models.rss, models.columns - columns, models.rss, self._engine.df(models)
+        )
 
     def drop(self, terms: Mask) -> None:
         """Terms that leave together are each recorded with their F in the model that they leave."""
@@ -111,12 +115,23 @@ class Walk:
         if not self._trace:
             return models.drop(terms)
         costs, rss, df = models.drop_costs(), models.rss.copy(), self._engine.df(models)
-        leaving = terms & models.active
+        leaving, term_df = terms & models.active, models.term_df.copy()
         models.drop(terms)
         for term in np.flatnonzero(leaving.any(axis=0)):
-            self._record(False, np.where(leaving[:, term], term, -1), costs[:, term], rss, df)
+            moved = np.where(leaving[:, term], term, -1)
+            self._record(False, moved, costs[:, term], term_df[:, term], rss, df)
 
-    def _record(self, added: bool, term: Ints, change: Floats, rss: Floats, df: Ints) -> None:
+    def drop_redundant(self) -> None:
+        """Drop the terms that others span. They go one at a time, since two may span each other."""
+        models, terms = self.models, self._engine.batch.terms
+        while np.count_nonzero(models.redundant):
+            costs = np.where(terms.may_leave(models.active), models.drop_costs(), np.inf)
+            leaving = models.redundant_first(costs, np.full(len(costs), -1))
+            if (leaving < 0).all():
+                return
+            self.drop(only(leaving, len(terms)))
+
+    def _record(self, added: bool, term: Ints, change: Floats, term_df: Ints, rss: Floats, df: Ints) -> None:
         if (term >= 0).any():
-            f = change / self._engine.batch.terms.widths[term] / (rss / df)
-            self.steps.append(Step(added, term, f, df, self.models.rss.copy()))
+            f = f_statistic(change, term_df, rss / df)
+            self.steps.append(Step(added, term, f, term_df, df, self.models.rss.copy()))

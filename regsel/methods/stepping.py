@@ -5,12 +5,12 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.arrays import Floats, Mask
 from regsel.core.fit import Fits, Step
 from regsel.core.terms import Terms
 from regsel.core.tolerances import STEP_TOLERANCE
 from regsel.engines.base import Drops, Engine
-from regsel.engines.ranking import only
+from regsel.engines.ranking import f_statistic, only
 from regsel.methods import ftest
 from regsel.methods.base import AnyCase, Context, Family, Level, Method, Traits, full_model_obstacle
 from regsel.methods.criteria import CRITERIA
@@ -39,25 +39,23 @@ class BWE(SteppingMethod):
     def select(self, context: Context) -> Fits:
         engine, batch, terms = context.engine, context.batch, context.batch.terms
 
-        def widths(drops: Drops) -> Ints | int:
-            return terms.widths[drops.term] if terms.grouped else 1
-
         def variance(drops: Drops) -> Floats:
             return ftest.noise_variance(self.variance, batch, drops.rss, drops.columns)
 
         def should_drop(drops: Drops) -> Mask:
-            needed = ftest.least_significant(self.alpha, engine, drops.columns, widths(drops))
+            needed = ftest.least_significant(self.alpha, engine, drops.columns, drops.term_df)
             return (drops.cost < needed * variance(drops)) | (drops.size > terms.max_size)
 
         selected, drops = engine.eliminate(should_drop)
         if not context.trace:
             return Fits(selected)
-        f = drops.cost / widths(drops) / variance(drops)
+        f = f_statistic(drops.cost, drops.term_df, variance(drops))
         df, rss = terms.df(batch.n, drops.columns), drops.rss + drops.cost
         taken = np.flatnonzero((drops.term >= 0).any(axis=0))
-        return Fits(
-            selected, steps=[Step(False, drops.term[:, i], f[:, i], df[:, i], rss[:, i]) for i in taken]
-        )
+        steps = [
+            Step(False, drops.term[:, i], f[:, i], drops.term_df[:, i], df[:, i], rss[:, i]) for i in taken
+        ]
+        return Fits(selected, steps=steps)
 
     def models_tried(self, m: int) -> float:
         return m + 1
@@ -88,6 +86,7 @@ class SWP(SteppingMethod):
             if terms.nested or terms.max_size < len(terms):
                 term = np.where(terms.may_enter(models.active)[every, term], term, -1)
             walk.add(term)
+            walk.drop_redundant()
             walk.drop(ftest.insignificant(self.alpha, engine, models, models.drop_costs()))
         return Fits(models.active, steps=walk.steps)
 

@@ -6,7 +6,6 @@ from regsel.core.text import listing
 from regsel.report.document import Block, Document, TextTable
 from regsel.report.selection_cells import (
     ROWS_SHOWN,
-    UNPROVEN,
     fixed,
     number,
     p_value,
@@ -14,7 +13,7 @@ from regsel.report.selection_cells import (
     plural,
     term_list,
 )
-from regsel.report.selection_model import coefficient_table
+from regsel.report.selection_model import coefficient_table, unproven_note
 from regsel.report.selection_records import Extras, selection_payload, selection_records
 from regsel.selection.model import SelectedModel
 from regsel.selection.records import Bootstrap, Move, Predictions, Subset, TermTest
@@ -93,7 +92,7 @@ def _grid(result: SelectResult) -> TextTable:
     if never := [name for t, name in enumerate(result.candidates) if not any(m.mask[t] for m in models)]:
         notes.append(f"Selected by none: {listing(never, 12)}.")
     if not all(model.proven for model in models):
-        notes.append(f"* {UNPROVEN}")
+        notes.append(f"* {unproven_note(result.model)}")
     for why in dict.fromkeys(result.skipped.values()):
         labels = [label for label, reason in result.skipped.items() if reason == why]
         verdict = "cannot run" if len(labels) == 1 else "cannot run, each for this reason"
@@ -141,7 +140,7 @@ def sizes_table(result: SelectResult) -> TextTable:
     header = ["Size", "Change in terms", "RSS", *(_TITLES.get(key, key) for key in keys)]
     notes = ["Each subset is the one above it with the change shown."]
     if not subsets[0].proven:
-        notes.append(UNPROVEN)
+        notes.append(unproven_note(result.model))
     return TextTable("The best subset of each size", header, rows, notes, keys=2)
 
 
@@ -152,7 +151,7 @@ def _best_table(result: SelectResult, subsets: list[Subset]) -> TextTable:
         for rank, each in enumerate(subsets, 1)
     ]
     header = ["Rank", "Terms", "Size", "RSS", _TITLES.get(key, key)]
-    notes = [] if subsets[0].proven else [UNPROVEN]
+    notes = [] if subsets[0].proven else [unproven_note(result.model)]
     return TextTable(f"The best subsets by {header[-1]}", header, rows, notes, keys=2)
 
 

@@ -2,7 +2,6 @@
 
 import math
 
-UNPROVEN = "NOT PROVEN: the search ran out of budget, so a better subset may exist."
 ROWS_SHOWN = 50  # of a list that may be as long as the data; JSON and CSV have it all
 
 

@@ -1,10 +1,12 @@
 """One selected model as a table to read, with notes on what its intervals mean."""
 
+import math
+
 from regsel.core.errors import option
 from regsel.core.text import listing
 from regsel.inference.kinds import Kind
 from regsel.report.document import TextTable
-from regsel.report.selection_cells import ROWS_SHOWN, UNPROVEN, fixed, number, p_value, plural
+from regsel.report.selection_cells import ROWS_SHOWN, fixed, number, p_value, plural
 from regsel.selection.model import SelectedModel
 from regsel.selection.records import Coefficient
 
@@ -31,7 +33,16 @@ def coefficient_table(model: SelectedModel) -> TextTable:
     return TextTable(title, header, rows, _coefficient_notes(model))
 
 
+def unproven_note(model: SelectedModel) -> str:
+    """For any search of this model's data that is not proven."""
+    doubtful = model.analysis.rank_is_doubtful
+    why = "rounding decides which columns are redundant" if doubtful else "the search ran out of budget"
+    return f"NOT PROVEN: {why}, so a better subset may exist."
+
+
 def _cell(row: Coefficient, key: str) -> str:
+    if key == "coefficient" and math.isnan(row.coefficient):
+        return "not estimable"
     if row[key] is None:
         return "–"
     if key == "p":
@@ -43,6 +54,12 @@ def _coefficient_notes(model: SelectedModel) -> list[str]:
     design, notes = model.design, [_goodness_of_fit(model)]
     if baselines := [f"{name}={level}" for name, level in design.baselines.items() if name in model.selected]:
         notes.append(f"{plural('Baseline', len(baselines))}: {listing(baselines)}.")
+    if any(math.isnan(row.coefficient) for row in model.table):
+        rows = "held-out rows" if model.analysis.holdout else "rows"
+        notes.append(
+            f"A column is not estimable if the others span it in these {rows}. It costs no degree of "
+            "freedom, and the other estimates take its coefficient as 0."
+        )
     if model.outliers:
         places = [str(row + 1 if design.lines is None else design.lines[row]) for row in model.outliers]
         where = plural("row" if design.lines is None else "line", len(places))
@@ -51,7 +68,7 @@ def _coefficient_notes(model: SelectedModel) -> list[str]:
         likely = sorted(model.probabilities.items(), key=lambda item: -item[1])
         notes.append(f"Inclusion probabilities: {listing([f'{name} {p:.2f}' for name, p in likely], 20)}.")
     notes += _inference_notes(model)
-    return notes if model.proven else [UNPROVEN, *notes]
+    return notes if model.proven else [unproven_note(model), *notes]
 
 
 def _inference_notes(model: SelectedModel) -> list[str]:

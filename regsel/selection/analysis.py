@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from numbers import Real
 from typing import Literal, TypeVar
 
@@ -74,7 +74,18 @@ class Analysis:
         with self.watcher(job) as progress:
             return question(self.make_engine(allowance, progress))
 
+    @cached_property
+    def rank_is_doubtful(self) -> bool:
+        """Whether rounding decides which columns are redundant, so that no search is proven."""
+        return bool(make_engine("fast", self.batch).rank_is_doubtful()[0])
+
     def warn_unproven(self, job: str, allowance: Allowance) -> None:
+        if self.rank_is_doubtful:
+            logging.getLogger("regsel").warning(
+                f"{job}: not proven. Some columns are so nearly dependent that rounding decides which count. "
+                "Drop some, or centre a variable before taking its powers."
+            )
+            return
         logging.getLogger("regsel").warning(
             f"{job}: not proven. The search used up its budget of {self.work(allowance) / SECOND:g}; "
             f"raise {option('budget')}, or lower {option('max_size')}."

@@ -44,7 +44,7 @@ def _subsets(analysis: Analysis, found: Found, ranking: Criterion) -> list[Subse
     batch, engine = analysis.batch, analysis.make_engine(NAMED_SEARCH)
     filled = np.isfinite(found.rss[0])
     selected, rss = found.selected[0, filled], found.rss[0, filled]
-    columns = selected @ batch.terms.widths
+    columns = engine.ranks(selected[None])[0]
     values = {"rss": rss, "r2": 1 - rss / batch.tss[0]}
     for criterion in [*_ALWAYS_SHOWN, ranking]:
         if criterion is ranking or not criterion.obstacle(batch.n, batch.terms):

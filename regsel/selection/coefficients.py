@@ -50,8 +50,10 @@ def coefficient_table(
         Coefficient(
             term=name,
             coefficient=float(values[j]),
-            **{key: None if np.isnan(column[j]) else float(column[j]) for key, column in columns.items()},
+            **{key: None if np.isnan(column[j]) else float(column[j]) for key, column in columns.items()},  # type: ignore[arg-type]
         )
         for j, name in enumerate(names)
     ]
+    if np.isnan(values).any():
+        rows = [Coefficient(**row, estimable=not np.isnan(row.coefficient)) for row in rows]
     return CoefficientTable(rows, kind)

@@ -12,6 +12,7 @@ from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.batch import Rows
 from regsel.core.errors import InputError, option
 from regsel.core.fit import Fits
+from regsel.core.text import listing
 from regsel.data.table import Source
 from regsel.design.design import INTERCEPT, Design
 from regsel.engines.budget import Allowance
@@ -144,7 +145,10 @@ class SelectedModel:
 
     @cached_property
     def coefficients(self) -> dict[str, float]:
-        """Each selected column's coefficient by its name, after the intercept's under "const"."""
+        """Each selected column's coefficient by its name, after the intercept's under "const".
+
+        It is NaN for a column that is not estimable, because the others span it.
+        """
         names = list(compress(self.design.column_names, self.estimates.columns[0]))
         if self.design.terms.intercept:
             names.insert(0, INTERCEPT)
@@ -196,7 +200,7 @@ class SelectedModel:
         return [
             Move(
                 action="add" if step.added else "drop",
-                **self._test(step.term[0], step.f[0], step.df[0]),
+                **self._test(step.term[0], step.f[0], step.term_df[0], step.df[0]),
                 rss=float(step.rss[0]),
             )
             for step in steps
@@ -206,9 +210,9 @@ class SelectedModel:
     @cached_property
     def tests(self) -> list[TermTest]:
         """Each selected term's F to remove, and each other's F to enter, on the rows selected on."""
-        f, df = naive.partial_f(self.training_estimates)
+        f, term_df, df = naive.partial_f(self.training_estimates)
         return [
-            TermTest(**self._test(term, f[0, term], df[0, term]), selected=selected)
+            TermTest(**self._test(term, f[0, term], term_df[0, term], df[0, term]), selected=selected)
             for term, selected in enumerate(self.mask.tolist())
         ]
 
@@ -221,13 +225,13 @@ class SelectedModel:
         Returns:
             A prediction for each row; NaN, with a logged remark, where none can be made.
         """
-        return self.estimates.predict(0, self.design.encoder.encode(new, self.mask))
+        return self._predict(self.design.encoder.encode(new, self.mask))
 
     def predictions(self, new: Source) -> Predictions:
         """As `predict`, with each row's 95% interval unless the coefficients are the method's own."""
         table = self.design.encoder.read(new)
         X, ids = self.design.encoder.encode(table, self.mask), self.design.encoder.ids(table)
-        centre = self.estimates.predict(0, X)
+        centre = self._predict(X)
         if self.has_own_coefficients:
             return Predictions(**ids, prediction=centre)
         reach = naive.prediction_half_widths(self.estimates, 0, X)
@@ -250,25 +254,28 @@ class SelectedModel:
             return np.flatnonzero(self.analysis.holdout.held)
         return self._selecting_rows if self.fits.outliers is None else np.flatnonzero(~self.fits.outliers[0])
 
-    def _test(self, term: int, f: float, df: int) -> dict[str, Any]:
+    def _predict(self, X: Floats) -> Floats:
+        """The encoder has already remarked on rows with gaps."""
+        values = self.estimates.predict(0, X)
+        rows = np.flatnonzero(np.isnan(values) & ~np.isnan(X).any(axis=1)) + 1
+        if len(rows):
+            which = listing(list(map(str, rows)))
+            logging.getLogger("regsel").warning(
+                f"{len(rows):,} of the {len(X):,} new rows cannot be predicted: {which}. "
+                "No fitted row combines the terms' values in that way, as in an interaction's empty cell."
+            )
+        return values
+
+    def _test(self, term: int, f: float, term_df: int, df: int) -> dict[str, Any]:
         """The fields that a move and a test share."""
-        width = int(self.design.terms.widths[term])
-        p = naive.f_p_value(f, width, df)
-        return {"term": self.design.term_names[term], "df": width, "F": float(f), "p": p}
+        p = naive.f_p_value(f, term_df, df)
+        return {"term": self.design.term_names[term], "df": int(term_df), "F": float(f), "p": p}
 
     def _checked(self, estimates: Estimates, rows: str, advice: str) -> Estimates:
-        """Refuse a fit that these `rows` do not determine. A method's own slopes need no such check."""
-        if estimates.fits.slopes is None:
-            columns = estimates.columns[0]
-            if estimates.oversized[0]:
-                excess = f"{columns.sum()} columns, too many for {estimates.kept[0]} {rows}"
-                raise InputError(f"{self.label} selects {excess}. {advice}.")
-            redundant = columns & ~estimates.least_squares.estimable[0]
-            if redundant.any():
-                name = self.design.column_names[redundant.argmax()]
-                raise InputError(
-                    f"{self.label} selects {name!r}, which the {rows} cannot estimate. {advice}."
-                )
+        """Refuse a fit that these `rows` are too few for. A method's own slopes need no such check."""
+        if estimates.fits.slopes is None and estimates.oversized[0]:
+            excess = f"{estimates.columns[0].sum()} columns, too many for {estimates.kept[0]} {rows}"
+            raise InputError(f"{self.label} selects {excess}. {advice}.")
         if not estimates.batch.tss[0]:
             raise InputError(f"The response is constant in the {rows} that {self.label} fits. {advice}.")
         return estimates

@@ -11,7 +11,7 @@ class Coefficient(Record):
 
     Attributes:
         term: The column's name, such as `age` or `town=west`. The intercept's is `const`.
-        coefficient: Its estimate.
+        coefficient: Its estimate; NaN if it is not estimable.
         se: Least squares' usual standard error, or HC3's if `robust`. It and `t` ignore the selection.
         t: Least squares' estimate over that standard error.
         p: The two-sided p-value, which allows for the selection. None where there is no valid one.
@@ -22,6 +22,7 @@ class Coefficient(Record):
         naive_high: Likewise.
         least_squares: Only where `coefficient` is a method's own, as the lasso's is: the unshrunken estimate
             in the same model. The standard error, the tests and the intervals belong to this.
+        estimable: False if the model's other columns span this one. It has a key only in such a model.
 
     Where least squares fits exactly, `se`, `t` and the `naive_` fields are None too, and have no key.
     """
@@ -37,6 +38,7 @@ class Coefficient(Record):
     naive_low: float | None = None
     naive_high: float | None = None
     least_squares: float | None = None
+    estimable: bool = True
 
 
 class TermTest(Record):
@@ -44,7 +46,7 @@ class TermTest(Record):
 
     Attributes:
         term: The term's name.
-        df: Its number of columns.
+        df: The rank that it adds: its columns, less those that the other terms span.
         F: The F to remove it if it is selected, or else to enter it. NaN if it cannot move alone.
         p: That test's p-value, which takes no account of selection.
         selected: Whether it is in the model.
@@ -63,8 +65,8 @@ class Move(Record):
     Attributes:
         action: "add" or "drop".
         term: The term that moved.
-        df: Its number of columns.
-        F: Its partial F.
+        df: The rank that it adds to the smaller model.
+        F: Its partial F; NaN if it adds none.
         p: That test's p-value.
         rss: The RSS after the step.
     """

@@ -215,14 +215,14 @@ class SelectResult:
             lead = f"BIC would overfit, so {name} leads," if self.by_default else f"{name} runs"
             cap = f"{terms.max_size} terms" if terms.max_size < len(terms) else self.ranking.largest(n, terms)
             return f"{crowding}, {lead} with a size cap of {cap}."
-        if model.mask @ terms.widths > n / 2:
+        if model.training_estimates.least_squares.estimable.sum() > n / 2:
             return f"{crowding}, {model.label} overfits. Prefer EBIC, or give {option('max_size')}."
         return None
 
 
 def _is_crowded(analysis: Analysis) -> bool:
     """Whether the columns are so many for the rows that BIC tends to a nearly saturated model."""
-    return analysis.batch.terms.n_columns > analysis.batch.n / 2
+    return analysis.batch.terms.rank > analysis.batch.n / 2
 
 
 def _default_lead(analysis: Analysis) -> SubsetMethod:

@@ -4,9 +4,33 @@ import numpy as np
 import pandas as pd
 from statsmodels.regression import linear_model as lm
 
-from regsel.core.arrays import Ints
+from regsel.core.arrays import Floats, Ints
 from regsel.core.batch import Rows
 from regsel.inference.estimates import Estimates
+
+
+class _RedundantModel(lm.WLS):
+    """Predicts without the coefficients that are not estimable, which are NaN."""
+
+    def predict(self, params: Floats, exog: Floats | None = None) -> Floats:
+        return super().predict(np.nan_to_num(params), exog)
+
+    def loglike(self, params: Floats) -> float:
+        return super().loglike(np.nan_to_num(params))
+
+
+class _RedundantResults(lm.RegressionResults):
+    """Gives no standard error for a coefficient that is not estimable, and leaves it out of the F test."""
+
+    @property
+    def bse(self) -> Floats:
+        return np.where(np.isnan(self.params), np.nan, np.sqrt(np.diag(self.cov_params())))
+
+    @property
+    def fvalue(self) -> float:
+        tested = np.flatnonzero(~np.isnan(self.params))[self.k_constant :]
+        slopes, covariance = self.params[tested], self.cov_params()[np.ix_(tested, tested)]
+        return slopes @ np.linalg.solve(covariance, slopes) / len(tested) if len(tested) else np.nan
 
 
 def statsmodels_fit(
@@ -16,15 +40,21 @@ def statsmodels_fit(
     intercept = estimates.batch.terms.intercept
     X = np.column_stack([np.ones(len(index)), rows.X]) if intercept else rows.X
     exog, endog = pd.DataFrame(X, index, names), pd.Series(rows.y, index, name=response)
-    if rows.weights is None:
+    coefficients = estimates.coefficients(0)
+    estimable = ~np.isnan(coefficients)
+    if not estimable.all():
+        weights = 1.0 if rows.weights is None else rows.weights
+        model, results = _RedundantModel(endog, exog, weights, hasconst=intercept), _RedundantResults
+    elif rows.weights is None:
         model, results = lm.OLS(endog, exog, hasconst=intercept), lm.OLSResults
     else:
         model, results = lm.WLS(endog, exog, rows.weights, hasconst=intercept), lm.RegressionResults
     # `model.fit` would take a badly scaled design for a singular one, or lose every digit of its covariance.
-    q, r = np.linalg.qr(model.wexog)
-    model.rank, model.normalized_cov_params = len(names), estimates.covariance(0)
-    model.pinv_wexog, model.wexog_singular_values = np.linalg.solve(r, q.T), np.linalg.svdvals(r)
-    return lm.RegressionResultsWrapper(results(model, estimates.coefficients(0), model.normalized_cov_params))
+    q, r = np.linalg.qr(model.wexog[:, estimable])
+    model.rank, model.normalized_cov_params = len(r), estimates.covariance(0)
+    model.pinv_wexog, model.wexog_singular_values = np.zeros(X.T.shape), np.linalg.svdvals(r)
+    model.pinv_wexog[estimable] = np.linalg.solve(r, q.T)
+    return lm.RegressionResultsWrapper(results(model, coefficients, model.normalized_cov_params))
 
 
 def with_sandwich(fit: lm.RegressionResultsWrapper) -> lm.RegressionResultsWrapper:

@@ -1,7 +1,10 @@
 """The outer search: it factorises a box of models afresh, and splits it until a tree can take over.
 
 A tree is far faster, but needs free columns that are independent and not too ill-conditioned. Splitting on
-a column of a dependency soon ends it: either the column is out, or it is fixed and projected out of the rest.
+a term of a dependency soon ends it: either the term is out, or it is fixed and the columns that it spans go.
+
+A model that only adds a spanned term to another loses the tie with it. So it is visited only as the best of
+its size, and `engines.runners_up` lists the others.
 """
 
 import numpy as np
@@ -9,6 +12,8 @@ import numpy as np
 from regsel.core.arrays import Floats, Ints
 from regsel.core.tolerances import RANK_TOLERANCE
 from regsel.engines.lanes import LANES, entry, inlined, load, padded, pasted, spread, store
+from regsel.engines.search.dependence import clearly_independent, remove_redundant
+from regsel.engines.search.groups import needs
 from regsel.engines.search.kept import make_problem, offer, precedes
 from regsel.engines.search.node import make_root
 from regsel.engines.search.qr import invert, tail_square, triangulate
@@ -66,15 +71,16 @@ def _open_box(problem: Problem, triangle: Floats, space: Space, quantum: int) ->
     """Search the open box, or replace it on the stack by smaller ones."""
     goal, matrix, rows = problem.goal, space.matrix, triangle.shape[2]
     terms, fixed, end = _gather(problem, triangle, space)
-    if terms > goal.max_terms or fixed > goal.max_columns:
+    if terms > goal.max_terms:
         return
-    stride, free = padded(end + 1), end - fixed
+    stride = padded(end + 1)
     space.tally[WORK] += triangulate(matrix, rows, stride, np.int64(0), fixed)
-    for j in range(fixed):
-        if j >= rows or matrix[j * stride + j] ** 2 <= RANK_TOLERANCE**2 * space.length[j]:
-            return
-    rss = tail_square(matrix, rows, stride, fixed, end)
-    offer(problem, space.model, rss)
+    if not clearly_independent(space, rows, stride, fixed):
+        fixed, end, _ = remove_redundant(goal, space, rows, stride, fixed, fixed, end)
+    if fixed > goal.max_columns:
+        return
+    rss, free = tail_square(matrix, rows, stride, fixed, end), end - fixed
+    offer(problem, space.model, rss, fixed)
 
     size = terms if goal.by_size else fixed
     largest = min(size + free, len(goal.scale) - 1)
@@ -83,12 +89,11 @@ def _open_box(problem: Problem, triangle: Floats, space: Space, quantum: int) ->
     room = min(largest - size, goal.max_terms - terms)  # for further terms
     if room == 0:
         return
-    term = _measure_free(problem, space, rows, fixed, end)
-    if term >= 0:
-        _push_without(goal, space, term)
-        return
-    if rss <= problem.floor:
-        term = _break_tie(problem, space, terms, fixed, room)
+    term = -1
+    if _measure_free(space, rows, stride, fixed, end):
+        term = _settle_spanned(goal, space)
+    elif rss <= problem.floor:
+        term = _break_tie(problem, space, terms, room)
     elif room == 1:
         _push_additions(problem, space, size, rss)
     elif free > WIDEST or end > rows or (room == 2 and free > 16):
@@ -122,7 +127,7 @@ def _gather(problem: Problem, triangle: Floats, space: Space) -> tuple[int, int,
         store(space.matrix, at, 0.0)
     for j in range(end + 1):
         column, square = source[j], 0.0
-        for k in range(min(column + 1, rows)):
+        for k in range(column + 1 if rows == triangle.shape[1] else rows):  # wide data need be no triangle
             value = triangle[problem.number, column, k]
             space.matrix[k * stride + j] = value
             square += value * value
@@ -132,9 +137,11 @@ def _gather(problem: Problem, triangle: Floats, space: Space) -> tuple[int, int,
 
 
 @inlined
-def _measure_free(problem: Problem, space: Space, rows: int, fixed: int, end: int) -> int:
-    """Set `worth` to each free term's gain, column by column. Returns one that cannot enter, or -1."""
-    stride, starts = padded(end + 1), problem.goal.starts
+def _measure_free(space: Space, rows: int, stride: int, fixed: int, end: int) -> bool:
+    """Set `worth` to each free term's gain, column by column, and `width` to 0 if the fixed terms span it.
+
+    Returns whether they span any.
+    """
     for at in range(fixed & -LANES, end, LANES):
         square = product = spread(0.0)
         for k in range(fixed, rows):
@@ -144,14 +151,50 @@ def _measure_free(problem: Problem, space: Space, rows: int, fixed: int, end: in
         store(space.outside, at, square)
         store(space.current, at, product / square * product)
     for j in range(fixed, end):
-        space.worth[space.term[j]] = 0.0
+        space.worth[space.term[j]], space.width[space.term[j]] = 0.0, 0
     for j in range(fixed, end):
-        t = space.term[j]
-        too_wide = fixed + starts[t + 1] - starts[t] > problem.goal.max_columns
-        if too_wide or space.outside[j] <= RANK_TOLERANCE**2 * space.length[j]:
-            return t
-        space.worth[t] += space.current[j]
+        if space.outside[j] > RANK_TOLERANCE**2 * space.length[j]:
+            space.worth[space.term[j]] += space.current[j]
+            space.width[space.term[j]] = 1
+    spanned = False
+    for j in range(fixed, end):
+        spanned |= space.width[space.term[j]] == 0
+    return spanned
+
+
+@inlined
+def _settle_spanned(goal: Goal, space: Space) -> int:
+    """Stack the box without the free terms that the fixed ones span, or return one of them to split on.
+
+    Those that are tied to no other free term are interchangeable, so the best of a size takes the narrowest.
+    """
+    box, starts, narrowest, tied = space.box, goal.starts, -1, -1
+    for t in range(len(box)):
+        if box[t] != FREE or space.width[t] > 0:
+            continue
+        if not goal.plain and _is_tied(goal, box, t):
+            tied, space.width[t] = t, 1
+        elif narrowest < 0 or starts[t + 1] - starts[t] < starts[narrowest + 1] - starts[narrowest]:
+            narrowest = t
+    if narrowest < 0:
+        return tied
+    row = push(space)
+    for t in range(len(box)):
+        if box[t] == FREE and space.width[t] == 0:
+            space.stack[row, t] = OUT
+    if goal.by_size:
+        row = push(space)
+        space.stack[row, narrowest] = IN
     return -1
+
+
+@inlined
+def _is_tied(goal: Goal, box: Boxes, term: int) -> bool:
+    """Whether a free term needs this one or, where a spanned term may fill a size, this one needs it."""
+    tied = goal.by_size and _has_parent(goal.parents, box, term, FREE)
+    for t in range(term + 1, len(box)):
+        tied |= box[t] == FREE and needs(goal, t, term)
+    return tied
 
 
 @pasted
@@ -170,6 +213,15 @@ def _search_free(problem: Problem, space: Space, root: Root, room: int, quantum:
         limit = max(limit, problem.limit[larger])
     if rss * (1 - _DOUBT) > limit:
         return -1
+    starts = problem.goal.starts
+    for j in range(fixed, end):
+        space.width[space.term[j]] = starts[space.term[j] + 1] - starts[space.term[j]]
+    if not clearly_independent(space, rows, stride, end):
+        _, end, term = remove_redundant(problem.goal, space, rows, stride, fixed, end, end)
+        if term >= 0:
+            return term
+        rss, free = tail_square(matrix, rows, stride, end, end), end - fixed
+        root = Root(rows, stride, fixed, free, terms, size, 0.0, 0.0)
     share = 1.0  # the least share of a free column's squared length that lies outside the fixed ones
     for j in range(fixed, end):
         if not matrix[j * stride + j] ** 2 * _MOST_INFLATION >= space.outside[j]:
@@ -204,12 +256,15 @@ def _push_additions(problem: Problem, space: Space, size: int, rss: float) -> No
 
 
 @inlined
-def _break_tie(problem: Problem, space: Space, terms: int, columns: int, room: int) -> int:
+def _break_tie(problem: Problem, space: Space, terms: int, room: int) -> int:
     """The term to split on when the fixed ones fit exactly, or -1 if no larger model can win the tie.
 
     All the box's models fit equally, so the best of a size can at best add the narrowest, earliest terms.
     """
     starts, model, first = problem.goal.starts, space.model, -1
+    columns = 0
+    for t in range(len(model)):
+        columns += model[t] * (starts[t + 1] - starts[t])
     for size in range(terms + 1, terms + room + 1):
         best, width = -1, len(problem.goal.scale)
         for t in range(len(model)):

@@ -29,7 +29,7 @@ def weight(goal: Goal, space: Space, column: int) -> int:
 def is_needed(goal: Goal, model: Mask, term: int) -> bool:
     needed = False
     for t in range(term + 1, len(model)):
-        needed |= model[t] & _needs(goal, t, term)
+        needed |= model[t] & needs(goal, t, term)
     return needed
 
 
@@ -47,7 +47,7 @@ def child_sizes(goal: Goal, space: Space, depth: int, i: int) -> tuple[int, int,
     for j in range(i):
         least -= weight(goal, space, members[depth, j])
         fixed_terms -= leads(space, members[depth, j])
-        whole &= not _needs(goal, space.term[members[depth, j]], term)
+        whole &= not needs(goal, space.term[members[depth, j]], term)
     space.tally[WORK] += 2 * i
     return least if fixed_terms <= goal.max_terms else size + 1, size, terms, whole
 
@@ -62,7 +62,7 @@ def pool_shares(goal: Goal, space: Space, child: Child, shares: int) -> None:
         if goal.by_size:
             put(space.current, shares + j, space.worth[t] if leads(space, column) else np.inf)
         else:
-            put(space.current, shares + j, space.worth[t] / (goal.starts[t + 1] - goal.starts[t]))
+            put(space.current, shares + j, space.worth[t] / space.width[t])
 
 
 @inlined
@@ -79,7 +79,7 @@ def sort_by_term(goal: Goal, space: Space, child: Child) -> int:
     if not child.whole:
         first_pending = space.path[child.depth, WIDTH] - space.path[child.depth, PENDING]
         for j in range(free):
-            if j >= first_pending or _needs(goal, term[members[j]], term[members[free]]):
+            if j >= first_pending or needs(goal, term[members[j]], term[members[free]]):
                 pending += 1
                 worth[term[members[j]]] = np.inf
     for j in range(free):  # an insertion sort, since the parent's order is nearly right
@@ -96,11 +96,12 @@ def sort_by_term(goal: Goal, space: Space, child: Child) -> int:
 
 
 @inlined
-def _needs(goal: Goal, term: int, other: int) -> bool:
-    needs = term == other
+def needs(goal: Goal, term: int, other: int) -> bool:
+    """Whether `other` is the term itself, or one of its parents."""
+    found = term == other
     for side in range(goal.parents.shape[1]):
-        needs |= goal.parents[term, side] == other
-    return needs
+        found |= goal.parents[term, side] == other
+    return found
 
 
 @inlined

@@ -12,16 +12,20 @@ _residual_error = inlined(residual_error)
 
 
 @kernel
-def offer(problem: Problem, model: Mask, rss: float) -> None:
-    """Keep a model of full rank, if it is allowed and among the best."""
+def offer(problem: Problem, model: Mask, rss: float, rank: int) -> None:
+    """Keep a model, if it is allowed and among the best."""
     goal, kept, i = problem.goal, problem.kept, problem.number
     terms = columns = 0
     for t in range(len(model)):
         terms += model[t]
         columns += model[t] * (goal.starts[t + 1] - goal.starts[t])
     rss = max(rss, problem.floor)
-    score = rss * goal.scale[columns] + problem.shift[i, columns]
-    if terms > goal.max_terms or columns > goal.max_columns or not score < np.inf:
+    score = rss * goal.scale[rank] + problem.shift[i, rank]
+    if (
+        terms > goal.max_terms
+        or (max(terms, rank) if goal.by_size else rank) > goal.max_columns
+        or not score < np.inf
+    ):
         return
     first, last = (terms, terms) if goal.by_size else (0, kept.rss.shape[1] - 1)
     place = last + 1

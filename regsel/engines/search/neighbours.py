@@ -5,6 +5,7 @@ import numpy as np
 from regsel.core.arrays import Floats, Mask
 from regsel.core.terms import Terms
 from regsel.core.tolerances import RANK_TOLERANCE
+from regsel.engines.rank import independent as independent_columns
 from regsel.engines.search.state import FREE, IN, OUT, Boxes
 
 _LEAST_ADDED = 16
@@ -19,6 +20,7 @@ def neighbourhood(triangle: Floats, terms: Terms, model: Mask, max_columns: int)
     leaver costs.
     """
     inside = terms.columns(model)
+    inside[inside] = independent_columns(triangle[:-1][inside])
     size = int(inside.sum())
     basis, upper = np.linalg.qr(triangle[:-1][inside].T)
     along = triangle @ basis

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regsel.core.arrays import Floats, Ints, Mask
-from regsel.engines.lanes import LANES, aligned, inlined
+from regsel.engines.lanes import LANES, inlined, padded
 
 # A box is a set of models: it gives each term one of these states.
 OUT, FREE, IN = 0, 1, 2
@@ -17,14 +17,14 @@ WIDEST = 256  # the most free columns in a tree, whose memory grows as their cub
 
 
 class Goal(NamedTuple):
-    """What is sought in every problem. A model's size is in terms if `by_size`, and otherwise in columns."""
+    """What is sought in every problem. A model's size counts its terms if `by_size`, or else is its rank."""
 
     starts: Ints
     parents: Ints
     root: Boxes  # (m,)
     scale: Floats
     max_terms: int
-    max_columns: int
+    max_columns: int  # the highest rank
     by_size: bool  # place k is for models of k terms; otherwise the places are ranks
     plain: bool  # every term is one column, with no parents
 
@@ -35,7 +35,7 @@ class Kept(NamedTuple):
     selected: Mask
     rss: Floats
     score: Floats
-    columns: Ints
+    columns: Ints  # redundant ones included, since they settle ties
 
 
 class Problem(NamedTuple):
@@ -84,10 +84,12 @@ class Space(NamedTuple):
     current: Floats  # flat: the current node
     copy: Floats  # flat: a copy of it, for the dive
     nodes: Floats  # flat: the tree's current path
+    inverse: Floats  # not flat: of the box's triangle, for the test of rank
     limit: Floats
     length: Floats  # by column of `matrix`: its squared length in the data
     outside: Floats  # the same, outside the span of the fixed columns
     worth: Floats  # by term
+    width: Ints  # by free term: its columns in `matrix`
     term: Ints  # by column of `matrix`
     order: Ints  # of some columns
     members: Ints  # by depth, the node's free columns
@@ -120,10 +122,12 @@ def scratch(m: int, columns: int, rank: int, boxes: int) -> Space:
         current=_zeros(free * free + VECTORS * width),
         copy=_zeros(free * free + VECTORS * width),
         nodes=_zeros((free + LANES) ** 3 // 3),
+        inverse=np.empty((rank, padded.py_func(rank) + LANES)),
         limit=np.zeros(width),
         length=np.zeros(width),
         outside=np.zeros(width),
         worth=np.zeros(width),
+        width=np.zeros(m, np.int64),
         term=np.zeros(width, np.int64),
         order=np.zeros(width, np.int64),
         members=np.zeros((free, free), np.int64),
@@ -139,9 +143,9 @@ def scratch(m: int, columns: int, rank: int, boxes: int) -> Space:
 
 
 def _zeros(size: int) -> Floats:
-    array = aligned(size + LANES)
-    array.fill(0)
-    return array
+    """Aligned as `lanes.aligned` is. Memory that a search never touches costs nothing."""
+    memory = np.zeros(size + 2 * LANES)
+    return memory[-memory.__array_interface__["data"][0] // 8 % LANES :]
 
 
 @inlined

@@ -9,7 +9,6 @@ rounding prune a better model, and where that error could decide a tie, a model 
 
 import numpy as np
 
-from regsel.core.tolerances import RANK_TOLERANCE
 from regsel.engines.lanes import LANES, inlined, item, kernel, load, padded, pasted, put, store
 from regsel.engines.search import groups, node
 from regsel.engines.search.bound import narrow
@@ -215,12 +214,15 @@ def _stack(space: Space, child: Child) -> None:
 def _offer(problem: Problem, space: Space, box: Root, shrunk: float) -> None:
     rss = shrunk * (1 + box.error) if box.error < tie_width(problem, shrunk) / 2 else _refit(space, box)
     space.tally[WORK] += (3 + problem.kept.rss.shape[1] // 8) * len(space.model)
-    offer(problem, space.model, rss)
+    rank = box.fixed
+    for j in range(box.fixed, box.fixed + box.free):
+        rank += space.model[space.term[j]]
+    offer(problem, space.model, rss, rank)
 
 
 @inlined
 def _refit(space: Space, box: Root) -> float:
-    """The RSS of `model` from the box's triangle; infinite if it lacks full rank."""
+    """The RSS of `model` from the box's triangle."""
     spare, end = space.spare, box.fixed + box.free
     stride, count = padded(box.free + 1), 0
     for at in range(0, box.free * stride, LANES):
@@ -231,10 +233,4 @@ def _refit(space: Space, box: Root) -> float:
                 put(spare, i * stride + count, item(space.matrix, (box.fixed + i) * box.stride + j))
             count += 1
     space.tally[WORK] += box.free * stride + triangulate(spare, box.free, stride, np.int64(0), count - 1)
-    count = 0
-    for j in range(box.fixed, end):
-        if space.model[space.term[j]]:
-            if item(spare, count * stride + count) ** 2 <= RANK_TOLERANCE**2 * space.length[j]:
-                return np.inf
-            count += 1
-    return box.rss + tail_square(spare, box.free, stride, count, count)
+    return box.rss + tail_square(spare, box.free, stride, count - 1, count - 1)

@@ -1,0 +1,71 @@
+"""The test of rank, in NumPy. `basis.admit` is the same test, for kernels.
+
+Columns are independent if their variance inflation factors sum to less than `MOST_INFLATION`. That does not
+depend on their order, and it holds of any subset if it holds of the whole. So a model that has full rank in a
+search has it in the final fit. Each function takes the columns' coordinates, a row for each column.
+"""
+
+import numpy as np
+
+from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.tolerances import EXACT_DEPENDENCE, ILL_CONDITIONED, MOST_INFLATION, RANK_TOLERANCE
+
+
+def independent(columns: Floats, most: int | None = None) -> Mask:
+    """The columns that are independent of those kept before them, until `most` are kept."""
+    return _keep_in_turn(unit_length(columns), most)[0]
+
+
+def estimable(columns: Floats, y: Floats) -> Mask:
+    """The columns of a model that get a coefficient: the earliest, unless those are ill-conditioned."""
+    kept, inflation = _keep_in_turn(unit_length(columns))
+    if inflation > ILL_CONDITIONED and not kept.all():
+        order = most_distinct_first(columns, y)
+        kept[order] = independent(columns[order])
+    return kept
+
+
+def most_distinct_first(columns: Floats, y: Floats) -> Ints:
+    """An order in which each column has the most outside the span of those before it.
+
+    Among nearly dependent columns, the fit depends on which are left out. This order leaves out those that
+    add least, whatever order they came in. Their correlations with y settle near ties.
+    """
+    from scipy.linalg import qr
+
+    unit = unit_length(columns)
+    favour = 1 + 1e-3 * abs(unit @ unit_length(y))
+    return qr(unit.T * favour, mode="r", pivoting=True)[1].astype(np.int64)
+
+
+def is_doubtful(columns: Floats) -> Mask:
+    """For each of a stack of problems, whether some columns fail the test, yet are not exactly dependent."""
+    values = np.linalg.svdvals(unit_length(columns))
+    return np.asarray(((values > EXACT_DEPENDENCE) & (values < 2 * RANK_TOLERANCE)).any(axis=-1))
+
+
+def unit_length(columns: Floats) -> Floats:
+    """Each column over its length. A column of zeros stays so."""
+    lengths = np.linalg.norm(columns, axis=-1, keepdims=True)
+    return columns / np.where(lengths > 0, lengths, 1)
+
+
+def _keep_in_turn(unit: Floats, most: int | None = None) -> tuple[Mask, float]:
+    """The columns kept, and the sum of their variance inflation factors."""
+    room = min(unit.shape) if most is None else min(*unit.shape, most)
+    basis, inverse = np.empty((room, unit.shape[1])), np.zeros((room, room))
+    kept, rank, inflation = np.zeros(len(unit), bool), 0, 0.0
+    for j, column in enumerate(unit):
+        if rank == room:
+            break
+        overlap = np.zeros(rank)
+        for _ in range(2):  # the second pass restores the orthogonality that rounding takes
+            along = basis[:rank] @ column
+            column, overlap = column - along @ basis[:rank], overlap + along
+        if (length := np.linalg.norm(column)) <= RANK_TOLERANCE:
+            continue
+        row = np.append(-overlap @ inverse[:rank, :rank], 1) / length
+        if inflation + row @ row < MOST_INFLATION:
+            basis[rank], inverse[rank, : rank + 1], kept[j] = column / length, row, True
+            rank, inflation = rank + 1, inflation + float(row @ row)
+    return kept, inflation
