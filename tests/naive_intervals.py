@@ -12,17 +12,19 @@ def by_bic(A, groups, forced=()):
     subsets = [s for k in range(len(groups) + 1) for s in combinations(range(len(groups)), k)]
     models = [sorted(fixed + [j for g in s for j in groups[g]]) for s in subsets if set(forced) <= set(s)]
     hats = np.array([A[:, model] @ np.linalg.pinv(A[:, model]) for model in models])
-    n, sizes = len(A), np.array([len(model) for model in models])
+    n, sizes = len(A), hats.trace(axis1=1, axis2=2).round()
     return lambda y: models[np.argmin(n * np.log(((y - hats @ y) ** 2).sum(axis=1)) + np.log(n) * sizes)]
 
 
 def adjusted(A, y, rule, robust=False, step=0.05):
-    """(low, high, p) for each column that `rule` selects. A holds any constant, and rows are weighted."""
-    (n, m), model, hat = A.shape, rule(y), A @ np.linalg.pinv(A)
+    """(low, high, p) for each estimable column that `rule` selects. A is weighted, with any constant."""
+    n, m, model, hat = len(A), np.linalg.matrix_rank(A), rule(y), A @ np.linalg.pinv(A)
+    rank = np.linalg.matrix_rank
+    estimable = [j for i, j in enumerate(model) if rank(A[:, model[: i + 1]]) > (i and rank(A[:, model[:i]]))]
     residuals, df = y - hat @ y, n - m
     variances = (residuals / (1 - hat.diagonal())) ** 2 if robust else np.full(n, residuals @ residuals / df)
     answers = []
-    for eta in np.linalg.pinv(A[:, model]):
+    for eta in np.linalg.pinv(A[:, estimable]):
         se = np.sqrt(eta**2 @ variances)
         t, direction = eta @ y / se, hat @ (variances * eta) / se
         reach = abs(t) + 2 * scheffe(0.005, m, df)
@@ -72,3 +74,24 @@ def p_value(t, pieces, m, df):
         return min(below, 1 - below) - 0.9 * alpha / (1 - alpha / 10) / 2
 
     return 1e-6 if margin(1e-6) < 0 else optimize.brentq(margin, 1e-6, 1)
+
+
+def joint_p_value(A, y, rule, group):
+    """That the selected model's columns `group` all have coefficients of 0."""
+    (n, m), model = A.shape, rule(y)
+
+    def fitted(columns):
+        return A[:, columns] @ np.linalg.lstsq(A[:, columns], y)[0]
+
+    part = fitted(model) - fitted([j for j in model if j not in group])
+    r, q = np.linalg.norm(part) / np.linalg.norm(y - fitted(range(m))) * np.sqrt(n - m), len(group)
+    pieces = same_model(lambda u: rule(y + (u / r - 1) * part) == model, r, 30, 0.05)
+
+    def margin(alpha):
+        bound = scheffe(alpha / 10, m, n - m)
+        masses = [
+            np.diff(stats.f.cdf(np.clip(pieces, low, bound) ** 2 / q, q, n - m)).sum() for low in (r, 0)
+        ]
+        return (masses[0] / masses[1] if r < bound else 0) - 0.9 * alpha / (1 - alpha / 10)
+
+    return optimize.brentq(margin, 1e-9, 1)

@@ -19,7 +19,7 @@ def sample(seed, n=50, slopes=(0.6, 0.35, 0, 0.3, 0)):
 
 
 def assert_agrees(result, expected):
-    table = pd.DataFrame(result.table)
+    table = pd.DataFrame(result.table).dropna(subset="coefficient")
     assert result.model.inference == "search"
     lengths = expected[:, 1:2] - expected[:, :1]
     np.testing.assert_allclose(table[["low", "high"]] / lengths, expected[:, :2] / lengths, atol=0.005)
@@ -53,6 +53,29 @@ def test_factors_weights_and_forced_terms_agree_with_it(seed, robust):
     result = regsel.select(frame, y, "BIC", keep="b", weights=w, robust=robust)
     assert "g" in result.selected
     assert_agrees(result, slow.adjusted(A, y * np.sqrt(w), rule, robust))
+
+
+@pytest.mark.parametrize("robust", [False, True])
+def test_a_redundant_column_has_no_interval_and_the_others_agree_with_it(robust):
+    X, y, rng = sample(0, 80, (0.5, 0))
+    g, h = np.where(np.arange(80) < 20, [[2], [2]], rng.integers(2, size=(2, 80)))  # they share the level 2
+    y += 1.5 * (g == 1) - 1.5 * (h == 1)
+    A = np.column_stack([np.ones(80), X, g == 1, g == 2, h == 1, h == 2])
+    frame = {"a": X[:, 0], "b": X[:, 1], "g": g, "h": h}
+    result = regsel.select(frame, y, "BIC", factor=["g", "h"], robust=robust)
+    assert (result.table[-1].term, result.table[-1].p) == ("h=2", None)
+    assert_agrees(result, slow.adjusted(A, y, slow.by_bic(A, [[1], [2], [3, 4], [5, 6]]), robust))
+    assert result.fit.bse[:-1].tolist() == pytest.approx([row.se for row in result.table[:-1]])
+
+
+def test_more_columns_than_rows_of_a_lower_rank_have_intervals():
+    rng = np.random.default_rng(0)
+    g = np.arange(30) % 6
+    frame = {"g": g, "h": (g + np.arange(30) // 15) % 6, "k": g % 3, "x": rng.normal(size=30)}
+    result = regsel.select(
+        frame, frame["x"] + rng.normal(size=30), "BIC", factor=["g", "h", "k"], interactions=True
+    )
+    assert result.design.terms.n_columns >= 29 and result.model.inference == "search"
 
 
 def correlated(X, y):

@@ -106,7 +106,9 @@ class Adjuster:
     def _scheffe(self, problem: int) -> Scheffe | None:
         """None if the full model leaves nothing to estimate the noise from."""
         terms, rows = self.batch.terms, int(self.estimates.kept[problem])
-        if terms.n_columns > terms.most_columns(rows):
+        # Factors and their products may be many columns of low rank. Plain columns hardly ever are.
+        too_wide = terms.n_columns > terms.most_columns(rows)
+        if too_wide and (not (terms.grouped or terms.nested) or self._full_estimates.oversized[problem]):
             return None
         rss, rank = self._full_fit
         if rss[problem] <= EXACT_FIT * self.estimates.batch.tss[problem]:

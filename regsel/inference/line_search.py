@@ -176,6 +176,10 @@ class _Moved(Batch):
         return triangle
 
     @cached_property
+    def coordinates(self) -> Floats:
+        return self.triangle
+
+    @cached_property
     def means(self) -> Floats:
         if self._still is not None:
             return super().means
