@@ -14,6 +14,7 @@ from regsel.cli.study_options import report_files_of
 from regsel.report.document import TextTable
 from regsel.report.latex import to_latex
 from regsel.report.study_figures import measure_picture
+from regsel.report.study_layout import design_in_words
 from regsel.report.study_page import write_report
 from regsel.report.study_tables import study_document
 from regsel.study.quantities import ACCURACY
@@ -203,3 +204,39 @@ def test_latex_compiles_with_the_packages_that_it_names(tmp_path):
     done = subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0 and b"Missing character" not in (tmp_path / "t.log").read_bytes()
     assert r"\newlabel{tab:mine}{{1}" in (tmp_path / "t.aux").read_text(encoding="latin-1")
+
+
+def test_models_and_sizes_account_for_every_trial(results):
+    blocks = study_document(results, ["models", "sizes"]).blocks
+    tables = [block for block in blocks if "models" in block.title]
+    assert len(tables) == 2 * len(results.plan.cells)
+    for table in tables:
+        shares = np.array([[float(text.split()[0]) for text in row[table.keys :]] for row in table.rows])
+        assert shares.sum(axis=0) == pytest.approx(100, abs=0.05 * len(shares))
+    last, cell = tables[len(results.plan.cells) - 1], results.records[-2:]
+    [true] = [row for row in last.rows if row[1] == "x1 x2 ✓"]
+    assert true[2:] == [f"{record.accuracy:.1f} ±{record.accuracy_se:.1f}" for record in cell]
+    assert any(table.rows[-1][1] == "all others" for table in tables)
+
+
+def test_three_functions_make_an_articles_table_and_figure():
+    def heavy(rng, n, m, df=3):
+        X, beta = rng.standard_t(df, (n, m)), np.eye(m)[0]
+        return X, X @ beta + rng.normal(size=n), beta
+
+    def first(X, y):
+        return [0]
+
+    def cost(fit, truth):
+        return 1e-4 * abs(fit.slopes - truth.beta).sum()
+
+    config = {"n": 30, "m": 4, "N": 20, "methods": [first, "full"], "metrics": [cost], "baseline": "full"}
+    study = regsel.run(config, generator={"name": heavy, "df": [3, 30]}, cores=1)
+    [table] = regsel.table(study, "cost_median,cost_ratio", errors=False).parts
+    assert table.header[0] == "df" and "generator = heavy" in table.notes[0]
+    assert float(table.rows[0][1]) == pytest.approx(study.records[0].cost_median, rel=0.05)
+    assert points(regsel.figure(study, "cost_ratio", x="df")) == sorted(study.summary.cost_ratio)
+    words = " ".join(design_in_words(study.plan))
+    assert "drawn by heavy" in words and "normal" not in words
+    files = report_files_of(study.plan)
+    assert len(set(files)) == len(files)

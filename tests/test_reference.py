@@ -102,3 +102,9 @@ def test_untested_rows_are_shown_and_say_why(beside, ours):
 def test_bad_references(beside, lines, words):
     with pytest.raises(regsel.InputError, match=words):
         beside("BIC,fdr,3,1,100,", *lines)
+
+
+def test_a_median_is_tested_with_our_error_scaled_to_their_trials(beside, ours):
+    value = ours.test_error_median + 6 * ours.test_error_median_se
+    assert beside(f"BIC,test_error_median,{value},,25,")[1].passed
+    assert not beside(f"BIC,test_error_median,{value},,4000,")[1].passed

@@ -23,7 +23,7 @@ ShowOption = Annotated[
     Option(
         "--show",
         metavar="NAME",
-        help="Also print a measure such as fdr; or frequencies, differences or reference.",
+        help="Also print a measure such as fdr; or frequencies, models, sizes, differences or reference.",
     ),
 ]
 WhereOption = Annotated[

@@ -1,14 +1,15 @@
 """The tables that --show adds to a study's measures: terms, models, sizes, differences and the reference."""
 
 import math
+import textwrap
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from regsel.core.record import Record
 from regsel.report.document import TextTable
-from regsel.report.study_grid import arrange, first_pass
-from regsel.report.study_layout import DASH, describe, heading, label_of, number, varied_axes
+from regsel.report.study_grid import Row, arrange, first_pass, grouped
+from regsel.report.study_layout import DASH, case_settings, describe, heading, label_of, number, varied_axes
 from regsel.report.study_notes import (
     PLUS_MINUS,
     digits_for,
@@ -18,12 +19,16 @@ from regsel.report.study_notes import (
     with_error,
 )
 from regsel.study.comparison import compare
+from regsel.study.generator import Settings
 from regsel.study.plan import Plan
 from regsel.study.quantities import quantities_of
 from regsel.study.results import Results
-from regsel.study.rows import FrequencyRow
+from regsel.study.rows import FrequencyRow, ModelRow, SizeRow
+from regsel.study.uncertainty import percent
 
 _MOST_AXES = 3  # in one table; the outer ones split it
+_MOST_MODELS = 12  # rows for one cell; CSV and JSON have them all
+_MODEL_WIDTH = 40  # characters
 
 
 def table_axes(plan: Plan) -> list[str]:
@@ -80,40 +85,89 @@ def difference_tables(results: Results) -> list[TextTable]:
     return tables
 
 
-def frequency_tables(results: Results) -> list[TextTable]:
-    def name(record: FrequencyRow) -> dict[str, str]:
-        return {"term": record.term, "beta": number(record.beta)}
+class _Line(NamedTuple):
+    """A row of one cell's table of frequencies."""
 
-    return _tables_by_cell(results, "Selection frequency", "frequencies", results.frequency_records, name)
+    names: Settings  # the leading columns
+    shares: Mapping[str, tuple[float, float]]  # each method's percentage, if not 0, and its standard error
+
+
+def frequency_tables(results: Results) -> list[TextTable]:
+    def lines(records: Sequence[FrequencyRow], column: str = "frequency") -> Iterator[_Line]:
+        for own in grouped(records, ["term"]):
+            yield _Line({"term": own[0].term, "beta": number(own[0].beta)}, _shares(own, column))
+
+    records = results.frequency_records
+    covered = [record for record in records if "coverage" in record]
+    return [
+        *_tables_by_cell(results, "Selection frequency", records, lines),
+        *_tables_by_cell(results, "Coverage when selected", covered, lambda own: lines(own, "coverage")),
+    ]
+
+
+def size_tables(results: Results) -> list[TextTable]:
+    def lines(records: Sequence[SizeRow]) -> Iterator[_Line]:
+        return (_Line({"size": own[0].size}, _shares(own)) for own in grouped(records, ["size"]))
+
+    return _tables_by_cell(results, "Sizes of the selected models", results.size_records, lines)
+
+
+def model_tables(results: Results) -> list[TextTable]:
+    """The commonest models and the true one, and all others in one row."""
+    answered = {(record.cell, record.method): record.N - record.failed for record in results.records}
+
+    def lines(records: Sequence[ModelRow]) -> Iterator[_Line]:
+        models = sorted(grouped(records, ["model"]), key=lambda own: -max(each.frequency for each in own))
+        rest: dict[str, float] = defaultdict(float)
+        for rank, own in enumerate(models, 1):
+            true = all(each.true == 1 for each in own)
+            if rank <= _MOST_MODELS or true:
+                terms = textwrap.shorten(own[0].model, _MODEL_WIDTH, placeholder=f" … ({own[0].size} terms)")
+                name = f"{terms or '(empty)'} ✓" if true else terms or "(empty)"
+                yield _Line({"rank": rank, "model": name}, _shares(own))
+                continue
+            for each in own:
+                rest[each.method] += each.frequency
+        trials = {method: answered[records[0].cell, method] for method in rest}
+        shares = {method: percent(round(rest[method] * N / 100), N) for method, N in trials.items()}
+        if shares:
+            pairs = {method: (float(share), float(se)) for method, (share, se) in shares.items()}
+            yield _Line({"rank": DASH, "model": "all others"}, pairs)
+
+    return _tables_by_cell(results, "Selected models", results.model_records, lines, "✓ The true model.")
+
+
+def _shares(records: Sequence[Record], column: str = "frequency") -> dict[str, tuple[float, float]]:
+    return {record["method"]: (record[column], record[f"{column}_se"]) for record in records}
 
 
 def _tables_by_cell(
-    results: Results, title: str, label: str, records: Sequence[Record], name: Callable[..., dict[str, str]]
+    results: Results,
+    title: str,
+    records: Sequence[Row],
+    lines: Callable[[Sequence[Row]], Iterator[_Line]],
+    *notes: str,
 ) -> list[TextTable]:
-    """Each record's frequency, in a column for its method and in the row that `name` gives it."""
-    plan, settings = results.plan, results.plan.settings()
-    summary, cells = defaultdict(list), defaultdict(list)
-    for row in first_pass(results):
-        summary[row.cell].append(row)
-    for record in records:
-        cells[record["cell"]].append(record)
-    tables = []
-    for cell, own in cells.items():
-        marks = {row.method: trouble_marks(row) for row in summary[cell]}
+    """For each cell, the lines that its records give, with a column for each method."""
+    plan, settings, axes = results.plan, results.plan.settings(), table_axes(results.plan)
+    summary = {own[0].cell: own for own in grouped(first_pass(results), ["cell"])}
+    cases, tables = case_settings(plan, plan.cells, axes), []
+    for own in grouped(records, ["cell"]):
+        cell, present = own[0]["cell"], {record["method"] for record in own}
+        marks = {row.method: trouble_marks(row) for row in summary[cell] if row.method in present}
         entries = [
-            (
-                name(record) | {"method": record["method"]},
-                marks[record["method"]] + with_error(record["frequency"], record["frequency_se"], 1),
-            )
-            for record in own
+            (line.names | {"method": method}, mark + with_error(*line.shares.get(method, (0, 0)), digits=1))
+            for line in lines(own)
+            for method, mark in marks.items()
         ]
+        named = [f"cell {cell}", describe(settings[cell], axes), cases[settings[cell]["case"]]]
         tables += arrange(
-            f"{title}, %: cell {cell}, {describe(settings[cell], table_axes(plan))}",
+            f"{title}, %: {', '.join(filter(None, named))}",
             entries,
-            list(name(own[0])),
+            [key for key in entries[0][0] if key != "method"],
             ["method"],
-            notes=[PLUS_MINUS, *trouble_notes(plan, summary[cell], by_cell=False)],
-            label=label_of(results, f"{label}-{cell}"),
+            notes=[PLUS_MINUS, *notes, *trouble_notes(plan, summary[cell], by_cell=False)],
+            label=label_of(results, f"{title}-{cell}"),
         )
     return tables
 
@@ -153,6 +207,10 @@ DETAILS = {
     "frequencies": Detail(
         "How often each term was selected", frequency_tables, lambda results: results.frequency_records
     ),
+    "models": Detail(
+        "How often each model was selected", model_tables, lambda results: results.model_records
+    ),
+    "sizes": Detail("How many terms were selected", size_tables, lambda results: results.size_records),
     "differences": Detail(
         "Paired differences between methods", difference_tables, lambda results: results.difference_records
     ),

@@ -24,7 +24,7 @@ from regsel.report.study_curves import (
 )
 from regsel.report.study_grid import Names, Where, check_keys, first_pass, names_in, narrowed
 from regsel.report.study_layout import COST_FIGURE, counted, figure_name
-from regsel.report.study_notes import design_notes, obstacle_notes, partial_notice
+from regsel.report.study_notes import caution_notes, design_notes, obstacle_notes, partial_notice
 from regsel.study.quantities import ACCURACY, SECONDS, Quantity, find_quantity
 from regsel.study.results import Results, load
 from regsel.study.rows import SummaryRow
@@ -122,7 +122,7 @@ def _caption(results: Results, records: Sequence[SummaryRow], quantity: Quantity
     if blank := [record for record in records if record.N and math.isnan(quantity.estimate(record).value)]:
         methods, cells = list(dict.fromkeys(r.method for r in blank)), len({r.cell for r in blank})
         sentences.append(f"There is no value for {listing(methods)} in {counted(cells, 'cell')}.")
-    return " ".join([*sentences, *obstacle_notes(plan, records)])
+    return " ".join([*sentences, *obstacle_notes(plan, records), *caution_notes(results, records)])
 
 
 @styled

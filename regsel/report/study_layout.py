@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from regsel.core.text import listing
 from regsel.report.latex import slug
-from regsel.study.generator import Settings
+from regsel.study.generator import Setting, Settings
 from regsel.study.noise import OUTLIER_SHIFT, SHAPES
 from regsel.study.plan import Cell, Plan
 from regsel.study.results import Results
@@ -29,15 +30,19 @@ def varied_axes(plan: Plan) -> list[str]:
     return varied
 
 
+def _declared(plan: Plan) -> dict[str, Setting]:
+    return {name: declared for cell in plan.cells for name, declared in cell.scenario.declared().items()}
+
+
 def _in_order(plan: Plan, row: Settings) -> list[str]:
-    """The generator's settings among the columns, from the slowest to vary to the fastest."""
-    declared = plan.cells[0].scenario.declared()
+    """The generators' settings among the columns, from the slowest to vary to the fastest."""
+    declared = _declared(plan)
     return sorted((name for name in declared if name in row), key=lambda name: declared[name].axis)
 
 
 def axis_title(plan: Plan, axis: str) -> str:
     """A setting's name, with its meaning if it has declared one."""
-    declared = plan.cells[0].scenario.declared().get(axis)
+    declared = _declared(plan).get(axis)
     return f"{axis}, {declared.meaning}" if declared and declared.meaning else axis
 
 
@@ -51,7 +56,7 @@ def setting(value: Any) -> str:
     """Unlike a result, a setting keeps the digits that tell it from its neighbours."""
     if isinstance(value, bool):
         return "true" if value else "false"
-    return f"{value:.8g}" if isinstance(value, float) else str(value)
+    return f"{value:.8g}" if isinstance(value, float) else str(value) or DASH
 
 
 def heading(settings: Mapping[str, Any], key: str, named: bool = True) -> str:
@@ -69,7 +74,7 @@ def fixed_settings(plan: Plan, shown: Sequence[str], cells: Sequence[Cell] | Non
     """The settings that the cells share, but for those `shown` and those that go without saying."""
     cells = cells or plan.cells
     silent = set.intersection(*(cell.scenario.unremarkable() for cell in cells)).union(shown)
-    shared = _shared(plan, cells)
+    shared = _shared(_in_order(plan, plan.settings()[0]), cells)
     shared |= {key: number(shared[key]) for key in shared.keys() & cells[0].scenario.derived()}
     return describe(shared, [key for key in shared if key not in silent])
 
@@ -79,10 +84,11 @@ def case_settings(plan: Plan, cells: Sequence[Cell], shown: Sequence[str]) -> di
     cases = defaultdict(list)
     for cell in cells:
         cases[cell.label].append(cell)
-    common, words = _shared(plan, cells), {}
+    keys = _in_order(plan, plan.settings()[0])
+    common, words = _shared(keys, cells), {}
     for label, own in cases.items():
         silent = {*common, *shown}.union(*(cell.scenario.derived() for cell in own))
-        shared = _shared(plan, own)
+        shared = _shared(keys, own)
         silent |= {"pattern"} if shared.get("pattern") == "beta" else set()
         words[label] = describe(shared, [key for key in shared if key not in silent and shared[key] != ""])
     return words
@@ -94,12 +100,12 @@ def cases_in_words(plan: Plan, cells: Sequence[Cell], shown: Sequence[str] = ())
     return [f"Cases. {'; '.join(told)}."] if told else []
 
 
-def _shared(plan: Plan, cells: Sequence[Cell]) -> Settings:
+def _shared(keys: Sequence[str], cells: Sequence[Cell]) -> Settings:
     """The settings on which the cells agree, with coefficients that were given one by one."""
     rows = [cell.scenario.settings() for cell in cells]
-    unused = set.intersection(*(cell.scenario.optional_columns() for cell in plan.cells))
-    keys = [key for key in _in_order(plan, rows[0]) if key not in unused]
-    shared = {key: rows[0][key] for key in keys if len({row.get(key) for row in rows}) == 1}
+    shared = {
+        key: rows[0][key] for key in keys if key in rows[0] and len({row.get(key) for row in rows}) == 1
+    }
     betas = {cell.scenario.beta if isinstance(cell.scenario, Scenario) else None for cell in cells}
     if len(betas) == 1 and (beta := betas.pop()):
         listed = ", ".join(f"{value:.4g}" for value in beta[:_MOST_COEFFICIENTS])
@@ -131,30 +137,51 @@ def trials_words(plan: Plan) -> str:
 
 
 def design_in_words(plan: Plan) -> list[str]:
-    rows = plan.settings()
-    varied = varied_axes(plan)
-    designs = sorted({row["design"] for row in rows} - {""})
-    regressors = (
-        f"X is held fixed at the rows of {' or '.join(designs)}"
-        if designs
-        else "The rows of X are standard normal"
-    )
-    noises = " or ".join(SHAPES[name].words for name in dict.fromkeys(row["noise"] for row in rows))
+    rows, varied = plan.settings(), varied_axes(plan)
+    ours = [cell.scenario for cell in plan.cells if isinstance(cell.scenario, Scenario)]
+    functions = list(dict.fromkeys(row["generator"] for row in rows if row.get("generator")))
+    sentences = ["Each trial has n rows of m candidate regressors."]
+    if functions:
+        where = "In the cells that name it, X" if ours else "X"
+        sentences.append(
+            f"{where}, y and the true coefficients are drawn by {' or '.join(functions)}, a function of the "
+            "study's own, with the options below."
+        )
+    sentences += _linear_model_in_words(ours) if ours else []
     intercepts = {cell.scenario.intercept for cell in plan.cells}
     which = "In some cells, each" if len(intercepts) > 1 else "Every" if True in intercepts else "No"
-    words = [
-        f"Each trial has n rows of m candidate regressors, of which k generate the response. {regressors}, "
-        f"and y = Xβ plus {noises}, of standard deviation sigma. The signal-to-noise ratio, snr, is the "
-        f"variance of Xβ over that of the noise. {which} model has an intercept. A method is right when it "
-        "selects exactly the k true regressors, and all methods see the same trials.",
+    sentences.append(
+        f"{which} model has an intercept. A method is right when it selects exactly the true regressors, "
+        "and all methods see the same trials."
+    )
+    return [
+        " ".join(sentences),
         f"The study has {counted(len(rows), 'cell')} and {trials_words(plan)}, "
         f"from seed {plan.seed}. Fixed: {fixed_settings(plan, varied) or 'nothing'}.",
+        *(f"Varied: {a} takes {', '.join(map(setting, dict.fromkeys(r[a] for r in rows)))}." for a in varied),
+        *cases_in_words(plan, plan.cells),
     ]
-    words += [
-        f"Varied: {a} takes {', '.join(map(setting, dict.fromkeys(r[a] for r in rows)))}." for a in varied
+
+
+def _linear_model_in_words(scenarios: Sequence[Scenario]) -> list[str]:
+    sources = " or ".join(dict.fromkeys(map(_rows_in_words, scenarios)))
+    noises = " or ".join(dict.fromkeys(SHAPES[scenario.noise].words for scenario in scenarios))
+    sentences = [
+        f"The rows of X are {sources}, and y = Xβ plus {noises}, of standard deviation sigma. "
+        "There are k true regressors. "
+        "The signal-to-noise ratio, snr, is the variance of Xβ over that of the noise."
     ]
-    words += cases_in_words(plan, plan.cells)
-    if any(row["outliers"] for row in rows):
+    if any(scenario.outliers for scenario in scenarios):
         least, most = OUTLIER_SHIFT
-        words.append(f"An outlier is a row whose y is shifted up or down by {least} to {most} sigma.")
-    return words
+        sentences.append(f"An outlier is a row whose y is shifted up or down by {least} to {most} sigma.")
+    return sentences
+
+
+def _rows_in_words(scenario: Scenario) -> str:
+    if scenario.design:
+        return (
+            f"{'resampled from' if scenario.resample else 'held fixed at those of'} {scenario.design.label}"
+        )
+    if set(scenario.covariates) == {"normal"}:
+        return "normal with unit variances"
+    return f"{listing(scenario.covariates)} by turns, joined by a normal copula"

@@ -1,14 +1,15 @@
 """What a reader must know beside a study's numbers, and the marks that point to it."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from regsel.core.text import listing
 from regsel.report.study_grid import first_pass
-from regsel.report.study_layout import DASH, cases_in_words, fixed_settings, trials_words
+from regsel.report.study_layout import DASH, cases_in_words, counted, fixed_settings, setting, trials_words
 from regsel.study.comparison import Comparison
-from regsel.study.plan import Plan
+from regsel.study.plan import Cell, Entry, Plan
 from regsel.study.quantities import Quantity
 from regsel.study.results import Results
 from regsel.study.rows import SummaryRow
@@ -28,11 +29,12 @@ def with_error(value: float, se: float, digits: int, sign: str = "") -> str:
 
 
 def digits_for(quantity: Quantity, values: Iterable[float]) -> int:
-    """Its usual decimals, or more where the typical value would not show two figures."""
+    """Its usual decimals, or more: enough that the least value shows two figures or the middle one five."""
     sizes = sorted(abs(value) for value in values if value and math.isfinite(value))
     if not sizes or quantity.limits[1] == 100:
         return quantity.digits
-    return min(max(quantity.digits, 1 - math.floor(math.log10(sizes[len(sizes) // 4]))), _MOST_DIGITS)
+    least, middle = (math.floor(math.log10(size)) for size in (sizes[0], sizes[len(sizes) // 2]))
+    return max(quantity.digits, min(1 - least, 4 - middle, _MOST_DIGITS))
 
 
 def trouble_marks(record: SummaryRow) -> str:
@@ -54,20 +56,49 @@ def design_notes(plan: Plan, records: Sequence[SummaryRow], shown: Sequence[str]
     return [f"{'; '.join(filter(None, facts))}.", *cases_in_words(plan, cells, shown)]
 
 
+def method_specs(plan: Plan, records: Sequence[SummaryRow]) -> dict[str, dict[str, Any]]:
+    """Each method's name and options, under its label; with its cases, if it has other options in others."""
+    places = {(record.cell, record.method) for record in records}
+    uses: dict[str, dict[str, list[tuple[Cell, Entry]]]] = defaultdict(lambda: defaultdict(list))
+    for cell in plan.cells:
+        for entry in cell.entries:
+            if (cell.number, entry.label) in places:
+                uses[entry.label][repr(entry.spec)].append((cell, entry))
+    specs = {}
+    for label, variants in uses.items():
+        for found in variants.values():
+            cases = list(dict.fromkeys(cell.label for cell, _ in found))
+            where = listing(cases) if all(cases) else _cells([cell.number for cell, _ in found])
+            specs[f"{label} in {where}" if len(variants) > 1 else label] = found[0][1].spec
+    return specs
+
+
 def method_notes(plan: Plan, records: Sequence[SummaryRow]) -> list[str]:
-    labels = {record.method for record in records}
-    specs = {e.label: e.spec for cell in plan.cells for e in cell.entries if e.label in labels}
-    options = [
-        f"{label}: {', '.join(f'{key} {value}' for key, value in spec.items() if key != 'name')}"
-        for label, spec in specs.items()
-        if len(spec) > 1
-    ]
-    notes = [f"Options. {'; '.join(options)}."] if options else []
+    """The options that are not the defaults, and the method behind a label that does not name it."""
+    specs, told = method_specs(plan, records), []
+    for label, spec in specs.items():
+        words = [] if spec["name"].casefold() in label.casefold() else [spec["name"]]
+        words += [f"{key} {setting(value)}" for key, value in spec.items() if key != "name"]
+        if words:
+            told.append(f"{label}: {', '.join(words)}")
+    notes = [f"Options. {'; '.join(told)}."] if told else []
     return notes + [
         f"{label} with variance rss is not Mallows' Cp: its penalty is about n times as heavy. "
         "Real Cp admits each useless regressor about 16% of the time."
         for label, spec in specs.items()
         if spec["name"] == "Mlz" and spec.get("variance") == "rss"
+    ]
+
+
+def caution_notes(results: Results, records: Sequence[SummaryRow]) -> list[str]:
+    """What the methods said of their own fits, such as that a solver did not converge."""
+    places = {(record.cell, record.method) for record in records}
+    counts: Counter[tuple[str, str]] = Counter()
+    for caution in results.cautions:
+        if (caution.cell, caution.method) in places:
+            counts[caution.method, caution.text] += caution.trials
+    return [
+        f"{label}, in {counted(count, 'trial')}: {sentence}" for (label, sentence), count in counts.items()
     ]
 
 

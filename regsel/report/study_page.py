@@ -9,7 +9,7 @@ from regsel.report.page import Code, Fold, Section, write_page
 from regsel.report.study_details import DETAILS
 from regsel.report.study_figures import cost_picture, measure_picture
 from regsel.report.study_layout import design_in_words
-from regsel.report.study_notes import partial_notice
+from regsel.report.study_notes import method_specs, partial_notice
 from regsel.report.study_tables import asked_for, measure_tables, timing_tables
 from regsel.study.comparison import compare
 from regsel.study.quantities import ACCURACY, SECONDS, quantities_of
@@ -17,6 +17,7 @@ from regsel.study.results import Results
 from regsel.study.yamlfile import to_yaml
 
 _DRAWN = {"tpr", "fdr", "size"}  # besides the measures that were asked for
+_MOST_MODELS = 200_000  # selections; each may be another model, and all are held in order to count them
 _MOST_VALUES = 20_000  # in a section of details; the CSV files have them all
 
 
@@ -26,7 +27,7 @@ def write_report(results: Results, folder: Path) -> Path:
     results.write_tables(details=True)
     comparisons = compare(results)
     others = [each for each in quantities_of(plan).values() if each not in (ACCURACY, SECONDS)]
-    asked = {*_DRAWN, *asked_for(plan, comparisons)}
+    asked = {*_DRAWN, *asked_for(results, comparisons)}
     drawn = [measure_picture(results, each) for each in others if each.name in asked]
     folded = [Fold(each.title, measure_tables(results, each, comparisons)) for each in others]
     sections: list[Section] = [
@@ -42,22 +43,23 @@ def write_report(results: Results, folder: Path) -> Path:
 
 def _methods_table(results: Results) -> TextTable:
     rules = {method["name"]: method["rule"] for method in catalogue()}
-    specs = {entry.label: entry.spec for cell in results.plan.cells for entry in cell.entries}
     rows = [
         [
             label,
             rules.get(spec["name"], f"The function {spec['name']}, from a plugin."),
             ", ".join(f"{key} = {value}" for key, value in spec.items() if key != "name") or "defaults",
         ]
-        for label, spec in specs.items()
+        for label, spec in method_specs(results.plan, results.records).items()
     ]
     return TextTable("Methods", ["label", "rule", "options"], rows, prose=True)
 
 
 def _details(results: Results) -> list[Any]:
+    selections = sum(record.N for record in results.records)
+    details = [each for name, each in DETAILS.items() if name != "models" or selections <= _MOST_MODELS]
     folds = [
         Fold(detail.title, detail.tables(results))
-        for detail in DETAILS.values()
+        for detail in details
         if 0 < len(detail.records(results)) <= _MOST_VALUES
     ]
     return ["frequencies.csv and differences.csv, beside this file, have those two in full.", *folds]
@@ -67,6 +69,7 @@ def _rerun(results: Results) -> list[Any]:
     plan = results.plan
     built_in = {kind.name for kind in BUILT_IN}
     needs_plugin = any(entry.spec["name"] not in built_in for _, entry in plan.entries())
+    needs_plugin |= bool(plan.users_metrics) or any(cell.scenario.users_code for cell in plan.cells)
     plugin = " --plugin FILE.py" if needs_plugin else ""
     versions = ", ".join(f"{name} {version}" for name, version in plan.versions.items())
     return [

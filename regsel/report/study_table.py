@@ -21,6 +21,7 @@ from regsel.report.study_grid import (
 from regsel.report.study_layout import label_of, varied_axes
 from regsel.report.study_notes import (
     PLUS_MINUS,
+    caution_notes,
     design_notes,
     method_notes,
     partial_notice,
@@ -135,6 +136,7 @@ def table(
         notes.append(f"Also changing with the settings shown: {', '.join(following)}.")
     notes += [PLUS_MINUS] if errors and quantities != [SECONDS] else []
     notes += [*reference_notes(compared), *method_notes(plan, records), *trouble_notes(plan, records, False)]
+    notes += caution_notes(results, records)
     title = caption or "; ".join(quantity.title for quantity in quantities)
     parts = arrange(title, entries, down, across, split, label=label or label_of(results, "-".join(names)))
     return StudyTable([replace(part, notes=notes) for part in parts], numbers)

@@ -11,6 +11,7 @@ from regsel.report.study_layout import DASH, counted, label_of, number
 from regsel.report.study_notes import (
     PLUS_MINUS,
     VERDICT_MARKS,
+    caution_notes,
     design_notes,
     digits_for,
     method_notes,
@@ -40,7 +41,7 @@ def check_views(names: Sequence[str], plan: Plan) -> None:
 def study_document(results: Results, show: Sequence[str] = ()) -> Document:
     """Accuracy, the measures that the config, its reference or `show` ask for, and timing."""
     plan, comparisons = results.plan, compare(results)
-    wanted = {ACCURACY.name, *show, *asked_for(plan, comparisons)}
+    wanted = {ACCURACY.name, *show, *asked_for(results, comparisons)}
     blocks: list[Block] = [*partial_notice(results)]
     for quantity in quantities_of(plan).values():
         if quantity.name in wanted and quantity is not SECONDS:
@@ -53,10 +54,13 @@ def study_document(results: Results, show: Sequence[str] = ()) -> Document:
     return Document([*blocks, *timing_tables(results)], records, records)
 
 
-def asked_for(plan: Plan, comparisons: Sequence[Comparison]) -> set[str]:
-    """The measures of the config's metrics, and those that its reference has."""
-    listed = {measure.name for measure in measures_of(plan) if measure not in SELECTION_MEASURES}
-    return listed | {each.measure for each in comparisons}
+def asked_for(results: Results, comparisons: Sequence[Comparison]) -> set[str]:
+    """The measures of the config's metrics with their ratios, and those that its reference has."""
+    listed = {measure.name for measure in measures_of(results.plan) if measure not in SELECTION_MEASURES}
+    ratios = {f"{name}_ratio" for name in listed}
+    # A ratio has no values without a baseline, or where the baseline's are all 0.
+    ratios = {name for name in ratios if any(math.isfinite(r.get(name, math.nan)) for r in results.records)}
+    return listed | ratios | {each.measure for each in comparisons}
 
 
 def measure_tables(
@@ -69,6 +73,7 @@ def measure_tables(
     if quantity is ACCURACY:
         notes = [*design_notes(plan, records, table_axes(plan)), *notes, *method_notes(plan, records)]
     notes += trouble_notes(plan, records, by_cell=quantity is ACCURACY)
+    notes += caution_notes(results, records) if quantity is ACCURACY else []
     texts_by_place = {(r.cell, r.method): text for r, text in zip(records, texts, strict=True) if r.N}
     return by_cell_and_method(plan, quantity.title, texts_by_place, notes, label_of(results, quantity.name))
 

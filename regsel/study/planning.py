@@ -93,7 +93,7 @@ def make_plan(raw: Mapping[str, Any], home: Path, title: str) -> tuple[Plan, dic
         config=_resolved(config, raw),
     )
     if config.reference:
-        plan.reference = read_reference(home / config.reference, cells[0].scenario)
+        plan.reference = read_reference(home / config.reference, [cell.scenario for cell in cells])
     specs = [spec for case in cases for spec in case.get("methods", [])]
     _check_methods(
         plan, {str(spec["label"]) for spec in specs if isinstance(spec, Mapping) and "label" in spec}

@@ -47,6 +47,13 @@ def quantities_of(plan: Plan) -> dict[str, Quantity]:
     found = [ACCURACY]
     for measure in measures_of(plan):
         found.append(Quantity(measure.name, measure.title, measure.digits, measure.limits))
+        if measure.median:
+            title = f"{measure.title}, median"
+            found.append(Quantity(f"{measure.name}_median", title, measure.digits, measure.limits))
+        if measure.median and plan.baseline:
+            title = f"{measure.title}, median ratio to {plan.baseline}"
+            least = 0 if measure.limits[0] >= 0 else -math.inf
+            found.append(Quantity(f"{measure.name}_ratio", title, 3, (least, math.inf)))
     return {quantity.name: quantity for quantity in [*found, SECONDS]}
 
 
@@ -59,5 +66,9 @@ def find_quantity(plan: Plan, name: str, others: tuple[str, ...] = ()) -> Quanti
     if metric in METRICS.built_in and metric not in known:
         raise InputError(
             f"{name} is measured only on request. Add {metric} to the config's metrics, and run it."
+        )
+    if name.endswith("_ratio") and f"{metric}_median" in known:
+        raise InputError(
+            f"{name} needs a method to divide by. Add `baseline: LABEL` to the config, and run it."
         )
     raise InputError(f"The study has no measure {name!r}. {did_you_mean(name, [*known, *others])}")

@@ -70,14 +70,15 @@ def plain(setting: object) -> str:
         return str(setting).casefold()
 
 
-def read_reference(path: Path, generator: Generator) -> list[Row]:
+def read_reference(path: Path, generators: Sequence[Generator]) -> list[Row]:
     """The rows that hold a value, each with its method and the settings that tell its cell apart."""
     from regsel.data.table import read_table
 
     table = read_table(path)
-    keys = [*generator.axes(), "case", "cores"]
-    example = generator.settings() | {"case": ""}
-    words = {*_WORDS, *(key for key, value in example.items() if isinstance(value, str | bool))}
+    keys = [*dict.fromkeys(axis for each in generators for axis in each.axes()), "case", "cores"]
+    words = {*_WORDS, "case"}
+    for each in generators:
+        words |= {key for key, value in each.settings().items() if isinstance(value, str | bool)}
     # Letter case is free, except that n and N are two columns.
     names = {name if name in ("n", "N") else name.casefold(): name for name in table.names}
     names |= {name: name for name in table.names}
