@@ -129,10 +129,12 @@ def test_cases_override_keys_and_their_alternatives(plan):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda path: path.stem)
 def test_shipped_configs_are_valid_and_resolve_to_themselves(path, monkeypatch):
-    runner = prepare(path, ())
+    runner = prepare(path, path.parent.glob(f"{path.stem}.py"))
     refuse_if_slow(runner)
     monkeypatch.chdir(path.parent)
-    assert prepare(runner.plan.config, ()).plan.cells == runner.plan.cells
+    again = prepare(runner.plan.config, ()).plan
+    assert again.settings() == runner.plan.settings()
+    assert [(c.entries, c.N) for c in again.cells] == [(c.entries, c.N) for c in runner.plan.cells]
 
 
 def test_a_designs_columns_are_never_matched_to_beta_by_guessing(plan, tmp_path):

@@ -1,5 +1,6 @@
 """regsel init"""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from typer import Argument, Option
 from regsel.cli import data_options as data
 from regsel.cli.console import remark
 from regsel.core.errors import InputError
+from regsel.core.text import listing
 
 
 def command(
@@ -29,10 +31,12 @@ def command(
 ) -> None:
     """Write a commented config to start from.
 
-    The names table1, table1-defaults, table1-extended, table2, hastie-low and outliers give those studies.
-    Any other name gives a general starter.
+    These names give published studies, with any plugin that they need: table1, table2, xu-mcleod, shao,
+    kipruto-sauerbrei, fan-li, hanke-low, hanke-high and hastie. table1-defaults, table1-extended, hastie-low
+    and outliers are further examples. Any other name gives a general starter.
     """
     from regsel.study.starters import lookalike_files, shipped_files, write_files
+    from regsel.study.yamlfile import read_yaml
 
     path = Path(name if name.endswith((".yaml", ".yml")) else f"{name}.yaml")
     if (like is None) != (y is None):
@@ -56,4 +60,9 @@ def command(
         )
         files = lookalike_files(path, design, like)
     write_files(files)
-    remark(f"Wrote {' and '.join(map(str, files))}. Next: regsel run {path}")
+    words = ["regsel", "run", str(path)]
+    if (plugin := path.with_suffix(".py")) in files:
+        words += ["--plugin", str(plugin)]
+    if "reference" in read_yaml(path):
+        words.append("--check")
+    remark(f"Wrote {listing(list(map(str, files)))}. Next: {shlex.join(words)}")

@@ -29,12 +29,15 @@ _LIKE_BUDGET = 2e9
 
 
 def shipped_files(path: Path) -> dict[Path, str]:
-    """The shipped config of that name, or else the general starter, with the reference that it needs."""
+    """The shipped config of that name, or else the general starter, with its data files and its plugin."""
     source = CONFIGS / f"{path.stem}.yaml"
     source = source if source.exists() else CONFIGS / "starter.yaml"
     files = {path: source.read_text(encoding="utf-8")}
-    if reference := read_yaml(source).get("reference"):
-        files[path.parent / reference] = (CONFIGS / reference).read_text(encoding="utf-8")
+    if (plugin := source.with_suffix(".py")).exists():
+        files[path.with_suffix(".py")] = plugin.read_text(encoding="utf-8")
+    config = read_yaml(source)
+    for name in (config[key] for key in ("design", "reference") if key in config):
+        files[path.parent / name] = (CONFIGS / name).read_text(encoding="utf-8")
     return files
 
 
