@@ -12,8 +12,9 @@ import regsel
 from regsel.core.batch import Rows
 from regsel.core.terms import Terms
 from regsel.methods.evidence import Evidence
-from regsel.strijov.evidence.posterior import describe
+from regsel.strijov.evidence.posterior import posterior
 from regsel.strijov.evidence.precisions import student_precisions
+from regsel.strijov.evidence.problem import log_shares
 from regsel.strijov.evidence.search import polish
 from regsel.strijov.evidence.single import fit_single, inclusion_probabilities
 from regsel.strijov.evidence.standardised import standardise
@@ -61,14 +62,14 @@ def test_polish_raises_the_score_that_dense_formulas_give(seed, models):
     problem = fit(*planted(seed, 50, 5, 3))[0]
     active, labels = np.array([0, 1, 0, 0, 1], bool), np.arange(50) % models + 1
     start = naive_score(problem.data, active, labels, models)
-    score = polish(problem, active, labels, models)
+    score = polish(problem, active, labels, models, log_shares(problem, None))
     assert score > start
     assert score == pytest.approx(naive_score(problem.data, active, labels, models), abs=1e-3)
 
 
 def test_a_row_is_predicted_without_itself():
     problem, found = fit(*planted(1, 40, 4, 2))
-    weights, roots, (beta,), joint = describe(problem, found.active, found.labels, 1)
+    weights, roots, (beta,), joint = posterior(problem, found)
     X, y, kept = problem.data[np.r_[True, found.active, False]].T, problem.data[-1], found.labels == 1
     assert list(np.flatnonzero(~kept)) == [0, 1]
     for row in range(6):

@@ -9,7 +9,7 @@ from scipy import stats
 
 import regsel
 from regsel.strijov.mixture.distances import jensen_shannon
-from regsel.strijov.mixture.null import fit_spread, unimodal
+from regsel.strijov.mixture.null import unimodal
 
 
 def two_models(seed, n=200, by_sign=False):
@@ -118,11 +118,9 @@ def test_jensen_shannon_matches_quadrature(shift, deviation):
     np.testing.assert_allclose(found, [[0, exact], [exact, 0]], atol=0.02)
 
 
-def test_the_null_keeps_the_spread_and_loses_the_second_mode():
+def test_the_null_loses_the_second_mode():
     rng = np.random.default_rng(8)
     features, noise = rng.standard_normal((5, 2000)), rng.standard_normal(2000)
-    spread, shapes = fit_spread(features, noise * np.exp(features[2] / 2))
-    assert shapes == 1 and np.std(np.log(spread) - features[2] / 2) < 0.06
     values = noise + 8 * (features[0] > 0)
     smoothed = unimodal(values)[0]
     gaps = np.diff(smoothed)

@@ -15,7 +15,8 @@ from regsel.report.output import show
 
 def command(
     data: shared.DataArgument,
-    y: shared.YOption,
+    y: shared.ResponseOption = None,
+    formula: shared.FormulaOption = None,
     models: Annotated[
         int | None, Option(metavar="K", help="Fit this many models. Default: as many as a test accepts.")
     ] = None,
@@ -27,6 +28,9 @@ def command(
         list[str] | None, Option(metavar="TERM", help="Force this into the models; repeatable.")
     ] = None,
     factor: shared.FactorOption = None,
+    together: shared.TogetherOption = None,
+    squares: Annotated[bool, Option("--squares", help="Add each numeric candidate's square.")] = False,
+    interactions: Annotated[bool, Option("--interactions", help="Add the product of each pair.")] = False,
     rows: Annotated[bool, Option("--rows", help="Show each row's model and probabilities.")] = False,
     predict: Annotated[str | None, Option(metavar="FILE", help="Predict the rows of this file.")] = None,
     id_column: shared.IdOption = None,
@@ -56,6 +60,7 @@ def command(
     result = multilevel(
         data, y, models, max_models=max_models, alpha=alpha, x=x, drop=drop, keep=keep, factor=factor,
         complete_cases=complete_cases, na=na, decimal=decimal, header=header, encoding=encoding, sheet=sheet,
+        formula=formula, together=together, squares=squares, interactions=interactions,
         missing_level=missing_level, id=id_column, seed=seed, cores=cores,
     )  # fmt: skip
     predictions = None if predict is None else result.predictions(predict)

@@ -1,5 +1,6 @@
 """Strijov's Bayesian evidence: `multilevel`, `forecast`, and the mathematics of the method `evidence`.
 
+    clusters    k-means, for starts
     evidence/   the score of a choice of terms and row labels, and the search for one model
     mixture/    several models on shared terms, and the test of their number
     periodic/   regimes, their cycle, and the forecast of a periodic series

@@ -8,8 +8,10 @@ from regsel.core.errors import InputError, option
 from regsel.core.numbers import check_between, check_whole
 from regsel.data.options import Names
 from regsel.data.table import Source
+from regsel.design.choices import Together
 from regsel.design.design import make_design
-from regsel.strijov.evidence.problem import by_size
+from regsel.strijov.evidence.problem import Choice, by_size
+from regsel.strijov.evidence.spread import follow_spread
 from regsel.strijov.evidence.standardised import standardise
 from regsel.strijov.mixture.order import choose_models
 from regsel.strijov.mixture.search import MOST_MODELS
@@ -18,15 +20,19 @@ from regsel.strijov.multilevel_result import Multilevel, summarise
 
 def multilevel(
     X: Source,
-    y: str | ArrayLike,
+    y: str | ArrayLike | None = None,
     models: int | None = None,
     *,
     max_models: int = 4,
     alpha: float = 0.05,
+    formula: str | None = None,
     x: Names = (),
     drop: Names = (),
     keep: Names = (),
     factor: Names = (),
+    together: Together = None,
+    squares: bool = False,
+    interactions: bool = False,
     id: str | None = None,
     missing_level: Names = (),
     complete_cases: bool = False,
@@ -49,10 +55,14 @@ def multilevel(
         models: The number of models, from 1 to 8. By default, as many as a test accepts.
         max_models: The most models to test.
         alpha: The test's significance level.
+        formula: In place of `y` and `x`, as in `select`. It is run as Python: pass no stranger's text.
         x: The candidate columns. By default, all but the response.
         drop: Columns that are not candidates.
         keep: Terms that are forced into the models.
         factor: Columns of numbers to treat as categories.
+        together: Columns that enter and leave as one term, as in `select`.
+        squares: Add the candidate `a^2` for each numeric `a`. It enters only with `a`.
+        interactions: Add the candidate `a:b` for each pair. It enters only with `a` and `b`.
         id: The column that names the rows. It is no candidate, and `predictions` carries it.
         missing_level: Factors whose gaps are the level NA, and so cost no rows; "all" for every factor.
         complete_cases: Go on even if missing values cost many of the rows.
@@ -84,13 +94,16 @@ def multilevel(
     check_whole("seed", seed, 0)
     check_whole("cores", cores, 1)
     check_between("alpha", alpha, 0.001, 0.5)
-    if y is None:
-        raise InputError("Give the response y: a column's name, or its values.")
+    if y is None and formula is None:
+        raise InputError(f"Give the response with {option('y')}, or a {option('formula')}.")
     design = make_design(
         X, y, x=x, drop=drop, keep=keep, factor=factor, complete_cases=complete_cases,
+        formula=formula, together=together, squares=squares, interactions=interactions,
         id=id, missing_level=missing_level,
         na=na, decimal=decimal, header=header, encoding=encoding, sheet=sheet,
     )  # fmt: skip
+    if not design.terms.intercept:
+        raise InputError("Each model has an intercept. Take the 0 or the -1 out of the formula.")
     scaled = standardise(Rows(design.X, design.data[:, -1]), design.terms)
     level = None if models else alpha
     fit, tests = choose_models(scaled, models or max_models, level, seed, cores)
@@ -99,5 +112,11 @@ def multilevel(
             f"The {design.n:,} rows are too few for {option('models', models or 1)}: each model needs two "
             "rows for each of its coefficients. Ask for fewer models, or keep fewer terms."
         )
-    largest_first = fit._replace(labels=by_size(fit.labels, fit.models)[fit.labels])
-    return summarise(design, scaled, largest_first, tests, seed)
+    final = follow_spread(scaled, fit, np.random.default_rng([seed, 0]))
+    return summarise(design, scaled, final._replace(fit=_largest_first(final.fit)), tests, seed)
+
+
+def _largest_first(fit: Choice) -> Choice:
+    numbers = by_size(fit.labels, fit.models)
+    gate = fit.gate and fit.gate._replace(weights=fit.gate.weights[np.argsort(numbers[1:])])
+    return fit._replace(labels=numbers[fit.labels], gate=gate)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,12 +10,12 @@ from regsel.core.arrays import Floats
 from regsel.core.record import Record
 from regsel.data.table import Source, Table
 from regsel.design.design import INTERCEPT, Design
-from regsel.strijov.evidence.posterior import Posterior, joint_beyond, posterior
-from regsel.strijov.evidence.problem import Choice, active_columns, outlier_density
+from regsel.strijov.evidence.posterior import Posterior, joint_beyond, memberships, posterior
+from regsel.strijov.evidence.problem import Choice, outlier_density, weighted
 from regsel.strijov.evidence.single import inclusion_probabilities
+from regsel.strijov.evidence.spread import SpreadFit
 from regsel.strijov.evidence.standardised import Standardised
 from regsel.strijov.mixture.distances import jensen_shannon
-from regsel.strijov.mixture.gate import Gate, fit_gate
 from regsel.strijov.mixture.order import SplitTest
 
 
@@ -23,7 +24,7 @@ class Submodel(Record):
 
     Attributes:
         n: The number of rows that follow it.
-        sigma: The standard deviation of its noise.
+        sigma: The standard deviation of its noise; where that varies, the root of its mean square.
         coefficients: The posterior means by name: "const", then the selected terms' columns.
         covariance: Their posterior covariance, in that order. It takes the terms and labels as known.
     """
@@ -80,8 +81,7 @@ class Multilevel:
     membership: Floats = field(repr=False)
     design: Design = field(repr=False)
     _scaled: Standardised = field(repr=False)
-    _fit: Choice = field(repr=False)
-    _seed: int = field(repr=False)
+    _final: SpreadFit = field(repr=False)
 
     def predict(self, new: Source) -> Floats:
         """The expected response of each new row.
@@ -94,8 +94,9 @@ class Multilevel:
     def predictions(self, new: Source) -> MultilevelPredictions:
         """Like `predict`, with each model's value and share, and labels if the rows have the response."""
         table = self.design.encoder.read(new)
-        chosen = self.design.encoder.encode(table, self._fit.active)
-        by_model, shares = self._by_model(chosen), self._shares(table)
+        chosen = self.design.encoder.encode(table, self._final.fit.active)
+        features = self._features(table, chosen)
+        by_model, shares = self._by_model(chosen), self._shares(features)
         found = MultilevelPredictions(
             **self.design.encoder.ids(table),
             prediction=(by_model * shares).sum(axis=1),
@@ -104,57 +105,64 @@ class Multilevel:
         )
         if (response := self.design.encoder.response_values(table)) is None:
             return found
-        membership = self._classify(np.column_stack([chosen, response]))
+        membership = self._classify(features, response)
         labels = [None if np.isnan(row[0]) else int(row.argmax()) for row in membership]
         return MultilevelPredictions(**found, membership=membership, labels=labels)
 
     @cached_property
     def fitted(self) -> Floats:
         """(rows used, K): each model's value."""
-        return self._by_model(self.design.X[:, self.design.terms.columns(self._fit.active)])
+        return self._by_model(self.design.X[:, self.design.terms.columns(self._final.fit.active)])
 
     def _by_model(self, chosen: Floats) -> Floats:
         coefficients = np.array([list(model.coefficients.values()) for model in self.models])
         return coefficients[:, 0] + chosen @ coefficients[:, 1:].T
 
-    def _shares(self, table: Table) -> Floats:
-        if self._gate is None:
-            sizes = np.array([model.n for model in self.models])
-            return np.tile(sizes / sizes.sum(), (len(table), 1))
-        X = self.design.encoder.encode(table, quiet=True)
-        features = (X - self._scaled.centres[:-1]) / self._scaled.scales[:-1]
-        # A feature that is missing, and that no model uses, counts as its mean.
-        return self._gate.predict_proba(np.nan_to_num(features))
+    def _features(self, table: Table, chosen: Floats) -> Floats:
+        """(1 + columns, rows), in standard units. Only the models', the gate's and the spread's are read."""
+        _, fit, spread, _ = self._final
+        terms, centres, scales = self.design.terms, self._scaled.centres[:-1], self._scaled.scales[:-1]
+        used = np.zeros(1 + len(centres), bool)
+        if fit.gate is not None:
+            used[fit.gate.columns] = True
+        if spread is not None:
+            used |= spread.directions.any(axis=0)
+        others = np.array([used[1:][start:end].any() for start, end in pairwise(terms.starts)], bool) & ~fit.active
+        X = np.tile(centres, (len(table), 1))
+        X[:, terms.columns(others)] = self.design.encoder.encode(table, others, quiet=True)
+        X = np.where(np.isnan(X), centres, X)  # one that is missing, and in no model, counts as its mean
+        X[:, terms.columns(fit.active)] = chosen
+        return np.vstack([np.ones(len(X)), ((X - centres) / scales).T])
 
-    @cached_property
-    def _gate(self) -> Gate | None:
-        if self.n_models == 1:
-            return None
-        features = self._scaled.problem.data[1:-1].T
-        return fit_gate(features, self._fit.labels, np.random.default_rng(self._seed))
+    def _shares(self, features: Floats) -> Floats:
+        if (gate := self._final.fit.gate) is not None:
+            return np.exp(gate.log_shares(features)).T
+        sizes = np.array([model.n for model in self.models])
+        return np.tile(sizes / sizes.sum(), (features.shape[1], 1))
 
-    def _classify(self, values: Floats) -> Floats:
-        """The memberships of new rows, given as the active columns and y."""
-        problem, centres, scales = self._scaled.problem, self._scaled.centres, self._scaled.scales
-        used = np.append(active_columns(problem, self._fit.active)[1:], len(problem.data) - 1)
-        added = np.ones((len(problem.data), len(values)))
-        added[used] = ((values - centres[used - 1]) / scales[used - 1]).T
-        density = np.append(problem.outlier_density, outlier_density(added[-1]))
-        extended = problem._replace(data=np.hstack([problem.data, added]), outlier_density=density)
-        joint = joint_beyond(extended, np.arange(problem.n), self._fit)
-        return _memberships(joint[:, problem.n :])
+    def _classify(self, features: Floats, response: Floats) -> Floats:
+        """The memberships of new rows."""
+        problem, fit, spread, _ = self._final
+        y = (response - self._scaled.centres[-1]) / self._scaled.scales[-1]
+        new = problem._replace(data=np.vstack([features, y]), outlier_density=outlier_density(y))
+        if spread is not None:
+            new = weighted(new, 1 / spread.at(features))
+        density = np.append(problem.outlier_density, new.outlier_density)
+        both = problem._replace(data=np.hstack([problem.data, new.data]), outlier_density=density)
+        return memberships(joint_beyond(both, np.arange(problem.n), fit)[:, problem.n :]).T
 
 
 def summarise(
-    design: Design, scaled: Standardised, fit: Choice, tests: list[SplitTest], seed: int
+    design: Design, scaled: Standardised, final: SpreadFit, tests: list[SplitTest], seed: int
 ) -> Multilevel:
     """The result in the data's own names, units and rows."""
-    found = posterior(scaled.problem, fit)
+    problem, fit = final.problem, final.fit
+    found = posterior(problem, fit)
     labels = np.full(design.n_read, None)
     labels[design.rows] = fit.labels.tolist()
     membership = np.full((design.n_read, fit.models + 1), np.nan)
-    membership[design.rows] = _memberships(found.joint)
-    inclusion = inclusion_probabilities(scaled.problem, fit)
+    membership[design.rows] = memberships(found.joint).T
+    inclusion = inclusion_probabilities(problem, fit)
     return Multilevel(
         n_models=fit.models,
         selected=[name for name, active in zip(design.term_names, fit.active, strict=True) if active],
@@ -166,8 +174,7 @@ def summarise(
         membership=membership,
         design=design,
         _scaled=scaled,
-        _fit=fit,
-        _seed=seed,
+        _final=final,
     )
 
 
@@ -188,8 +195,3 @@ def _submodels(design: Design, scaled: Standardised, fit: Choice, found: Posteri
         )
         for model, covariance in enumerate(found.covariances)
     ]
-
-
-def _memberships(joint: Floats) -> Floats:
-    odds = np.exp(joint - joint.max(axis=0))
-    return (odds / odds.sum(axis=0)).T

@@ -12,7 +12,7 @@ from regsel.strijov.evidence.algebra import (
     kernel,
     label_counts,
 )
-from regsel.strijov.evidence.problem import Choice, Problem
+from regsel.strijov.evidence.problem import Choice, Problem, log_shares
 from regsel.strijov.evidence.score import columns_in_use, model_evidence
 
 
@@ -30,15 +30,21 @@ class Posterior(NamedTuple):
         return self.roots.mT @ self.roots
 
 
+def memberships(joint: Floats) -> Floats:
+    """(K + 1, n): each row's probability of each label, from `Posterior.joint`."""
+    odds = np.exp(joint - joint.max(axis=0))
+    return odds / odds.sum(axis=0)
+
+
 def posterior(problem: Problem, fit: Choice) -> Posterior:
-    return describe(problem, fit.active, fit.labels, fit.models)
+    return describe(problem, fit.active, fit.labels, fit.models, log_shares(problem, fit.gate))
 
 
 def joint_beyond(problem: Problem, rows: Ints, fit: Choice) -> Floats:
     """The log of share × density of all the problem's rows under each label, by a fit to some of them."""
     labels = np.zeros(problem.n, np.int64)
     labels[rows] = fit.labels
-    joint = describe(problem, fit.active, labels, fit.models).joint
+    joint = posterior(problem, fit._replace(labels=labels)).joint
     # The other rows were counted among the outliers, which overstates their share.
     outliers = np.count_nonzero(fit.labels == 0) + 1
     joint[0] += np.log(outliers / (outliers + len(labels) - len(rows)))
@@ -46,7 +52,7 @@ def joint_beyond(problem: Problem, rows: Ints, fit: Choice) -> Floats:
 
 
 @kernel
-def describe(problem: Problem, active: Mask, labels: Ints, models: int) -> Posterior:
+def describe(problem: Problem, active: Mask, labels: Ints, models: int, shares: Floats) -> Posterior:
     """The posterior, given the terms and the labels. A row is left out of its own model's prediction."""
     columns = columns_in_use(problem, active)
     d, n = len(columns) - 1, len(labels)
@@ -54,6 +60,7 @@ def describe(problem: Problem, active: Mask, labels: Ints, models: int) -> Poste
     weights, roots, precisions = np.empty((models, d)), np.zeros((models, d, d)), np.empty(models)
     joint = np.empty((models + 1, n))
     outlier_share = (counts[0] + 1) / (n + 10)
+    inlier_share = math.log(1 - outlier_share)
     for i in range(n):
         joint[0, i] = math.log(outlier_share) + problem.outlier_density[i]
     for c in range(models):
@@ -69,8 +76,10 @@ def describe(problem: Problem, active: Mask, labels: Ints, models: int) -> Poste
             for i in range(n):
                 leverage[i] += part[i] ** 2
                 part[i] = 0.0
-        share = math.log((1 - outlier_share) * (size + 1) / (n - counts[0] + models))
+        share = inlier_share + math.log((size + 1) / (n - counts[0] + models))
         for i in range(n):
+            if len(shares):
+                share = inlier_share + shares[c, i]
             # `spread` is the variance of the row's prediction error, over that of the noise.
             if labels[i] == c + 1:  # left out, its residual would be `spread` times as large
                 spread = 1 / max(1 - leverage[i], 1e-12)

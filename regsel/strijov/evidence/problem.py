@@ -26,6 +26,19 @@ class Problem(NamedTuple):
         return len(self.outlier_density)
 
 
+class Gate(NamedTuple):
+    """Each model's region of the features: its share of the rows there is a softmax of a few columns."""
+
+    columns: Ints  # (g,): rows of `Problem.data`, the intercept first
+    weights: Floats  # (K, g)
+
+    def log_shares(self, data: Floats) -> Floats:
+        """(K, n). Dividing by the intercept's row undoes the rows' weights."""
+        odds = self.weights @ data[self.columns] / data[0]
+        odds -= odds.max(axis=0)
+        return odds - np.log(np.exp(odds).sum(axis=0))
+
+
 class Choice(NamedTuple):
     """The terms, and each row's label. The coefficients follow from these: see `posterior`."""
 
@@ -33,6 +46,12 @@ class Choice(NamedTuple):
     active: Mask  # (terms,)
     labels: Ints  # (n,): 0 for an outlier, else the model
     models: int
+    gate: Gate | None = None  # without one, the models' shares are the same everywhere
+
+
+def log_shares(problem: Problem, gate: Gate | None) -> Floats:
+    """A gate as the kernels take it: (K, n), or empty for none."""
+    return np.empty((0, 0)) if gate is None else gate.log_shares(problem.data)
 
 
 def make_problem(data: Floats, density: Floats, terms: Terms, max_precision: float) -> Problem:
@@ -53,6 +72,12 @@ def make_problem(data: Floats, density: Floats, terms: Terms, max_precision: flo
 def outlier_density(y: Floats) -> Floats:
     """The log density of an outlier: Cauchy's, with scale 2."""
     return -np.log(2 * np.pi) - np.log1p(y * y / 4)
+
+
+def weighted(problem: Problem, roots: Floats) -> Problem:
+    """With each row's precision multiplied by its root squared."""
+    density = problem.outlier_density - np.log(np.maximum(roots, 1e-150))
+    return problem._replace(data=problem.data * roots, outlier_density=density)
 
 
 def subset(problem: Problem, rows: Ints) -> Problem:

@@ -88,16 +88,24 @@ def model_evidence(
 
 
 @inner_kernel
-def label_score(problem: Problem, labels: Ints, models: int) -> float:
-    """The outliers' densities, under a Beta(1, 9) prior on their share and a flat one on the models'."""
+def label_score(problem: Problem, labels: Ints, models: int, shares: Floats) -> float:
+    """The outliers' densities, under a Beta(1, 9) prior on their share, and the models' log `shares`.
+
+    If those are empty, the shares are the same for every row, and have a flat prior.
+    """
     counts, n = label_counts(labels, models), len(labels)
     q = counts[0]
     total = math.log(9.0) + math.lgamma(q + 1.0) + math.lgamma(n - q + 9.0) - math.lgamma(n + 10.0)
-    total += math.lgamma(models + 1.0) + math.lgamma(models + 0.0) - math.lgamma(n - q + models + 0.0)
-    for c in range(models):
-        total += math.lgamma(counts[c + 1] + 1.0)
+    total += math.lgamma(models + 1.0)
+    if not len(shares):
+        total += math.lgamma(models + 0.0) - math.lgamma(n - q + models + 0.0)
+        for c in range(models):
+            total += math.lgamma(counts[c + 1] + 1.0)
     for i in range(n):
-        total += problem.outlier_density[i] if labels[i] == 0 else 0.0
+        if labels[i] == 0:
+            total += problem.outlier_density[i]
+        elif len(shares):
+            total += shares[labels[i] - 1, i]
     return total if 2 * q <= n else -np.inf
 
 

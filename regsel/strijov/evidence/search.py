@@ -14,32 +14,32 @@ from regsel.strijov.evidence.algebra import (
     ridge_cholesky,
 )
 from regsel.strijov.evidence.posterior import describe
-from regsel.strijov.evidence.problem import Choice, Problem
+from regsel.strijov.evidence.problem import Choice, Gate, Problem, log_shares
 from regsel.strijov.evidence.score import columns_in_use, label_score, size_prior, term_score, total_evidence
 
 _LEAST_GAIN = 1e-7
 _ROUNDS = 50
 
 
-def polished(problem: Problem, active: Mask, labels: Ints, models: int) -> Choice:
+def polished(problem: Problem, active: Mask, labels: Ints, models: int, gate: Gate | None = None) -> Choice:
     """The local maximum of S from this start, or from its forced terms if it breaks the rules."""
+    shares = log_shares(problem, gate)
     for start in (active.copy(), problem.forced.copy()):
         moved = labels.copy()
-        score = polish(problem, start, moved, models)
+        score = polish(problem, start, moved, models, shares)
         if score > -np.inf:
             break
-    return Choice(score, start, moved, models)
+    return Choice(score, start, moved, models, gate)
 
 
 @kernel
-def polish(problem: Problem, active: Mask, labels: Ints, models: int) -> float:
+def polish(problem: Problem, active: Mask, labels: Ints, models: int, shares: Floats) -> float:
     """Alternately move terms and rows, in place, while S rises. Returns S: −∞ if the rules are broken."""
     score, moves = -np.inf, 0
     while moves < _ROUNDS:
         grams, before = gram_matrices(problem.data, np.arange(len(problem.data)), labels, models), score
-        score = _climb(problem, grams, label_counts(labels, models), active) + label_score(
-            problem, labels, models
-        )
+        score = _climb(problem, grams, label_counts(labels, models), active)
+        score += label_score(problem, labels, models, shares)
         if score == -np.inf:
             break
         # Judging the terms takes every column, so while they stand still the rows move several times.
@@ -47,7 +47,7 @@ def polish(problem: Problem, active: Mask, labels: Ints, models: int) -> float:
         terms_moved = score > before + _LEAST_GAIN
         for _ in range(1 if terms_moved else 8):
             before = score
-            score = _move_rows(problem, active, labels, models, score)
+            score = _move_rows(problem, active, labels, models, shares, score)
             moves += 1
             if score == before:
                 break
@@ -102,9 +102,9 @@ def _climb(problem: Problem, grams: Floats, counts: Ints, active: Mask) -> float
 
 
 @inner_kernel
-def _move_rows(problem: Problem, active: Mask, labels: Ints, models: int, score: float) -> float:
+def _move_rows(problem: Problem, active: Mask, labels: Ints, models: int, shares: Floats, score: float) -> float:
     """Raise S by giving rows their likeliest labels; failing that, those above the mean gain, and so on."""
-    joint = describe(problem, active, labels, models).joint
+    joint = describe(problem, active, labels, models, shares).joint
     wanted, gains = labels.copy(), np.zeros(len(labels))
     for i in range(len(labels)):
         for c in range(models + 1):
@@ -123,7 +123,7 @@ def _move_rows(problem: Problem, active: Mask, labels: Ints, models: int, score:
             return score
         grams = gram_matrices(problem.data, columns, trial, models)
         raised = total_evidence(problem, grams, label_counts(trial, models), np.arange(len(columns)), ridges)
-        raised += size_prior(problem, count_true(active)) + label_score(problem, trial, models)
+        raised += size_prior(problem, count_true(active)) + label_score(problem, trial, models, shares)
         if raised > score + _LEAST_GAIN:
             for i in range(len(labels)):
                 labels[i] = trial[i]

@@ -5,12 +5,15 @@ import numpy as np
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.strijov.evidence.posterior import joint_beyond
 from regsel.strijov.evidence.precisions import student_precisions
-from regsel.strijov.evidence.problem import Choice, Problem, subset
+from regsel.strijov.evidence.problem import Choice, Problem, active_columns, subset
+from regsel.strijov.evidence.regions import outliers_region_gain
 from regsel.strijov.evidence.search import neighbour_gains, polished
 from regsel.strijov.evidence.standardised import Standardised
 
 _START_ROWS = 4000  # more would not make a better start
 _START_COLUMNS = 200
+_CENTRAL = 0.6  # of the rows
+_FEW_COLUMNS = 10
 _STRONG = 6.0  # the squared t statistic of a term that starts active
 
 
@@ -40,7 +43,29 @@ def _search(problem: Problem) -> Choice:
         labels = np.ones(n, np.int64)
         labels[order[:outliers]] = 0
         fits.append(polished(problem, strong_terms(problem, columns, strength, n - outliers), labels, 1))
-    return max(fits, key=lambda fit: fit.score)
+    best = max(fits, key=lambda fit: fit.score)
+    # A cluster that lies out in the features bends each of those starts to itself.
+    active = best.active
+    if len(columns) <= _FEW_COLUMNS:  # it may hide terms too, and few cost little to try
+        active = strong_terms(problem, columns, np.append(0, np.full(len(columns) - 2, np.inf)), int(_CENTRAL * n))
+    rivals = [polished(problem, active, labels, 1) for labels in _central_rows(problem, best.active)]
+    distinct = {fit.labels.tobytes(): fit for fit in sorted([best, *rivals], key=lambda fit: fit.score)}
+    if len(distinct) == 1:
+        return distinct.popitem()[1]
+    return max(distinct.values(), key=lambda fit: fit.score + outliers_region_gain(problem, fit))
+
+
+def _central_rows(problem: Problem, active: Mask) -> Ints:
+    """Labels that keep the rows nearest to the medians: in y and the active columns, or in a lopsided one."""
+    values, n = problem.data[1:], problem.n
+    centred = values - np.sort(values, axis=1)[:, n // 2, None]
+    used = active_columns(problem, active)[1:] - 1
+    lopsided = np.argsort(-np.abs(centred[:-1].sum(axis=1)), kind="stable")  # the mean is off the median
+    alone = {*lopsided[:1].tolist(), *lopsided[np.isin(lopsided, used)][:2].tolist()}
+    distances = np.vstack([centred[used], centred[-1]]) ** 2
+    distances = np.vstack([distances.sum(axis=0), centred[sorted(alone)] ** 2])
+    limits = np.sort(distances, axis=1)[:, int(_CENTRAL * n), None]
+    return (distances <= limits).astype(np.int64)
 
 
 def starting_rows(eligible: Mask, most: int, rng: np.random.Generator) -> Ints:
@@ -55,7 +80,7 @@ def extend(problem: Problem, rows: Ints, fit: Choice) -> Choice:
         return fit
     labels = joint_beyond(problem, rows, fit).argmax(axis=0)
     labels[rows] = fit.labels
-    return polished(problem, fit.active, labels, fit.models)
+    return polished(problem, fit.active, labels, fit.models, fit.gate)
 
 
 def promising_columns(problem: Problem, most: int) -> Ints:

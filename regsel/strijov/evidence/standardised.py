@@ -7,7 +7,7 @@ import numpy as np
 from regsel.core.arrays import Floats, Mask
 from regsel.core.batch import Rows
 from regsel.core.terms import Terms
-from regsel.strijov.evidence.problem import Problem, make_problem, outlier_density
+from regsel.strijov.evidence.problem import Problem, make_problem, outlier_density, weighted
 
 _MAD_TO_SD = 1.4826
 _FAR = 5  # robust deviations of a feature
@@ -47,14 +47,11 @@ def standardise(rows: Rows, terms: Terms) -> Standardised:
         scales[scales == 0] = 1
     scales[-1], grain = _response_units(values[-1], spreads[-1])
     values /= scales[:, None]
-    density = outlier_density(data[-1])
-    if rows.weights is not None:
-        roots = np.sqrt(rows.weights / rows.weights.mean())
-        data *= roots
-        density -= np.log(np.maximum(roots, 1e-150))
     # A density above 1/grain would reward a model for fitting the ties that rounding makes.
     max_precision = min(2 * np.pi * (scales[-1] / grain) ** 2, _MAX_PRECISION)
-    problem = make_problem(data, density, terms, max_precision)
+    problem = make_problem(data, outlier_density(data[-1]), terms, max_precision)
+    if rows.weights is not None:
+        problem = weighted(problem, np.sqrt(rows.weights / rows.weights.mean()))
     return Standardised(problem, near, centres + means, scales)
 
 

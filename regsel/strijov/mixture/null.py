@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regsel.core.arrays import Floats, Ints
+from regsel.core.arrays import Floats, Ints, Mask
 from regsel.strijov.evidence.posterior import Posterior
 from regsel.strijov.evidence.problem import Choice, Problem, active_columns, outlier_density
+from regsel.strijov.evidence.spread import fit_spread
 
-_FREEDOM = 4  # of the Student's t under which the spread is fitted, so that outliers do not steer it
-_ENTRY = 8.0  # the score statistic at which a shape enters the spread
-_MOST_SHAPES = 4
+_ENTRY = 8.0  # the score statistic at which a square enters the mean, or a shape the spread
+_MOST_BENDS = 4
+_WIDEST_BEND = 6.0  # deviations
 
 
 class Null(NamedTuple):
@@ -21,7 +22,7 @@ class Null(NamedTuple):
     noise: Floats
     groups: list[Ints]
     labels: Ints  # the fit's, with each outlier given a model
-    shape_gain: float  # in log likelihood over normal noise with outliers, less one for each parameter
+    shape_gain: float  # in log likelihood over straight models with normal noise and outliers, less one for each parameter
 
     def draw(self, problem: Problem, rows: Ints, rng: np.random.Generator) -> Problem:
         """The problem's given rows, with a new response."""
@@ -36,56 +37,45 @@ class Null(NamedTuple):
 
 
 def fit_null(problem: Problem, fit: Choice, found: Posterior, rng: np.random.Generator) -> Null:
-    """Keep what one model may show: skew, heavy tails, outliers and a spread that varies. Remove what only
-    several would: a link between the residuals' signs and the features, and more than one mode.
+    """Keep what one model may show: a bend, skew, heavy tails, outliers and a spread that varies. Remove what
+    only several would: any other link between the residuals' signs and the features, and more than one mode.
     """
     labels, outliers = fit.labels.copy(), fit.labels == 0
     labels[outliers] = rng.choice(labels[~outliers], outliers.sum())
-    means = found.weights @ problem.data[active_columns(problem, fit.active)]
-    mean = means[labels - 1, np.arange(len(labels))]
-    residuals = problem.data[-1] - mean
-    spread, noise, gain = np.empty(len(mean)), np.empty(len(mean)), 0.0
+    columns, n = active_columns(problem, fit.active), problem.n
+    mean, spread, noise, gain = np.empty(n), np.empty(n), np.empty(n), 0.0
     groups = [np.flatnonzero(labels == model) for model in range(1, fit.models + 1)]
     for model, rows in enumerate(groups, 1):
-        spread[rows], shapes = fit_spread(np.vstack([problem.data[1:-1, rows], mean[rows]]), residuals[rows])
-        noise[rows], pieces = unimodal(residuals[rows] / spread[rows])
+        features, y = problem.data[:-1, rows], problem.data[-1, rows]
+        weights = np.zeros(len(features))
+        weights[columns] = found.weights[model - 1]
+        mean[rows], bends = _bent(features, columns, weights @ features, y, ~outliers[rows])
+        residuals = y - mean[rows]
+        varying = fit_spread(features, weights, residuals, _ENTRY)
+        spread[rows] = varying.at(features)
+        noise[rows], pieces = unimodal(residuals / spread[rows])
         gaps = np.maximum(np.diff(noise[rows]) * len(rows), np.sqrt(2 * np.pi / problem.max_precision))
         free = -len(rows) * np.log(gaps).mean() - np.log(spread[rows]).sum()
-        share = np.log(len(rows) / len(mean))
+        share = np.log(len(rows) / n) if fit.gate is None else fit.gate.log_shares(features)[model - 1]
         normal = np.logaddexp(found.joint[0, rows], found.joint[model, rows] - share).sum()
-        gain += free - normal - shapes - pieces
+        gain += free - normal - bends - len(varying.slopes) - pieces
     return Null(mean, spread, noise, groups, labels, gain)
 
 
-def fit_spread(features: Floats, residuals: Floats) -> tuple[Floats, int]:
-    """Each row's scale, whose log is linear in some shapes of the features, and the number of those."""
-    n = len(residuals)
-    shapes = _shapes(features)
-    lengths = np.einsum("ij,ij->i", shapes, shapes)
-    squares = residuals**2 + 1e-6 * np.median(residuals**2) + 1e-100
-    basis, log_scale = np.full((1, n), n**-0.5), np.full(n, np.log(np.median(squares)) / 2)
-    while True:
-        for _ in range(20):  # Fisher scoring
-            scores = (_FREEDOM + 1) / (1 + _FREEDOM * np.exp(2 * log_scale) / squares) - 1
-            step = (basis @ scores) @ basis * (_FREEDOM + 3) / (2 * _FREEDOM)
-            log_scale += step
-            if np.abs(step).max() < 0.01:
-                break
-        lengths -= (shapes @ basis[-1]) ** 2  # what the basis leaves of each shape
-        scores -= (basis @ scores) @ basis
-        statistics = (shapes @ scores) ** 2 / np.maximum(lengths, 1e-6) / (scores.var() + 1e-9)
-        best = statistics.argmax()
-        if statistics[best] < _ENTRY or len(basis) > _MOST_SHAPES:
-            return np.exp(log_scale), len(basis) - 1
-        added = shapes[best] - (basis @ shapes[best]) @ basis
-        basis = np.vstack([basis, added / np.linalg.norm(added)])
-
-
-def _shapes(features: Floats) -> Floats:
-    """Each feature as a slope, as a V and as a step, about its median."""
-    centred = features - np.median(features, axis=1, keepdims=True)
-    centred = np.clip(centred / (centred.std(axis=1, keepdims=True) + 1e-100), -3, 3)
-    return np.vstack([centred, np.abs(centred), centred > 0])
+def _bent(features: Floats, columns: Ints, fitted: Floats, y: Floats, counted: Mask) -> tuple[Floats, int]:
+    """The fitted values with the squares of features, or of themselves, that the counted rows ask for."""
+    squares = np.clip(np.vstack([features[1:], fitted]), -_WIDEST_BEND, _WIDEST_BEND) ** 2
+    basis = features[columns]
+    for bends in range(_MOST_BENDS + 1):
+        targets = np.vstack([squares, y])
+        projected = np.linalg.lstsq(basis[:, counted].T, targets[:, counted].T)[0].T @ basis
+        left = (targets - projected)[:, counted]
+        lengths = (left**2).sum(axis=1) + 1e-9
+        statistics = counted.sum() * (left[:-1] @ left[-1]) ** 2 / (lengths[:-1] * lengths[-1])
+        if statistics.max() < _ENTRY or bends == _MOST_BENDS:
+            break
+        basis = np.vstack([basis, squares[statistics.argmax()]])
+    return (projected[-1] if bends else fitted), bends
 
 
 def unimodal(values: Floats) -> tuple[Floats, int]:

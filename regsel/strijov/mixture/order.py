@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel.core.pool import available_cores
-from regsel.strijov.evidence.posterior import Posterior, posterior
+from regsel.strijov.evidence.posterior import posterior
 from regsel.strijov.evidence.problem import Choice
 from regsel.strijov.evidence.search import polished
 from regsel.strijov.evidence.single import fit_single, starting_rows
 from regsel.strijov.evidence.standardised import Standardised
 from regsel.strijov.mixture.distances import separation
 from regsel.strijov.mixture.null import Null, fit_null
-from regsel.strijov.mixture.search import fit_mixture
+from regsel.strijov.mixture.search import fit_mixture, likelihood
 
 _REPLICATE_ROWS = 2000
 _WORTH_THREADS = 5000  # numbers in a problem; on fewer, threads mostly wait for each other
@@ -66,7 +66,7 @@ def _test(
     if more.score == -np.inf:
         return SplitTest(more.models, "too few rows for another model")
     before, after = posterior(scaled.problem, fit), posterior(scaled.problem, more)
-    distance, gain = separation(after), _likelihood(after) - _likelihood(before)
+    distance, gain = separation(after), likelihood(more, after) - likelihood(fit, before)
     result = partial(SplitTest, more.models, separation=distance, gain=gain)
     if distance <= chdtri(after.weights.shape[1], level):
         return result("the coefficients do not differ")
@@ -102,15 +102,9 @@ def _replicate_gain(scaled: Standardised, fit: Choice, null: Null, seed: int, nu
         # Outliers left in at the start would derail the polish, and so inflate the gain.
         errors = np.abs(problem.data[-1] - null.mean[rows])
         labels = np.where(errors > _OUTLIER_ERROR * np.median(errors), 0, null.labels[rows])
-        fewer = polished(problem, fit.active, labels, fit.models)
+        fewer = polished(problem, fit.active, labels, fit.models, fit.gate)
     if fewer.score == -np.inf or (more := fit_mixture(problem, fewer, rng)).score == -np.inf:
         return -np.inf
-    gain = _likelihood(posterior(problem, more)) - _likelihood(posterior(problem, fewer))
+    gain = likelihood(more, posterior(problem, more)) - likelihood(fewer, posterior(problem, fewer))
     # A gain grows at most in proportion to the rows, so scaling up a sample's errs towards fewer models.
     return gain * len(null.labels) / len(rows)
-
-
-def _likelihood(found: Posterior) -> float:
-    """Of the mixture, with each row predicted by the others."""
-    top = found.joint.max(axis=0)
-    return float((top + np.log(np.exp(found.joint - top).sum(axis=0))).sum())

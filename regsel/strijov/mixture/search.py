@@ -3,9 +3,11 @@
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints
-from regsel.strijov.evidence.posterior import posterior
+from regsel.strijov.clusters import k_means
+from regsel.strijov.evidence.posterior import Posterior, memberships, posterior
 from regsel.strijov.evidence.precisions import soft_mixture
 from regsel.strijov.evidence.problem import Choice, Problem, active_columns, subset
+from regsel.strijov.evidence.regions import fit_gate
 from regsel.strijov.evidence.search import polished
 from regsel.strijov.evidence.single import extend, promising_columns, starting_rows, strong_terms
 
@@ -14,6 +16,9 @@ MOST_MODELS = 8  # each holds at least a tenth of the rows
 _STARTS = 6
 _ROUNDS = 30
 _POLISHED = 2  # of the starts
+_CLUSTER_STARTS = 3
+_GATE_ROUNDS = 6
+_GATE_CHARGE = 4.0  # in log likelihood, for each of its slopes
 _START_ROWS = 1000
 _START_COLUMNS = 100
 
@@ -35,10 +40,55 @@ def fit_mixture(problem: Problem, fewer: Choice, rng: np.random.Generator) -> Ch
     # The new model may be what looked like outliers, or run parallel to the loosest one.
     for moved in (fewer.labels == 0, (fewer.labels == loosest + 1) & (residuals[loosest] > 0)):
         fits.append(polished(part, fewer.active, np.where(moved, models, fewer.labels)[rows], models))
-    best = extend(problem, rows, max(fits, key=lambda fit: fit.score))
+    best = max(fits, key=lambda fit: fit.score)
+    # Or each model may have its own region. S would favour any such cut, whose labels cost nothing.
+    starts = [Choice(-np.inf, fewer.active, _clusters(part, shown, models, rng), models)] if len(rows) >= models else []
+    regional = [_with_regions(part, start) for start in [best, *starts]]
+    best = extend(problem, rows, max(regional, key=lambda pair: pair[0])[1])
     return (
         best if best.score > -np.inf else polished(problem, fewer.active, np.arange(n) % models + 1, models)
     )
+
+
+def likelihood(fit: Choice, found: Posterior) -> float:
+    """The mixture's log likelihood, with each row predicted by the others, less a charge for the gate."""
+    top = found.joint.max(axis=0)
+    slopes = 0 if fit.gate is None else (fit.models - 1) * (len(fit.gate.columns) - 1)
+    return float((top + np.log(np.exp(found.joint - top).sum(axis=0))).sum()) - _GATE_CHARGE * slopes
+
+
+def _with_regions(problem: Problem, fit: Choice) -> tuple[float, Choice]:
+    """Alternately fit a gate and polish, while the likelihood rises. A start without a score is only labels."""
+    best, shares = -np.inf, (fit.labels == np.arange(fit.models + 1)[:, None]) * 1.0
+    if fit.score > -np.inf:
+        found = posterior(problem, fit)
+        best, shares = likelihood(fit, found), memberships(found.joint)
+    for _ in range(_GATE_ROUNDS):
+        gate = fit_gate(problem.data, shares[1:])[0]
+        if gate is None:
+            break
+        trial = polished(problem, fit.active, fit.labels, fit.models, gate)
+        if trial.score == -np.inf or not trial.active.any():  # without terms, these are only clusters
+            break
+        found = posterior(problem, trial)
+        gain = likelihood(trial, found) - best
+        if gain > 0:
+            best, fit, shares = likelihood(trial, found), trial, memberships(found.joint)
+        if gain < 1:
+            break
+    return best, fit
+
+
+def _clusters(problem: Problem, shown: Ints, models: int, rng: np.random.Generator) -> Ints:
+    """k-means on y, the `shown` columns, and the feature that is nearest to having two humps."""
+    values = np.clip(problem.data[1:], -4, 4)
+    values -= values.mean(axis=1, keepdims=True)
+    values /= values.std(axis=1, keepdims=True) + 1e-100
+    squares = values[:-1] ** 2
+    # Kurtosis less squared skewness is 3 for a normal feature, and 1 for a dummy, which is no sign of groups.
+    humps = (squares**2).mean(axis=1) - (squares * values[:-1]).mean(axis=1) ** 2
+    humped = np.argsort(np.where(humps > 1.001, humps, np.inf))[:1]
+    return k_means(values[np.unique([*(shown[1:] - 1), *humped, len(values) - 1])].T, models, _CLUSTER_STARTS, rng)
 
 
 def _with_least_share(problem: Problem) -> Problem:
@@ -59,7 +109,7 @@ def _soft_starts(problem: Problem, columns: Ints, models: int, rng: np.random.Ge
     shares = partitions * (4 / (4 + data[-1] ** 2))  # a row whose response is far out counts for less
     runs = [soft_mixture(data, density, start, _ROUNDS, problem.max_precision) for start in shares]
     fits = []
-    for run in np.argsort([-likelihood for likelihood, _ in runs], kind="stable"):
+    for run in np.argsort([-value for value, _ in runs], kind="stable"):
         labels = shares[run].argmax(axis=0)
         smallest = int(np.bincount(labels, minlength=models + 1)[1:].min())
         fits.append(polished(problem, strong_terms(problem, columns, runs[run][1], smallest), labels, models))

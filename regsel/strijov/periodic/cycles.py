@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from regsel.core.arrays import Floats, Ints
+from regsel.strijov.clusters import k_means
 
 _NEIGHBOURS = 7  # periods, whose median profile is the local norm
 _STARTS = 10
@@ -20,27 +21,13 @@ def cluster_periods(periods: Floats, kinds: int, rng: np.random.Generator) -> It
     """Labels from 1 by how each period differs from its neighbours: first in shape alone, then in any way."""
     shapes = periods - periods.mean(axis=1, keepdims=True)
     shapes /= shapes.std(axis=1, keepdims=True) + 1e-12
-    yield _k_means(np.diff(_departures(shapes)), kinds, rng)
-    yield _k_means(_departures(periods), kinds, rng)
+    yield k_means(np.diff(_departures(shapes)), kinds, _STARTS, rng)
+    yield k_means(_departures(periods), kinds, _STARTS, rng)
 
 
 def _departures(periods: Floats) -> Floats:
     padded = np.pad(periods, [(_NEIGHBOURS // 2, _NEIGHBOURS // 2), (0, 0)], mode="reflect")
     return periods - np.sort(sliding_window_view(padded, _NEIGHBOURS, axis=0))[..., _NEIGHBOURS // 2]
-
-
-def _k_means(points: Floats, kinds: int, rng: np.random.Generator) -> Ints:
-    """All starts at once. Importing scikit-learn's would take longer than a year's back-test."""
-    centres = points[np.array([rng.choice(len(points), kinds, replace=False) for _ in range(_STARTS)])]
-    labels = np.zeros((_STARTS, len(points)), np.int64)
-    for _ in range(50):
-        distances = (centres**2).sum(axis=2, keepdims=True) - 2 * centres @ points.T
-        labels, before = distances.argmin(axis=1), labels
-        if (labels == before).all():
-            break
-        members = labels[:, None] == np.arange(kinds)[:, None]
-        centres = members @ points / np.maximum(members.sum(axis=2, keepdims=True), 1)
-    return labels[distances.min(axis=1).sum(axis=1).argmin()] + 1
 
 
 def find_cycle(numbers: Ints, labels: Ints, kinds: int) -> Ints:
