@@ -35,7 +35,12 @@ def fan(rng, kind, n=400, m=3):
     return X, X[:, 0] + spread * rng.standard_normal(n)
 
 
-FANS = ["x lognormal, spread ∝ x", "x uniform, spread ∝ x", "spread exp(z), z inactive", "one group's spread × 5"]
+FANS = [
+    "x lognormal, spread ∝ x",
+    "x uniform, spread ∝ x",
+    "spread exp(z), z inactive",
+    "one group's spread × 5",
+]
 
 
 def simpson(rng, n=300, m=1, groups=2, apart=4.0, drop=3.0, sigma=0.7, shares=None):

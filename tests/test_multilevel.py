@@ -170,3 +170,18 @@ def test_the_tone_data_give_two_lines(shared, seed):
 
 def test_hawkins_bradu_kass_is_one_model_with_ten_outliers(shared):
     assert regsel.multilevel(shared / "data/clean/hbk.csv", "Y").labels == [0] * 10 + [1] * 65
+
+
+def test_generated_terms_and_a_formula(cli, tmp_path):
+    X, _, second = two_models(11)
+    frame = pd.DataFrame(X[:, :3], columns=list("abc"))
+    frame["y"] = np.exp(np.where(second, -1, 1) * frame.a * frame.b + frame.c**2 / 2 + 0.1 * X[:, 5])
+    frame.to_csv(tmp_path / "d.csv", index=False)
+    result = regsel.multilevel(frame[["a", "b", "c"]], np.log(frame.y), squares=True, interactions=True)
+    assert [model.coefficients["a:b"] for model in result.models] == pytest.approx([1, -1], abs=0.05)
+    assert "c^2" in result.selected
+    options = "--formula", "log(y) ~ a*b + I(c**2)", "--predict", "d.csv", "--format", "json"
+    found = json.loads(cli("multilevel", "d.csv", *options).stdout)
+    assert found["n_models"] == 2 and np.mean(np.equal(found["predictions"]["labels"], result.labels)) > 0.9
+    with pytest.raises(regsel.InputError, match="intercept"):
+        regsel.multilevel(frame, formula="y ~ 0 + a")

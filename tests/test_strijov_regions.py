@@ -1,4 +1,4 @@
-"""Rows that differ by where they lie in the features: Simpson's paradox, far clusters, and a growing spread."""
+"""Rows that differ by place in the features: Simpson's paradox, far clusters, and a growing spread."""
 
 from pathlib import Path
 

@@ -7,7 +7,6 @@ from typer import Argument, Option
 _FILE = "CSV, a workbook, Parquet, Stata, SPSS or SAS; - for standard input."
 
 DataArgument = Annotated[str, Argument(metavar="DATA", help=_FILE, show_default=False)]
-YOption = Annotated[str, Option("--y", metavar="COLUMN", help="The response.", show_default=False)]
 ResponseOption = Annotated[
     str | None, Option("--y", metavar="COLUMN", help="The response, unless a formula has it.")
 ]

@@ -127,7 +127,9 @@ class Multilevel:
             used[fit.gate.columns] = True
         if spread is not None:
             used |= spread.directions.any(axis=0)
-        others = np.array([used[1:][start:end].any() for start, end in pairwise(terms.starts)], bool) & ~fit.active
+        others = (
+            np.array([used[1:][start:end].any() for start, end in pairwise(terms.starts)], bool) & ~fit.active
+        )
         X = np.tile(centres, (len(table), 1))
         X[:, terms.columns(others)] = self.design.encoder.encode(table, others, quiet=True)
         X = np.where(np.isnan(X), centres, X)  # one that is missing, and in no model, counts as its mean

@@ -39,7 +39,9 @@ def fit_gate(data: Floats, memberships: Floats) -> tuple[Gate | None, float]:
     constant = float(totals @ np.log(shares[:, 0]))
     gate, best, gain = Gate(np.zeros(1, np.int64), np.log(shares[:, :1] * kinds)), None, 0.0
     while len(gate.columns) < min(len(features), 1 + _MOST_COLUMNS):
-        column, statistic = _next_column(features, gate.columns, memberships - counted * shares, counted * shares * (1 - shares))
+        column, statistic = _next_column(
+            features, gate.columns, memberships - counted * shares, counted * shares * (1 - shares)
+        )
         if statistic < 2 * math.log(len(features)) + 2:  # it has no chance, so spare the fit
             break
         gate = Gate(np.append(gate.columns, column), np.column_stack([gate.weights, np.zeros(kinds)]))
@@ -55,7 +57,9 @@ def _next_column(features: Floats, used: Ints, residuals: Floats, variances: Flo
     """The column with the highest score statistic for any one kind, and that statistic."""
     scaled = features[used] * variances[:, None]  # (K, used, n)
     cross = scaled @ features.T
-    explained = (cross * np.linalg.solve(cross[:, :, used] + _PRECISION * np.eye(len(used)), cross)).sum(axis=1)
+    explained = (cross * np.linalg.solve(cross[:, :, used] + _PRECISION * np.eye(len(used)), cross)).sum(
+        axis=1
+    )
     left = np.maximum(variances @ (features**2).T - explained, 0) + _PRECISION
     statistics = ((residuals @ features.T) ** 2 / left).max(axis=0)
     statistics[used] = 0

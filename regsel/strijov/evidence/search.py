@@ -102,7 +102,9 @@ def _climb(problem: Problem, grams: Floats, counts: Ints, active: Mask) -> float
 
 
 @inner_kernel
-def _move_rows(problem: Problem, active: Mask, labels: Ints, models: int, shares: Floats, score: float) -> float:
+def _move_rows(
+    problem: Problem, active: Mask, labels: Ints, models: int, shares: Floats, score: float
+) -> float:
     """Raise S by giving rows their likeliest labels; failing that, those above the mean gain, and so on."""
     joint = describe(problem, active, labels, models, shares).joint
     wanted, gains = labels.copy(), np.zeros(len(labels))

@@ -47,7 +47,9 @@ def _search(problem: Problem) -> Choice:
     # A cluster that lies out in the features bends each of those starts to itself.
     active = best.active
     if len(columns) <= _FEW_COLUMNS:  # it may hide terms too, and few cost little to try
-        active = strong_terms(problem, columns, np.append(0, np.full(len(columns) - 2, np.inf)), int(_CENTRAL * n))
+        active = strong_terms(
+            problem, columns, np.append(0, np.full(len(columns) - 2, np.inf)), int(_CENTRAL * n)
+        )
     rivals = [polished(problem, active, labels, 1) for labels in _central_rows(problem, best.active)]
     distinct = {fit.labels.tobytes(): fit for fit in sorted([best, *rivals], key=lambda fit: fit.score)}
     if len(distinct) == 1:
@@ -100,9 +102,20 @@ def strong_terms(problem: Problem, columns: Ints, strength: Floats, rows: int) -
     room, places = rows // 2 - 1 - widths @ active, problem.max_size - np.count_nonzero(active)
     order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength > _STRONG)]
     for term in (np.searchsorted(problem.starts, columns[order], side="right") - 1).tolist():
-        orphan = any(parent >= 0 and not active[parent] for parent in problem.parents[term].tolist())
-        if places > 0 and widths[term] <= room and not active[term] and not orphan:
-            active[term] = True
-            room -= widths[term]
-            places -= 1
+        wanted = _missing_family(problem, active, term)
+        width = sum(widths[member] for member in wanted)
+        if len(wanted) <= places and width <= room:
+            for member in wanted:
+                active[member] = True
+            room -= width
+            places -= len(wanted)
     return active
+
+
+def _missing_family(problem: Problem, active: Mask, term: int) -> set[int]:
+    """The term and its ancestors, less the active ones. A product may be strong while they are not."""
+    if term < 0 or active[term]:
+        return set()
+    return {term}.union(
+        *(_missing_family(problem, active, parent) for parent in problem.parents[term].tolist())
+    )

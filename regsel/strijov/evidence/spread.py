@@ -89,7 +89,9 @@ def _refit(problem: Problem, state: SpreadFit, rows: Ints, entry: float) -> Spre
     average = math.sqrt(np.mean(spreads[fit.labels > 0] ** 2))
     divided = weighted(problem, average / spreads)
     refit = polished(divided, fit.active, fit.labels, fit.models, fit.gate)
-    return SpreadFit(divided, refit, spread._replace(level=spread.level - math.log(average)), average / spreads)
+    return SpreadFit(
+        divided, refit, spread._replace(level=spread.level - math.log(average)), average / spreads
+    )
 
 
 def unweighted_if_misfit(problem: Problem, state: SpreadFit) -> SpreadFit:

@@ -22,7 +22,7 @@ class Null(NamedTuple):
     noise: Floats
     groups: list[Ints]
     labels: Ints  # the fit's, with each outlier given a model
-    shape_gain: float  # in log likelihood over straight models with normal noise and outliers, less one for each parameter
+    shape_gain: float  # in log likelihood over the fit itself, less one for each parameter
 
     def draw(self, problem: Problem, rows: Ints, rng: np.random.Generator) -> Problem:
         """The problem's given rows, with a new response."""

@@ -42,7 +42,11 @@ def fit_mixture(problem: Problem, fewer: Choice, rng: np.random.Generator) -> Ch
         fits.append(polished(part, fewer.active, np.where(moved, models, fewer.labels)[rows], models))
     best = max(fits, key=lambda fit: fit.score)
     # Or each model may have its own region. S would favour any such cut, whose labels cost nothing.
-    starts = [Choice(-np.inf, fewer.active, _clusters(part, shown, models, rng), models)] if len(rows) >= models else []
+    starts = (
+        [Choice(-np.inf, fewer.active, _clusters(part, shown, models, rng), models)]
+        if len(rows) >= models
+        else []
+    )
     regional = [_with_regions(part, start) for start in [best, *starts]]
     best = extend(problem, rows, max(regional, key=lambda pair: pair[0])[1])
     return (
@@ -58,7 +62,7 @@ def likelihood(fit: Choice, found: Posterior) -> float:
 
 
 def _with_regions(problem: Problem, fit: Choice) -> tuple[float, Choice]:
-    """Alternately fit a gate and polish, while the likelihood rises. A start without a score is only labels."""
+    """Alternately fit a gate and polish, while the likelihood rises. An unscored start is only labels."""
     best, shares = -np.inf, (fit.labels == np.arange(fit.models + 1)[:, None]) * 1.0
     if fit.score > -np.inf:
         found = posterior(problem, fit)
@@ -88,7 +92,9 @@ def _clusters(problem: Problem, shown: Ints, models: int, rng: np.random.Generat
     # Kurtosis less squared skewness is 3 for a normal feature, and 1 for a dummy, which is no sign of groups.
     humps = (squares**2).mean(axis=1) - (squares * values[:-1]).mean(axis=1) ** 2
     humped = np.argsort(np.where(humps > 1.001, humps, np.inf))[:1]
-    return k_means(values[np.unique([*(shown[1:] - 1), *humped, len(values) - 1])].T, models, _CLUSTER_STARTS, rng)
+    return k_means(
+        values[np.unique([*(shown[1:] - 1), *humped, len(values) - 1])].T, models, _CLUSTER_STARTS, rng
+    )
 
 
 def _with_least_share(problem: Problem) -> Problem:
