@@ -2,33 +2,57 @@
 
 from regsel.cli.console import FormatOption
 from regsel.cli.study_options import PluginOption
-from regsel.report.document import Document, Format, TextTable
+from regsel.report.document import Block, Document, Format, TextTable
 from regsel.report.output import show
+
+_HOW_TO_WRITE = (
+    "Options show their defaults; of several choices, the first is the default. "
+    "Write --method BWE:alpha=0.01, or in a config {name: BWE, alpha: 0.01}. "
+    "A list, as in alpha=[0.01,0.05], gives a method for each value."
+)
 
 
 def command(plugin: PluginOption = None, form: FormatOption = Format.RICH) -> None:
     """List the methods and their options."""
+    from regsel.methods.base import Family
     from regsel.methods.registry import catalogue
     from regsel.plugins.registry import load_plugin
 
+    purposes = {
+        Family.SUBSETS: "for one small model. Start with BIC, or EBIC if the columns are many",
+        Family.STEPPING: "the classical rules. Quick, but they can miss the best subset",
+        Family.PATHS: "for prediction, and for more columns than rows. Start with relaxed_lasso",
+        Family.ERROR_CONTROL: "for few false selections. Start with BH, or stability if the rows are few",
+        Family.BAYESIAN: "for a probability for each term. Start with BMA",
+        Family.YARDSTICKS: "to measure the others against",
+        Family.OWN: "from your plugins",
+    }
     for path in plugin or ():
         load_plugin(path)
     records = catalogue()
-    notes = [
-        "Options show their defaults; of several choices, the first is the default.",
-        "Write --method BWE:alpha=0.01, or in a config {name: BWE, alpha: 0.01}.",
+    blocks: list[Block] = [
+        _table(f"{family}: {purposes[family]}", members)
+        for family in Family
+        if (members := [record for record in records if record["family"] == family])
     ]
+    show(Document([*blocks, _HOW_TO_WRITE], records, records), form)
+
+
+def _table(title: str, members: list[dict[str, str]]) -> TextTable:
+    """The options that all the members share are given once, below."""
+    options = [member["options"].split() for member in members]
+    shared = [each for each in options[0] if len(members) > 1 and all(each in own for own in options)]
     rows = [
         [
-            f"{r['name']} ({r['aliases']})" if r["aliases"] else r["name"],
-            r["rule"],
-            r["options"].replace("|", " | "),
+            f"{member['name']} ({member['aliases']})" if member["aliases"] else member["name"],
+            member["rule"],
+            _spaced([each for each in own if each not in shared]),
         ]
-        for r in records
+        for member, own in zip(members, options, strict=True)
     ]
-    show(
-        Document(
-            [TextTable("Methods", ["name", "rule", "options"], rows, notes, prose=True)], records, records
-        ),
-        form,
-    )
+    notes = [f"Each also takes {_spaced(shared)}"] if shared else []
+    return TextTable(title, ["name", "rule", "options"], rows, notes, prose=True)
+
+
+def _spaced(options: list[str]) -> str:
+    return " ".join(options).replace("|", " | ")

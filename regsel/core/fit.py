@@ -84,6 +84,7 @@ class Fits:
     intercepts: Floats | None = None  # (problems,), where they are not the best for the slopes
     outliers: Mask | None = None  # (problems, n): the rows set aside
     probabilities: Floats | None = None  # (problems, m): each term's inclusion probability
+    probability_errors: Floats | None = None  # their Monte Carlo standard errors, where they are sampled
     steps: Sequence[Step] = ()  # only when asked to trace
     tunings: Sequence[Tuning] = ()  # from a path, for each problem; only when asked to trace, or for one
     failures: Mapping[int, str] = field(default_factory=dict)  # the traceback of each problem that failed

@@ -9,14 +9,18 @@ from pydantic import ValidationError
 
 from regsel.core.errors import InputError
 from regsel.core.validation import first_problem
-from regsel.methods.base import Method
+from regsel.methods.averaging import BMA
+from regsel.methods.base import Family, Method
 from regsel.methods.estimators import Estimator, EstimatorMethod, is_estimator
 from regsel.methods.evidence import Evidence
+from regsel.methods.knockoff import Knockoff
 from regsel.methods.penalised import MCP, SCAD, AdaptiveLasso, ElasticNet, Lasso, RelaxedLasso, Ridge
 from regsel.methods.specs import combinations, is_single_value, read_spec, written
+from regsel.methods.stability import Stability
 from regsel.methods.stepping import BWE, SWP, CriterionStep, Stepwise
 from regsel.methods.subset_paths import BestSubset, Forward, Nested
 from regsel.methods.subsets import AIC, BIC, EBIC, MR2, AICc, Mlz, MR2t
+from regsel.methods.testing import BH, Univariate
 from regsel.methods.users import UserMethod
 from regsel.methods.yardsticks import Full, Oracle
 from regsel.plugins.function import UserFunction
@@ -26,7 +30,8 @@ BUILT_IN: list[type[Method]] = [
     *(MR2, MR2t, Mlz, BWE, SWP),
     *(AIC, AICc, BIC, EBIC, Forward, Stepwise, CriterionStep),
     *(Lasso, RelaxedLasso, AdaptiveLasso, ElasticNet, Ridge, SCAD, MCP, BestSubset, Nested),
-    *(Evidence, Full, Oracle),
+    *(BH, Knockoff, Stability, Univariate),
+    *(BMA, Evidence, Full, Oracle),
 ]
 METHODS = Registry("method", {name: kind for kind in BUILT_IN for name in (kind.name, *kind.aliases)})
 PAPER_METHODS = ["MR2", "MR2t", "Mlz", "BWE", "SWP"]  # Krokhin and Kuzmenko's five
@@ -59,8 +64,9 @@ def label_methods(specs: Iterable[Any]) -> dict[str, Method]:
     for name, own_label, options, build, takes_one_value in requests:
         for picked in combinations(name, options, takes_one_value):
             method = build(options | picked)
-            telling = method.options() if own_label is None and wanted.count(name) > 1 else {}
-            label = written(own_label or name, telling | picked)
+            own = method.options()
+            shown = own if own_label is None and wanted.count(name) > 1 else {}
+            label = written(own_label or name, shown | {key: own.get(key, picked[key]) for key in picked})
             if label in labelled:
                 raise InputError(
                     f"The method {label!r} is listed twice. Remove one, or give it another label."
@@ -70,12 +76,19 @@ def label_methods(specs: Iterable[Any]) -> dict[str, Method]:
 
 
 def catalogue() -> list[dict[str, str]]:
-    """Each method's name, aliases, rule and options, in words."""
+    """Each method's name, aliases, rule, options and family, in words."""
 
     def entry(source: Any, name: str, aliases: Iterable[str], defaults: dict[str, Any]) -> dict[str, str]:
         options = " ".join(f"{key}={'none' if value is None else value}" for key, value in defaults.items())
         rule = (source.__doc__ or "Your own method.").strip().partition("\n")[0]
-        return {"name": name, "aliases": " ".join(aliases), "rule": rule, "options": options}
+        family = str(getattr(source, "family", Family.OWN))
+        return {
+            "name": name,
+            "aliases": " ".join(aliases),
+            "rule": rule,
+            "options": options,
+            "family": family,
+        }
 
     entries = []
     for kind in BUILT_IN:
@@ -130,6 +143,8 @@ def _estimator_request(estimator: Estimator, label: str | None, options: dict[st
 
 
 def _built_in(kind: type[Method], options: dict[str, Any]) -> Method:
+    if options.get("base") is not None and "base" in kind.model_fields:  # the method that this one wraps
+        options = options | {"base": parse_method(options["base"])}
     try:
         return kind(**options) if options else _with_defaults(kind)
     except ValidationError as error:

@@ -15,8 +15,10 @@ MAX_COMBINATIONS = 100
 def read_spec(text: str) -> dict[str, Any]:
     """The name and the options of "BWE:alpha=0.01,variance=ml".
 
-    Square brackets hold a list of values. Round ones hold a text with commas, such as another method.
+    Square brackets hold a list of values. Round ones hold another method, with its own options.
     """
+    if text.startswith("(") and text.endswith(")"):
+        text = text[1:-1]
     name, _, rest = text.partition(":")
     options: dict[str, Any] = {"name": name}
     for pair in _split(rest):
