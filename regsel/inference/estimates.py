@@ -33,9 +33,16 @@ class Estimates:
     oversized: Mask  # (problems,): the model's rank is too high for least squares
 
     @cached_property
+    def used(self) -> Mask:
+        """(problems, m): the selected terms, and any others that have slopes, as in an average of models."""
+        if self.fits.slopes is None:
+            return self.fits.selected
+        return self.fits.selected | self.batch.terms.holding(abs(self.fits.slopes) > 0)
+
+    @cached_property
     def columns(self) -> Mask:
-        """(problems, columns): those of the selected terms."""
-        return self.batch.terms.columns(self.fits.selected)
+        """(problems, columns): those of the terms that are used."""
+        return self.batch.terms.columns(self.used)
 
     @cached_property
     def rss(self) -> Floats:
@@ -70,7 +77,8 @@ class Estimates:
         an interaction's empty cell is not one either.
         """
         estimable = self._estimable(problem)
-        if estimable.all() or self.oversized[problem]:  # then the method's own slopes are all that there is
+        averaged = (self.used[problem] != self.fits.selected[problem]).any()
+        if estimable.all() or averaged or self.oversized[problem]:  # least squares has nothing to add
             return np.asarray(~np.isnan(X).any(axis=1))
         fitted = self.batch.coordinates[problem, :-1][self.columns[problem]]
         q, r = np.linalg.qr(fitted[estimable].T)

@@ -60,7 +60,7 @@ class Knockoff(Method):
             statistics[i, ~terms.forced] = signed_entries(knockoffs.gram, free)
             collinear[i], untestable[i] = knockoffs.separation < _NEARLY_COPIES, not knockoffs.testable.all()
         passed = above_threshold(statistics, self.q)
-        fits, empty = admit(context.engine, passed, statistics), ~passed.any(axis=1)
+        fits, empty = admit(context.engine, passed, statistics), passed.sum(axis=1) == 0
         fewest = math.ceil(1 / self.q)
         few = f"at q={self.q:g} it selects either no term or at least {fewest}. Raise q, or use BH."
         weak = (

@@ -67,7 +67,8 @@ class BH(Method):
         log_p = _log_p(costs, term_df, full.rss[:, None], engine.df(full)[:, None])
         tested = term_df > 0
         fits = admit(engine, _step_up(np.exp(log_p), tested, self.q), -log_p)
-        return replace(fits, cautions={**fits.cautions, UNTESTABLE: (~tested & ~terms.forced).any(axis=1)})
+        untestable = np.logical_or.reduce(~tested & ~terms.forced, axis=1)
+        return replace(fits, cautions={**fits.cautions, UNTESTABLE: untestable})
 
     def obstacle(self, n: int, terms: Terms) -> str | None:
         return full_model_obstacle(n, terms)

@@ -53,6 +53,7 @@ def _model_payload(model: SelectedModel, extras: Extras) -> dict[str, object]:
         "holdout_rmse": model.analysis.holdout is not None,
         "outliers": model.fits.outliers is not None,
         "probabilities": model.fits.probabilities is not None,
+        "probability_errors": model.fits.probability_errors is not None,
         "cautions": bool(model.cautions),
     }
     fields = ["selected", "rss", "coefficients", "proven", "inference", "table"]

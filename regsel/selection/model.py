@@ -106,8 +106,12 @@ class SelectedModel:
     @property
     def probabilities(self) -> dict[str, float] | None:
         """Each candidate's probability of belonging in the model, if the method gives them."""
-        values = self.fits.probabilities
-        return None if values is None else dict(zip(self.design.term_names, values[0].tolist(), strict=True))
+        return self._by_term(self.fits.probabilities)
+
+    @property
+    def probability_errors(self) -> dict[str, float] | None:
+        """The Monte Carlo standard errors of `probabilities`, if those come from random samples."""
+        return self._by_term(self.fits.probability_errors)
 
     @property
     def has_own_coefficients(self) -> bool:
@@ -147,12 +151,10 @@ class SelectedModel:
     def coefficients(self) -> dict[str, float]:
         """Each selected column's coefficient by its name, after the intercept's under "const".
 
-        It is NaN for a column that is not estimable, because the others span it.
+        It is NaN for a column that is not estimable, because the others span it. BMA's are averages over all
+        models, so they also cover the columns that it does not select.
         """
-        names = list(compress(self.design.column_names, self.estimates.columns[0]))
-        if self.design.terms.intercept:
-            names.insert(0, INTERCEPT)
-        return dict(zip(names, self.estimates.coefficients(0).tolist(), strict=True))
+        return dict(zip(self._names(self.estimates), self.estimates.coefficients(0).tolist(), strict=True))
 
     @property
     def table(self) -> list[Coefficient]:
@@ -181,14 +183,14 @@ class SelectedModel:
         """
         from regsel.selection.statsmodels_fit import statsmodels_fit, with_sandwich
 
-        if not self.coefficients:
+        if not (self.selected or self.design.terms.intercept):
             raise InputError(f"{self.label} selects no term, and there is no intercept, so there is no fit.")
         estimates = self.estimates
         if self.has_own_coefficients:
             refitted = estimate(self.analysis.batch, Fits(self.fits.selected, outliers=self.fits.outliers))
             estimates = self._checked(refitted, "rows", "Use its own coefficients")
         index, response = self.design.rows[self._fitted_positions], str(self.design.response)
-        fit = statsmodels_fit(estimates, self.fitted_rows(), index, list(self.coefficients), response)
+        fit = statsmodels_fit(estimates, self._rows_of(estimates), index, self._names(estimates), response)
         return with_sandwich(fit) if self.analysis.robust else fit
 
     @cached_property
@@ -225,12 +227,12 @@ class SelectedModel:
         Returns:
             A prediction for each row; NaN, with a logged remark, where none can be made.
         """
-        return self._predict(self.design.encoder.encode(new, self.mask))
+        return self._predict(self.design.encoder.encode(new, self.estimates.used[0]))
 
     def predictions(self, new: Source) -> Predictions:
         """As `predict`, with each row's 95% interval unless the coefficients are the method's own."""
         table = self.design.encoder.read(new)
-        X, ids = self.design.encoder.encode(table, self.mask), self.design.encoder.ids(table)
+        X, ids = self.design.encoder.encode(table, self.estimates.used[0]), self.design.encoder.ids(table)
         centre = self._predict(X)
         if self.has_own_coefficients:
             return Predictions(**ids, prediction=centre)
@@ -239,9 +241,19 @@ class SelectedModel:
 
     def fitted_rows(self) -> Rows:
         """The rows that `coefficients` come from. X has only the model's columns, and no constant."""
+        return self._rows_of(self.estimates)
+
+    def _by_term(self, values: Floats | None) -> dict[str, float] | None:
+        return None if values is None else dict(zip(self.design.term_names, values[0].tolist(), strict=True))
+
+    def _names(self, estimates: Estimates) -> list[str]:
+        names = list(compress(self.design.column_names, estimates.columns[0]))
+        return [INTERCEPT, *names] if self.design.terms.intercept else names
+
+    def _rows_of(self, estimates: Estimates) -> Rows:
         design, rows = self.design, self._fitted_positions
         weights = None if design.weights is None else design.weights[rows]
-        return Rows(design.X[np.ix_(rows, self.estimates.columns[0])], design.data[rows, -1], weights)
+        return Rows(design.X[np.ix_(rows, estimates.columns[0])], design.data[rows, -1], weights)
 
     @property
     def _selecting_rows(self) -> Ints:

@@ -13,11 +13,12 @@ from regsel.design.design import make_design
 from regsel.design.plain import plain_design
 from regsel.engines.base import EngineName
 from regsel.methods.base import Method
+from regsel.methods.estimators import Estimator
 from regsel.methods.registry import label_methods
 from regsel.selection.analysis import Inference, Watcher, make_analysis
 from regsel.selection.result import SelectResult, run_analysis
 
-MethodSpec = str | Mapping[str, object] | Callable[..., object] | Method
+MethodSpec = str | Mapping[str, object] | Callable[..., object] | Estimator | Method
 
 
 def select(
@@ -61,7 +62,8 @@ def select(
         X: A data frame, an array, a dict of columns or a file's path. An array's columns are x1, x2, ...
         y: The response: a column's name, or its values.
         method: One method or a list. Each is a name such as "BWE:alpha=0.01", a dict such as
-            {"name": "BWE", "alpha": 0.01}, or a function as `regsel.method` describes. By default BIC leads
+            {"name": "BWE", "alpha": 0.01}, a function as `regsel.method` describes, or a scikit-learn
+            estimator. A list of values for an option gives a method for each. By default BIC leads
             (EBIC, once the columns outnumber half the rows), and MR2, MR2t, Mlz, BWE and SWP follow.
         formula: In place of `y` and `x`, such as "log(price) ~ area + C(zone) + bs(age, 4) + a*b". Each term
             enters whole, and a product only with its parents. It is run as Python: pass no stranger's text.

@@ -22,7 +22,7 @@ _REDUNDANT = 1e-11  # the squared length left of a column, below which cross-pro
 
 
 # These allocate nothing, so they need not count references to their many arrays.
-_step = njit(_nrt=False, error_model="numpy", fastmath={"reassoc", "contract"})
+_step = njit(_nrt=False, error_model="numpy", fastmath={"reassoc", "contract"})  # type: ignore[call-overload]
 
 
 class _Model(NamedTuple):
