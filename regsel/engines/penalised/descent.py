@@ -179,14 +179,20 @@ def _admit(
 def _descend(work: Workspace, used: int, shape: Shape, order: Ints, tolerance: float) -> bool:
     """Minimise over the slots. Returns whether that converged."""
     patience = 8 + used // 3  # sweeps that cost about as much as Newton's step
-    for sweep in range(1, _MOST_SWEEPS):
-        largest = 0.0
+    largest, waited = np.inf, 0
+    for _ in range(_MOST_SWEEPS):
+        before, largest, waited = largest, 0.0, waited + 1
         for place in range(used):
             slot = order[place]
             largest = max(largest, _move(work, slot, _best_slope(work, slot, shape), used))
         if largest <= tolerance:
             return True
-        if sweep % patience == 0:
+        # With a single minimum, the sweeps' rate of progress soon shows whether they will get there in time.
+        hopeless = (
+            shape.flat == np.inf and waited >= 5 and largest * (largest / before) ** patience > tolerance
+        )
+        if hopeless or waited == patience:
+            waited = 0
             for _ in range(used):
                 if _newton(work, used, shape):
                     break
