@@ -193,6 +193,13 @@ def test_a_strong_kept_term_does_not_hide_the_others(name):
     assert [found["z"], found["a"], found["b"]] == pytest.approx([1e4, 1, 1], abs=0.35)
 
 
+def test_a_grid_that_ends_too_soon_says_so():
+    X, y, _ = batch_of(60, 5).rows(0)
+    precise = X @ np.arange(5) + 0.01 * y
+    assert "Lower min_ratio" in regsel.select(X, precise, "ridge").model.cautions[0]
+    assert not regsel.select(X, precise, "ridge:min_ratio=1e-10").model.cautions
+
+
 def test_a_solver_that_stops_short_says_so(monkeypatch):
     from regsel.engines.penalised import solvers
 
@@ -241,3 +248,17 @@ def test_validated_paths_match_glmnet_and_leaps():
     for measure in "relative_risk", "size":
         error = np.hypot(ours[f"{measure}_se"], theirs[f"{measure}_se"])
         assert (abs(ours[measure] - theirs[measure]) < 3.5 * error).all()  # 1% over the 24 comparisons
+
+
+@pytest.mark.parametrize("method", ["relaxed_lasso", "forward:tune=bic", "MCP:penalty=0", "lasso:size=0"])
+def test_the_report_draws_the_path_that_the_result_holds(method, tmp_path):
+    from regsel.report.selection_path import path_picture
+
+    model = regsel.select(FAULTS / "shared_level.csv", "price", method).model
+    curve = model.tuning
+    fit = model.path[curve.chosen]
+    assert [model.design.term_names[term] for term in fit.selected] == model.selected
+    assert fit.intercept == pytest.approx(model.coefficients["const"])
+    figure = path_picture(model, curve).figure
+    figure.savefig(tmp_path / "path.png")
+    assert figure.axes[-1].lines[-1].get_xdata()[0] == curve.grid[curve.chosen]

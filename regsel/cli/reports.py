@@ -5,7 +5,7 @@ from pathlib import Path
 from regsel.core.own_files import OwnFiles, report_files
 
 _FIGURES = {
-    "select": ["criterion", "subsets", "inclusion", "residuals"],
+    "select": ["path", "criterion", "subsets", "inclusion", "residuals"],
     "multilevel": ["rows"],
     "forecast": ["forecast", "matrix", "informativeness"],
 }

@@ -113,9 +113,9 @@ class Batch(ABC):
         other.terms = terms
         return other
 
-    def part(self, problems: Ints, rows: Mask | None = None, columns: Mask | None = None) -> "Batch":
-        """These problems, with only some of their rows or X's columns. Each keeps its random numbers."""
-        return _Part(self, problems, rows, columns)
+    def part(self, problems: Ints, rows: Mask | None = None) -> "Batch":
+        """These problems, with only some of their rows. Each keeps its random numbers."""
+        return _Part(self, problems, rows)
 
     def folds(self, count: int) -> Ints:
         """(problems, n): each row's fold, at random. A fold has the same size in every problem."""
@@ -158,18 +158,14 @@ class DataBatch(Batch):
 
 
 class _Part(Batch):
-    def __init__(self, source: Batch, problems: Ints, rows: Mask | None, columns: Mask | None) -> None:
+    def __init__(self, source: Batch, problems: Ints, rows: Mask | None) -> None:
         n = source.n if rows is None else int(rows.sum())
-        super().__init__(
-            len(problems), n, source.terms if columns is None else source.terms.narrowed(columns)
-        )
-        self._source, self._problems, self._rows, self._columns = source, problems, rows, columns
-        self._whole = rows is None and columns is None
+        super().__init__(len(problems), n, source.terms)
+        self._source, self._problems, self._rows = source, problems, rows
 
     @cached_property
     def data(self) -> Floats:
-        data = self._taken(self._source.data)
-        return data if self._columns is None else data[..., np.append(self._columns, True)]
+        return self._taken(self._source.data)
 
     @cached_property
     def weights(self) -> Floats | None:
@@ -177,19 +173,19 @@ class _Part(Batch):
 
     @cached_property
     def triangle(self) -> Floats:
-        return self._source.triangle[self._problems] if self._whole else super().triangle
+        return self._source.triangle[self._problems] if self._rows is None else super().triangle
 
     @cached_property
     def coordinates(self) -> Floats:
-        return self._source.coordinates[self._problems] if self._whole else super().coordinates
+        return self._source.coordinates[self._problems] if self._rows is None else super().coordinates
 
     @cached_property
     def means(self) -> Floats:
-        return self._source.means[self._problems] if self._whole else super().means
+        return self._source.means[self._problems] if self._rows is None else super().means
 
     @cached_property
     def validation(self) -> Batch:
-        return self._source.validation.part(self._problems, None, self._columns)
+        return self._source.validation.part(self._problems)
 
     def rng(self, problem: int) -> np.random.Generator:
         return self._source.rng(int(self._problems[problem]))

@@ -19,6 +19,7 @@ class Path:
     selected: Mask | None = None  # (problems, steps, m), unless they are the terms that have slopes
     df: Floats | None = None  # (problems, steps), unless they are the numbers of slopes
     settled: Mask | None = None  # (problems,): false where a search is unproven or a solver did not converge
+    repeats: int = 1  # consecutive steps that share each value of the grid
 
     def all_slopes(self, terms: Terms) -> Floats:
         """(problems, steps, columns): with the zeros written out."""
@@ -42,7 +43,7 @@ class Path:
         """One problem's."""
         one = slice(problem, problem + 1)
         selected = None if self.selected is None else self.selected[one]
-        return Path(self.columns[one], self.slopes[one], self.grid[one], selected)
+        return Path(self.columns[one], self.slopes[one], self.grid[one], selected, repeats=self.repeats)
 
     def rss(self, batch: Batch) -> Floats:
         """(problems, steps): each fit's RSS on these rows, with the intercept that suits them best."""

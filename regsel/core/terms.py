@@ -1,6 +1,6 @@
 """The candidate terms of a regression, and the models that they may form."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
@@ -96,21 +96,6 @@ class Terms:
         for parent in self.parents[child].T:
             needed[problem[parent >= 0], parent[parent >= 0]] = True
         return needed
-
-    def narrowed(self, columns: Mask) -> "Terms":
-        """The terms with only these columns. One that has none goes, and binds its children no more."""
-        widths = np.add.reduceat(columns.astype(int), self.starts[:-1])
-        present = widths > 0
-        places = np.append(np.where(present, np.cumsum(present) - 1, -1), -1)
-        parents = places[self.parents[present]]
-        return replace(
-            self,
-            starts=np.append(0, widths[present].cumsum()),
-            forced=self.forced[present],
-            parents=np.take_along_axis(parents, np.argsort(parents < 0, axis=1, kind="stable"), axis=1),
-            max_size=min(self.max_size, int(present.sum())),
-            redundant=0,
-        )
 
     def holding(self, columns: Mask) -> Mask:
         """The terms that own any of these columns."""

@@ -75,6 +75,10 @@ class PenalisedPath(PathMethod):
     def path_work(self, columns: int, rank: int) -> float:
         return self.penalties * (300 + 5 * columns * rank)  # coordinate descent's
 
+    def ends_early(self, batch: Batch) -> bool:
+        uncapped = batch.terms.max_size >= len(batch.terms)
+        return self.min_ratio is None and uncapped and batch.n < batch.terms.n_columns
+
     def fixing_options(self) -> list[str]:
         return super().fixing_options() + ([] if self.penalty is None else ["penalty"])
 
@@ -163,6 +167,9 @@ class Ridge(PenalisedPath):
 
     def grid(self, problems: "PenalisedProblems", weights: Floats) -> Floats:
         return super().grid(problems, _LEAST_MIX * weights)
+
+    def ends_early(self, batch: Batch) -> bool:
+        return self.min_ratio is None
 
     def solve(self, problems: "PenalisedProblems", weights: Floats, grid: Floats) -> Path:
         return problems.ridge(weights * self.scales(problems), grid)

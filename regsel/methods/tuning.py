@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.batch import Batch
 from regsel.core.fit import Fits, Tuning
 from regsel.core.path import Path
 from regsel.core.terms import Terms
@@ -20,6 +21,7 @@ TunerName = Literal["cv", "gcv", "aic", "aicc", "bic", "ebic", "validation", "or
 
 _PART_NUMBERS = 2**19  # slopes held at once, unless one problem has more
 _UNCONVERGED = "The solver did not converge at some penalties, so the fit may not be the minimum."
+_AT_THE_END = "The least penalty tried was the best, so a smaller one may be better still. Lower min_ratio."
 _SATURATED = (
     "The criterion chose a nearly saturated fit, as it tends to with more columns than rows. "
     "Prefer tune=cv or tune=ebic."
@@ -49,6 +51,10 @@ class PathMethod(Method):
     def degrees_of_freedom(self, path: Path, context: Context) -> Floats:
         """(problems, steps), without the intercept. Unless the path says otherwise, each slope is one."""
         return np.count_nonzero(path.slopes, axis=2).astype(float) if path.df is None else path.df
+
+    def ends_early(self, batch: Batch) -> bool:
+        """Whether the path stops well short of least squares only because of a default."""
+        return False
 
     def fixing_options(self) -> list[str]:
         """The options that were given to fix the fit, in the place of a tuner."""
@@ -135,6 +141,8 @@ class PathMethod(Method):
         cautions, tunings = {}, []
         if isinstance(tuner, ByCriterion) and not batch.tall and path.df is None:
             cautions[_SATURATED] = np.count_nonzero(chosen.slopes[:, 0], axis=1) > batch.n / 2
+        if self.ends_early(batch) and not isinstance(tuner, Fixed):
+            cautions[_AT_THE_END] = step >= path.grid.shape[1] - path.repeats
         for i in range(len(batch) if context.trace else 0):
             values = None if isinstance(tuner, Fixed) else scores.values[i]
             errors = None if scores.errors is None else scores.errors[i]

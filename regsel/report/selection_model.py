@@ -67,6 +67,8 @@ def _coefficient_notes(model: SelectedModel) -> list[str]:
     if model.probabilities:
         likely = sorted(model.probabilities.items(), key=lambda item: -item[1])
         notes.append(f"Inclusion probabilities: {listing([f'{name} {p:.2f}' for name, p in likely], 20)}.")
+    if (curve := model.tuning) and curve.scores is not None:
+        notes.append(f"The {curve.along} is {curve.grid[curve.chosen]:.4g}, chosen by {curve.title}.")
     notes += _inference_notes(model)
     return notes if model.proven else [unproven_note(model), *notes]
 

@@ -20,6 +20,7 @@ from regsel.report.selection import (
     ranked_frequencies,
     sizes_table,
 )
+from regsel.report.selection_path import path_picture
 from regsel.report.selection_records import Extras
 from regsel.selection.model import SelectedModel
 from regsel.selection.records import Bootstrap
@@ -36,11 +37,20 @@ def write_selection_page(folder: Path, result: SelectResult, extras: Extras, sub
     sections: list[Section] = [
         ("Data", [summary, *result.design.remarks]),
         ("Model", [*models, *extra_blocks(result, extras)]),
+        *_path(result),
         ("Subsets", [_criterion_by_size(result), _subset_map(result), sizes_table(result)]),
         ("Stability", _stability(result, extras, subsample)),
         ("Residuals", [_residuals(result.model)]),
     ]
     return write_page(folder, f"A model for {result.design.response}", sections)
+
+
+def _path(result: SelectResult) -> list[Section]:
+    """Of the first method that has one."""
+    for model in result.methods.values():
+        if curve := model.tuning:
+            return [("Path", [path_picture(model, curve)])]
+    return []
 
 
 def _stability(result: SelectResult, extras: Extras, subsample: bool | None) -> list[Block | Picture]:

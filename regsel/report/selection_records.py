@@ -54,6 +54,7 @@ def _model_payload(model: SelectedModel, extras: Extras) -> dict[str, object]:
         "outliers": model.fits.outliers is not None,
         "probabilities": model.fits.probabilities is not None,
         "probability_errors": model.fits.probability_errors is not None,
+        "tuning": bool(model.fits.tunings),
         "cautions": bool(model.cautions),
     }
     fields = ["selected", "rss", "coefficients", "proven", "inference", "table"]

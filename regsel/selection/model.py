@@ -1,7 +1,7 @@
 """The model that one method selected. Whatever goes beyond its terms is computed when first asked for."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ import numpy as np
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.batch import Rows
 from regsel.core.errors import InputError, option
-from regsel.core.fit import Fits
+from regsel.core.fit import Fit, Fits
 from regsel.core.text import listing
 from regsel.data.table import Source
 from regsel.design.design import INTERCEPT, Design
@@ -23,6 +23,7 @@ from regsel.methods.base import Method, run_method
 from regsel.selection.analysis import Analysis
 from regsel.selection.coefficients import CoefficientTable, coefficient_table
 from regsel.selection.records import Coefficient, Move, Predictions, TermTest
+from regsel.selection.tuning import TuningCurve, tuning_curve
 
 if TYPE_CHECKING:
     from statsmodels.regression.linear_model import RegressionResultsWrapper
@@ -112,6 +113,17 @@ class SelectedModel:
     def probability_errors(self) -> dict[str, float] | None:
         """The Monte Carlo standard errors of `probabilities`, if those come from random samples."""
         return self._by_term(self.fits.probability_errors)
+
+    @property
+    def tuning(self) -> TuningCurve | None:
+        """How a path method, such as the lasso, chose its fit. None for other methods."""
+        return tuning_curve(self.fits.tunings[0], self.design.terms) if self.fits.tunings else None
+
+    @property
+    def path(self) -> list[Fit]:
+        """Every fit of a path method, simplest first. Their `selected` are positions among the candidates."""
+        fits = self.fits.tunings[0].fits(self.analysis.batch, 0) if self.fits.tunings else []
+        return [replace(fit, proven=self.proven) for fit in fits]
 
     @property
     def has_own_coefficients(self) -> bool:

@@ -71,7 +71,9 @@ class PenalisedProblems:
         shares = np.linspace(0, 1, blends) if blends > 1 else np.ones(1)
         slopes = np.column_stack([1 - shares, shares]) @ np.stack([shrunk.slopes, unshrunk.slopes], axis=2)
         slopes = slopes.reshape(len(slopes), penalties.shape[1] * blends, slopes.shape[-1])
-        return Path(shrunk.columns, slopes, penalties.repeat(blends, axis=1), settled=traced.converged)
+        return Path(
+            shrunk.columns, slopes, penalties.repeat(blends, axis=1), settled=traced.converged, repeats=blends
+        )
 
     def entry_penalties(self, weights: Floats, least: Floats, most_terms: int | None = None) -> Floats:
         """(problems, m): the λ at which each column first enters the lasso; 0 if not by `least`."""
