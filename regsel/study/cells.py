@@ -12,7 +12,7 @@ from regsel.plugins.registry import Registry
 from regsel.study.config import DesignOptions
 from regsel.study.generator import Generator
 from regsel.study.matrix import Matrix
-from regsel.study.scenario import MAX_M, Scenario
+from regsel.study.scenario import MAX_DENSE_M, MAX_M, Scenario
 from regsel.study.stream import digest
 from regsel.study.values import correlation_matrix, is_file_name
 
@@ -99,6 +99,8 @@ def read_correlation(path: Path) -> Matrix:
         raise InputError(
             f"the correlation {path} has {len(rows)} rows and {len(names)} columns. Make it square."
         )
+    if len(rows) > MAX_DENSE_M:
+        raise InputError(f"the correlation {path} has {len(rows):,} rows, over the limit of {MAX_DENSE_M:,}.")
     try:
         return Matrix(correlation_matrix(rows), path.name)
     except ValueError as error:

@@ -140,7 +140,8 @@ class Rooted(Covariates):
 
     def variance_of(self, slopes: Floats, columns: Ints | None = None) -> Floats:
         if columns is not None:
-            return ((slopes @ self.root[columns]) ** 2).sum(axis=-1)
+            trials = zip(slopes, columns, strict=True)
+            return np.array([((own @ self.root[used]) ** 2).sum(axis=1) for own, used in trials])
         return ((slopes[..., None, :] @ self.root)[..., 0, :] ** 2).sum(axis=-1)
 
 

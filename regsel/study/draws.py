@@ -91,10 +91,6 @@ class Trials(Batch):
         return np.concatenate([centred, self._along_constant()[:, :, None]], axis=2)
 
     @cached_property
-    def tss(self) -> Floats:
-        return np.einsum("ij,ij->i", self.coordinates[:, -1], self.coordinates[:, -1])
-
-    @cached_property
     def validation(self) -> Batch:
         stream, stop = self._stream.for_validation(), self._start + len(self)
         return Trials(self._fresh, self._fresh, stream, self.terms, self._start, stop)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.arrays import Floats, Mask
 from regsel.study.generator import Generator
 from regsel.study.records import FAILED, packed_truth
 
@@ -26,16 +26,16 @@ class Outcomes:
 
     def __init__(self, records: np.ndarray, scenario: Generator) -> None:
         self.records, self.scenario = records, scenario
-        truth = packed_truth(records, scenario)
-        self.k = np.bitwise_count(truth).sum(axis=-1, dtype=int)
-        self.size, self.true = _bits_set(records["selected"]), _bits_set(records["selected"] & truth)
+        selected, truth = _by_byte(records, scenario)
+        self.k = np.bitwise_count(truth).sum(axis=0, dtype=int).squeeze()
+        self.size = np.bitwise_count(selected).sum(axis=0, dtype=np.int16)
+        self.true = np.bitwise_count(selected & truth).sum(axis=0, dtype=np.int16)
         self.false = self.size - self.true
 
 
-def _bits_set(packed: np.ndarray) -> Ints:
-    """In each row of bytes. NumPy sums short rows slowly."""
-    counts = np.bitwise_count(packed)
-    return np.ascontiguousarray(counts.T).sum(axis=0, dtype=np.int32)
+def _by_byte(records: np.ndarray, scenario: Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The selected and the true sets, with a row for each byte, since NumPy is slow along short rows."""
+    return np.ascontiguousarray(records["selected"].T), np.atleast_2d(packed_truth(records, scenario)).T
 
 
 @dataclass(frozen=True)
@@ -86,9 +86,8 @@ SELECTION_MEASURES = [
 
 def hits(records: np.ndarray, scenario: Generator) -> Mask:
     """Which trials selected exactly the true set. A failed trial is a miss."""
-    return (records["status"] != FAILED) & (
-        _bits_set(records["selected"] ^ packed_truth(records, scenario)) == 0
-    )
+    selected, truth = _by_byte(records, scenario)
+    return (records["status"] != FAILED) & (selected == truth).all(axis=0)
 
 
 def wilson(count: int, trials: int) -> tuple[float, float]:

@@ -1,76 +1,17 @@
 """Metrics: what is stored about each trial besides its selected set, and the measures made of that."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
-from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from regsel.core.arrays import Floats
-from regsel.core.batch import Batch
-from regsel.core.errors import InputError
-from regsel.core.fit import Fits
-from regsel.engines.base import Engine
-from regsel.inference.estimates import Estimates, estimate
 from regsel.inference.naive import half_widths, standard_errors
-from regsel.methods.base import Method
 from regsel.plugins.registry import Registry
-from regsel.study.generator import Generator, Truth
+from regsel.study.fitted import Fitted
+from regsel.study.generator import Generator
 from regsel.study.measures import NOT_NEGATIVE, UNLIMITED, Measure, Outcomes
 from regsel.study.records import Field
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    """What a metric is given: a method's fits of some trials. The refit is made once, if any metric asks."""
-
-    batch: Batch
-    truth: Truth
-    fits: Fits
-    method: Method
-    engine: Engine  # on `batch`
-    start: int = 0  # the first trial's number
-    failures: dict[int, str] = field(default_factory=dict)  # a metric adds the traceback where it fails
-
-    @cached_property
-    def estimates(self) -> Estimates:
-        """The method's own slopes and intercepts, or else those of least squares."""
-        return estimate(self.batch, self.fits)
-
-    @cached_property
-    def coefficients(self) -> tuple[Floats, Floats]:
-        """The slopes and intercepts of `estimates`, without its refit where the method gave every slope."""
-        slopes, fits = self.fits.slopes, self.fits
-        if slopes is None or np.isnan(slopes).any() or fits.outliers is not None:
-            return self.estimates.slopes, self.estimates.intercepts
-        best = self.batch.intercepts(slopes)
-        return slopes, best if fits.intercepts is None else np.where(
-            np.isnan(fits.intercepts), best, fits.intercepts
-        )
-
-    @cached_property
-    def errors(self) -> Floats:
-        """(trials, m): each slope less its true value."""
-        return self.coefficients[0] - self.truth.beta
-
-    @cached_property
-    def model_error(self) -> Floats:
-        """(trials,): (b − β)ᵀΣ(b − β)."""
-        return self.truth.covariates.variance_of(self.errors)
-
-    @cached_property
-    def prediction_error(self) -> Floats:
-        """(trials,): the expected squared error on a new row without outliers."""
-        # A prediction errs by the noise, by its error at the mean of X, and by the slopes' error about that.
-        truth = self.truth
-        if np.isnan(truth.sigma).any():
-            raise InputError(
-                "test_error and pve need the noise's standard deviation. "
-                "Have your generator return regsel.Draw(X, y, beta, covariance=S, sigma=s)."
-            )
-        at_mean = self.coefficients[1] - truth.intercepts + (truth.covariates.means * self.errors).sum(axis=1)
-        return truth.sigma**2 + at_mean**2 + self.model_error
 
 
 class Metric(ABC):

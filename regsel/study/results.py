@@ -18,10 +18,11 @@ from regsel.methods.registry import parse_method
 from regsel.plugins.function import UserFunction
 from regsel.study.cells import GENERATORS
 from regsel.study.export import export_trials, trials_frame
+from regsel.study.fitted import Fitted
 from regsel.study.folder import run_folder, write_records
 from regsel.study.frequencies import frequencies, model_frequencies, size_frequencies
 from regsel.study.generator import Drawn
-from regsel.study.metrics import METRICS, Fitted
+from regsel.study.metrics import METRICS
 from regsel.study.plan import Cell, Plan
 from regsel.study.planning import MAX_NUMBERS
 from regsel.study.rows import DifferenceRow, FrequencyRow, ModelRow, SizeRow, SummaryRow

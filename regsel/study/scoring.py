@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from regsel.study.fitted import Fitted
 from regsel.study.generator import Generator
-from regsel.study.metrics import Fitted, Metric
+from regsel.study.metrics import Metric
 from regsel.study.records import FAILED, OK, UNPROVEN, record_type
 
 

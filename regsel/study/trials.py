@@ -12,8 +12,8 @@ from regsel.core.errors import InputError
 from regsel.core.fit import Fits
 from regsel.engines.choice import make_engine
 from regsel.methods.base import Method, run_method
+from regsel.study.fitted import Fitted
 from regsel.study.generator import DrawFailed, Drawn, Generator
-from regsel.study.metrics import Fitted
 from regsel.study.plan import Plan
 from regsel.study.records import OK, Chunk, selected_terms
 from regsel.study.scenario import Scenario
@@ -117,6 +117,8 @@ class Runner:
             toy = replace(toy, rho=0.5)
         if not all(scenario.intercept for scenario in built_in):
             _ = replace(toy, intercept=False).draw(0, 0, 1).batch.triangle
+        if any(cell.scenario.needs_rows for cell in self.plan.cells):
+            _ = replace(toy, noise="t3").draw(0, 0, 1).batch.triangle
         ours = replace(self, plan=replace(self.plan, users_metrics=[]))
         ours._run(toy, TrialRange(0, tuple(kinds.values()), 0, 1), 0, 1)
 

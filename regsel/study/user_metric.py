@@ -13,9 +13,10 @@ from regsel.core.errors import InputError
 from regsel.core.fit import Fit
 from regsel.plugins.function import Raised, UserFunction, global_generators_restored, seed_global_generators
 from regsel.plugins.registry import Decorated, register
+from regsel.study.fitted import Fitted
 from regsel.study.generator import Generator, Truth
 from regsel.study.measures import UNLIMITED, Measure
-from regsel.study.metrics import METRICS, Fitted, Metric, one_value
+from regsel.study.metrics import METRICS, Metric, one_value
 from regsel.study.records import Field
 from regsel.study.stream import digest
 
@@ -118,11 +119,9 @@ class UserMetric(Metric):
         value = answer[()] if isinstance(answer, np.ndarray) else answer
         if isinstance(value, numbers.Real | np.bool_) and np.isfinite(float(value)):
             return float(value)
-        shown = (
-            f"an array of the shape {answer.shape}" if np.ndim(value) and hasattr(answer, "shape") else answer
-        )
+        shown = f"an array of the shape {value.shape}" if isinstance(value, np.ndarray) else str(value)[:60]
         raise InputError(
-            f"The metric {self.name} returned {str(shown)[:60]} for {fitted.method.name} in trial "
+            f"The metric {self.name} returned {shown} for {fitted.method.name} in trial "
             f"{fitted.start + problem}. It must return one finite number."
         )
 
