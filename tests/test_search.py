@@ -303,7 +303,7 @@ def test_a_spent_budget_leaves_a_model_that_no_step_or_swap_improves(n, m):
 
     best = set(np.flatnonzero(found.selected[0, 0]))
     moves = [(best - {out} | {into}) - {None} for out in [None, *best] for into in [None, *range(m)]]
-    assert not found.proven[0]
+    assert not found.proven.any()
     assert best >= set(range(5))
     assert found.rss[0, 0] * rule.scale[len(best)] == pytest.approx(min(map(score, moves)), rel=1e-9)
 
@@ -312,7 +312,7 @@ def test_an_exact_fit_does_not_enumerate_its_ties():
     data = noise(0, 1, 200, 40)[0]
     data[:, -1] = data[:, 20] - data[:, 30]
     found = best_of_each_size(batch(data), Effort(1e8))
-    assert found.proven[0]
+    assert found.proven.all()
     assert list(np.flatnonzero(found.selected[0, 5])) == [0, 1, 2, 20, 30]
 
 
@@ -348,7 +348,7 @@ def test_published_optima(shared, name):
     for key, rule in {"aic": "AIC", "bic": "BIC", "adjr2": "MR2"}.items():
         if key in case["best"]:
             found = best_subsets(problems, criterion(rule, problems), Effort(2e9))
-            assert found.proven[0]
+            assert found.proven.all()
             assert list(names[found.selected[0, 0]]) == case["best"][key]["selected"]
     if name in ("nist_filip", "nist_longley"):
         found = best_of_each_size(problems, Effort())

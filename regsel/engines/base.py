@@ -43,7 +43,8 @@ class Found(NamedTuple):
 
     selected: Mask  # (problems, places, m)
     rss: Floats  # (problems, places)
-    proven: Mask  # (problems,): false where the budget ran out, or rounding decides the rank
+    proven: Mask  # (problems, places): false where the budget ran out, or rounding decides the rank
+    gap: Floats  # (problems, places): no model's score is lower by more than this share; 1 without a bound
 
 
 class Drops(NamedTuple):
@@ -211,10 +212,14 @@ class Engine(ABC):
         """The `count` best of the unsaturated models that the terms allow, best first."""
 
     @abstractmethod
-    def best_of_each_size(self) -> Found:
-        """Of the same models, the one with the least RSS for each number of terms from 0 to m."""
+    def best_of_each_size(self, sizes: range | None = None) -> Found:
+        """Of the same models, the one with the least RSS for each of these numbers of terms.
+
+        By default they are 0 to m. A place is a number of terms, so those before the range are empty.
+        """
 
     def _without_doubtful_proofs(self, found: Found) -> Found:
         if not self.has_full_rank and found.proven.any():
-            found.proven[self.rank_is_doubtful()] = False
+            doubtful = self.rank_is_doubtful()
+            found.proven[doubtful], found.gap[doubtful] = False, 1
         return found

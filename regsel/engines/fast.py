@@ -54,10 +54,10 @@ class FastEngine(Engine):
             add_redundant_terms(self, scoring, found)
         return self._without_doubtful_proofs(found)
 
-    def best_of_each_size(self) -> Found:
+    def best_of_each_size(self, sizes: range | None = None) -> Found:
         from regsel.engines import search
 
-        return self._without_doubtful_proofs(search.best_of_each_size(self.batch, self.effort))
+        return self._without_doubtful_proofs(search.best_of_each_size(self.batch, self.effort, sizes))
 
     @cached_property
     def has_full_rank(self) -> bool:

@@ -43,15 +43,17 @@ class OlsEngine(Engine):
                 scores[best] = np.inf
         return self._without_doubtful_proofs(found)
 
-    def best_of_each_size(self) -> Found:
+    def best_of_each_size(self, sizes: range | None = None) -> Found:
         batch, terms = self.batch, self.batch.terms
-        found = self._nothing_found(len(terms) + 1)
+        sizes = range(len(terms) + 1) if sizes is None else sizes
+        found = self._nothing_found(sizes.stop)
+        highest_rank = int(np.sort(terms.widths)[::-1][: sizes[-1]].sum())
         for problem in range(len(batch)):
-            subsets, rss, _ = self._all_subsets(problem, terms.n_columns)
-            sizes = subsets.sum(axis=1)
-            for size in np.unique(sizes[sizes <= terms.most_columns(batch.n)]):
+            subsets, rss, _ = self._all_subsets(problem, highest_rank)
+            counts = subsets.sum(axis=1)
+            for size in np.intersect1d(counts[counts <= terms.most_columns(batch.n)], sizes):
                 best = best_model(
-                    subsets, np.where(sizes == size, rss, np.inf), rss, terms, batch.tss[problem]
+                    subsets, np.where(counts == size, rss, np.inf), rss, terms, batch.tss[problem]
                 )
                 found.selected[problem, size], found.rss[problem, size] = subsets[best], rss[best]
         return self._without_doubtful_proofs(found)
@@ -105,7 +107,7 @@ class OlsEngine(Engine):
     def _nothing_found(self, places: int) -> Found:
         shape = len(self.batch), places
         selected = np.zeros((*shape, len(self.batch.terms)), bool)
-        return Found(selected, np.full(shape, np.inf), np.ones(shape[0], bool))
+        return Found(selected, np.full(shape, np.inf), np.ones(shape, bool), np.zeros(shape))
 
     def _all_subsets(self, problem: int, largest: int) -> tuple[Mask, Floats, Ints]:
         """The allowed models, with their RSS and ranks. Those of a rank over `largest` are left out."""

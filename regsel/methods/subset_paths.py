@@ -91,10 +91,13 @@ class BestSubset(SubsetPath):
 
     def subsets(self, engine: Engine, sizes: range) -> tuple[Mask, Mask]:
         batch = engine.batch
-        found = engine.on(batch.with_terms(replace(batch.terms, max_size=sizes[-1]))).best_of_each_size()
+        found = engine.best_of_each_size(sizes)
+        if np.isinf(found.rss[:, sizes.start]).any():  # factors may leave too few rows for so many terms
+            found = engine.best_of_each_size(range(sizes.stop))
         filled = np.where(np.isfinite(found.rss), np.arange(found.rss.shape[1]), 0)
         places = np.maximum.accumulate(filled, axis=1)[:, sizes.start : sizes.stop]
-        return found.selected[np.arange(len(batch))[:, None], places] | batch.terms.forced, found.proven
+        selected = found.selected[np.arange(len(batch))[:, None], places] | batch.terms.forced
+        return selected, np.all(found.proven[:, sizes.start :], axis=1)
 
     def models_tried(self, m: int) -> float:
         return self.tuner.paths_traced() * count_subsets(m, self.max_size if self.size is None else self.size)

@@ -32,7 +32,7 @@ class SubsetMethod(Method):
 
     def select(self, context: Context) -> Fits:
         found = context.engine.best_subsets(self.scoring(context.engine))
-        return Fits(found.selected[:, 0], found.proven)
+        return Fits(found.selected[:, 0], found.proven[:, 0])
 
     def scoring(self, engine: Engine) -> Scoring:
         return self.criterion.scoring(engine, self.largest(engine.batch.n, engine.batch.terms))

@@ -129,7 +129,7 @@ def _test_cells(test: TermTest | Move) -> list[str]:
 
 def sizes_table(result: SelectResult) -> TextTable:
     subsets = result.sizes
-    keys = [key for key in subsets[0] if key not in ("size", "selected", "rss", "r2", "proven")]
+    keys = [key for key in subsets[0] if key not in ("size", "selected", "rss", "r2", "proven", "gap")]
     rows, before = [], list[str]()
     for subset in subsets:
         change = [f"+{name}" for name in subset.selected if name not in before]
@@ -139,8 +139,15 @@ def sizes_table(result: SelectResult) -> TextTable:
         before = subset.selected
     header = ["Size", "Change in terms", "RSS", *(_TITLES.get(key, key) for key in keys)]
     notes = ["Each subset is the one above it with the change shown."]
-    if not subsets[0].proven:
+    if not all(subset.proven for subset in subsets):
+        header.append("Proven")
+        for row, subset in zip(rows, subsets, strict=True):
+            row.append(
+                "yes" if subset.proven else "no" if subset.gap is None else f"gap {percent(subset.gap)}"
+            )
         notes.append(unproven_note(result.model))
+    if any(subset.gap is not None for subset in subsets):
+        notes.append("No subset of that size has an RSS that is lower by more than its gap.")
     return TextTable("The best subset of each size", header, rows, notes, keys=2)
 
 

@@ -1,6 +1,5 @@
 """Tables of good subsets: the best of each size, and the best few overall."""
 
-from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -13,6 +12,7 @@ from regsel.selection.analysis import EVERY_SIZE, NAMED_SEARCH, Analysis
 from regsel.selection.records import Subset
 
 MAX_BEST = 1000
+USEFUL_GAP = 0.5
 _ALWAYS_SHOWN = [CRITERIA[name] for name in ("adjr2", "cp", "aic", "bic")]
 
 
@@ -21,9 +21,9 @@ def best_by_size(analysis: Analysis, method: SubsetMethod) -> list[Subset]:
     job, batch, terms = "Best of each size", analysis.batch, analysis.batch.terms
     # Sizes that the criterion rules out would be a long list of perfect fits.
     largest = max(method.largest(batch.n, terms), int(terms.forced.sum()))
-    capped = replace(analysis, batch=batch.with_terms(replace(terms, max_size=min(terms.max_size, largest))))
-    found = capped.search(job, EVERY_SIZE, lambda engine: engine.best_of_each_size())
-    if not found.proven[0]:
+    sizes = range(min(terms.max_size, largest) + 1)
+    found = analysis.search(job, EVERY_SIZE, lambda engine: engine.best_of_each_size(sizes))
+    if not found.proven.all():
         analysis.warn_unproven(job, EVERY_SIZE)
     return _subsets(analysis, found, method.criterion)
 
@@ -35,7 +35,7 @@ def best_overall(analysis: Analysis, method: SubsetMethod, count: int) -> list[S
     found = analysis.search(
         job, NAMED_SEARCH, lambda engine: engine.best_subsets(method.scoring(engine), count)
     )
-    if not found.proven[0]:
+    if not found.proven.all():
         analysis.warn_unproven(job, NAMED_SEARCH)
     return _subsets(analysis, found, method.criterion)
 
@@ -43,7 +43,7 @@ def best_overall(analysis: Analysis, method: SubsetMethod, count: int) -> list[S
 def _subsets(analysis: Analysis, found: Found, ranking: Criterion) -> list[Subset]:
     batch, engine = analysis.batch, analysis.make_engine(NAMED_SEARCH)
     filled = np.isfinite(found.rss[0])
-    selected, rss = found.selected[0, filled], found.rss[0, filled]
+    selected, rss, proven, gaps = (values[0, filled] for values in found)
     columns = engine.ranks(selected[None])[0]
     values = {"rss": rss, "r2": 1 - rss / batch.tss[0]}
     for criterion in [*_ALWAYS_SHOWN, ranking]:
@@ -54,7 +54,8 @@ def _subsets(analysis: Analysis, found: Found, ranking: Criterion) -> list[Subse
             size=int(mask.sum()),
             selected=list(compress(analysis.design.term_names, mask)),
             **{key: float(column[i]) for key, column in values.items()},
-            proven=bool(found.proven[0]),
+            proven=bool(proven[i]),
+            **({} if proven[i] or gaps[i] > USEFUL_GAP else {"gap": float(gaps[i])}),
         )
         for i, mask in enumerate(selected)
     ]

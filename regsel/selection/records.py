@@ -93,7 +93,9 @@ class Subset(Record):
         BIC: Likewise.
         AICc: Only where it ranks the subsets.
         EBIC: Likewise.
-        proven: False if the search ran out of its budget.
+        proven: False if the search ran out of its budget. Among `sizes`, each has its own proof.
+        gap: Only for a subset that is not proven, where there is a useful bound: no rival's RSS, or among
+            the best few its score, is lower by more than this share.
     """
 
     size: int
@@ -107,6 +109,7 @@ class Subset(Record):
     AICc: float | None = None
     EBIC: float | None = None
     proven: bool
+    gap: float | None = None
 
 
 class Predictions(Record):

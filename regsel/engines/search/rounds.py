@@ -5,24 +5,27 @@ kept models. The division depends only on the work done, so the result is the sa
 """
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from regsel.core.arrays import Floats, Mask
 from regsel.core.batch import Batch
-from regsel.engines.base import Effort, Found, Scoring
+from regsel.engines.base import Effort, Scoring
 from regsel.engines.search.boxes import explore
-from regsel.engines.search.neighbours import neighbourhood
 from regsel.engines.search.state import FREE, HEIGHT, IN, WIDEST, WORK, Boxes, Goal, Kept, Space, scratch
 
 _QUANTUM = 10_000_000  # the work in one job
 _MOST_JOBS = 64
 _HARD = 100_000_000  # the work after which a problem is worth a local search
+_CLOSED = 0.0  # a score that no model can beat
 _REPORT_SECONDS = 0.2
+_FEW_COLUMNS = 64  # with no more, a search without a bound may still end in its first slice
 
 
 class _Outcome(NamedTuple):
@@ -34,21 +37,24 @@ class _Outcome(NamedTuple):
 
 
 class BatchSearch:
-    """One search of a batch."""
+    """The branch and bound of a batch: for `places` ranks, or for each of `sizes`, numbers of terms."""
 
-    def __init__(self, batch: Batch, scoring: Scoring, effort: Effort, places: int, by_size: bool) -> None:
+    def __init__(
+        self, batch: Batch, scoring: Scoring, effort: Effort, places: int, sizes: range | None = None
+    ) -> None:
         terms = batch.terms
         m, columns = len(terms), terms.n_columns
-        max_terms = min(int(terms.max_size), m)
+        max_terms = min(int(terms.max_size), m if sizes is None else places - 1, m)
         widest_model = max_terms if columns == m else int(np.sort(terms.widths)[m - max_terms :].sum())
+        self.most_columns = terms.most_columns(int(batch.n))
         self.goal = Goal(
             starts=_plain(terms.starts, np.int64),
             parents=_plain(terms.parents, np.int64),
-            root=np.where(terms.forced, IN, FREE).astype(np.int8),
+            root=np.where(terms.forced, np.int8(IN), np.int8(FREE)),
             scale=_plain(scoring.scale, float),
             max_terms=max_terms,
-            max_columns=min(widest_model, terms.most_columns(int(batch.n))),
-            by_size=by_size,
+            max_columns=min(widest_model, self.most_columns),
+            by_size=sizes is not None,
             plain=not (terms.grouped or terms.nested),
         )
         shape = (len(batch), places)
@@ -58,58 +64,95 @@ class BatchSearch:
             np.full(shape, np.inf),
             np.zeros(shape, np.int64),
         )
-        self.triangle = _plain(batch.triangle, float)
+        if sizes is not None:
+            self.kept.score[:, : sizes.start] = _CLOSED
+        self.coordinates = _plain(batch.coordinates, float)
         self.shift = _plain(scoring.shift, float)
-        if self.shift.shape != self.triangle.shape[:2] or self.goal.scale.shape != (columns + 1,):
+        if self.shift.shape != self.coordinates.shape[:2] or self.goal.scale.shape != (columns + 1,):
             raise ValueError("The criterion must have a scale and a shift for every size from 0 up.")
-        self.terms = terms
-        self.effort = effort
+        self.terms, self.sizes, self.effort = terms, sizes, effort
         self.budget = int(min(effort.budget, 2**62))
+        self.bounded = columns <= min(WIDEST, self.coordinates.shape[2] - 1)  # a tree can take the whole
         self.problem = 0  # the one being searched
         self.spent = 0  # on it
         self._reported = time.monotonic()
 
-    def run(self) -> Found:
-        proven = np.ones(len(self.triangle), bool)
+    def hard_problems(self) -> Iterator[Boxes]:
+        """Finish the easy problems. At each of the others, pause and give the boxes that remain of it."""
         first = 0
-        while first < len(proven):
-            space = self._stack(self.goal.root[None])
-            quantum = max(1, min(_QUANTUM, self.budget // 4))
-            self.problem = explore(self.goal, self.kept, self.triangle, self.shift, space, first, quantum)
-            self.spent = int(space.tally[WORK])
-            if space.tally[HEIGHT]:
-                proven[self.problem] = self._finish(space.stack[: space.tally[HEIGHT]].copy())
-            self._report()
+        while first < len(self.coordinates):
+            self.problem, self.spent, boxes = first, 0, self.goal.root[None]
+            if self.bounded or self.terms.n_columns <= _FEW_COLUMNS:
+                space, quantum = self._stack(boxes), max(1, min(_QUANTUM, self.budget // 4))
+                self.problem = explore(
+                    self.goal, self.kept, self.coordinates, self.shift, space, first, quantum
+                )
+                self.spent, boxes = int(space.tally[WORK]), space.stack[: space.tally[HEIGHT]].copy()
+            if self.bounded and len(boxes):
+                boxes = self.branch(boxes, min(_HARD, self.budget // 4))
+            if len(boxes):
+                yield boxes
+            self.report()
             first = self.problem + 1
-        return Found(self.kept.selected, self.kept.rss, proven)
 
-    def _finish(self, boxes: Boxes) -> bool:
-        """Search the rest of a hard problem. Returns whether the budget sufficed."""
-        columns, rank = self.terms.n_columns, self.triangle.shape[2]
-        unbounded = columns > min(WIDEST, rank - 1)
-        improve_at = 0 if unbounded else min(_HARD, self.budget // 4)
-        seen: set[bytes] = set()
-        threads = ThreadPoolExecutor(self.effort.cores) if self.effort.cores > 1 else None
+    def branch(self, boxes: Boxes, stop: float) -> Boxes:
+        """Search the boxes in rounds until the work spent is `stop`, and return those that remain."""
+        with ExitStack() as stack:
+            mapper: Callable[..., Iterable[_Outcome]] = map
+            if self.effort.cores > 1 and self.spent < stop:
+                threads = ThreadPoolExecutor(self.effort.cores)
+                stack.callback(threads.shutdown, cancel_futures=True)
+                mapper = threads.map
+            while len(boxes) and self.spent < stop:
+                boxes = self._round(boxes, mapper, int(stop))
+        return boxes
+
+    def offer(self, models: Mask) -> Floats:
+        """Fit these models, (any, m), and keep those that are among the best.
+
+        Returns the limits: by size, the RSS that a model must now beat.
+        """
+        space = self._explore(self.kept_now(), models * np.int8(IN), 2**62)
+        self.spent += int(space.tally[WORK])
+        return space.limit[: len(self.goal.scale)].copy()
+
+    @contextmanager
+    def at_most(self, terms: int) -> Iterator[None]:
+        """Meanwhile, search only the models of up to this many terms."""
+        whole = self.goal
+        self.goal = whole._replace(max_terms=min(terms, whole.max_terms))
         try:
-            while len(boxes) and self.spent < self.budget:
-                if self.spent >= improve_at:
-                    self._improve(seen)
-                    improve_at = 2 * self.spent + 1
-                    continue
-                boxes = self._round(boxes, threads.map if threads else map)
+            yield
         finally:
-            if threads:
-                threads.shutdown(cancel_futures=True)
-        return not len(boxes)
+            self.goal = whole
 
-    def _round(self, boxes: Boxes, mapper: Callable[..., Iterable[_Outcome]]) -> Boxes:
+    @contextmanager
+    def without(self, places: Mask) -> Iterator[None]:
+        """Meanwhile, leave these sizes' models as they are, and prune as if they were not wanted."""
+        scores = self.kept.score[self.problem]
+        before, scores[places] = scores[places], _CLOSED
+        try:
+            yield
+        finally:
+            scores[places] = before
+
+    def kept_now(self) -> Kept:
+        return Kept._make(array[self.problem : self.problem + 1] for array in self.kept)
+
+    def report(self) -> None:
+        if self.effort.progress and time.monotonic() - self._reported > _REPORT_SECONDS:
+            self._reported = time.monotonic()
+            done = self.problem * self.budget + min(self.spent, self.budget)
+            self.effort.progress(done, len(self.coordinates) * self.budget)
+
+    def _round(self, boxes: Boxes, mapper: Callable[..., Iterable[_Outcome]], stop: int) -> Boxes:
         # Jobs do not see each other's finds, so there are few at first, when finds are frequent.
         doublings = (self.spent // (8 * _QUANTUM)).bit_length()
         jobs = min(len(boxes), _MOST_JOBS, 2 * 2**doublings)
-        quantum = min(_QUANTUM, (self.budget - self.spent) // jobs + 1)
+        quantum = min(_QUANTUM, (stop - self.spent) // jobs + 1)
         # Jobs take the smallest boxes first, which keeps the stack low.
         boxes = boxes[np.argsort(-np.count_nonzero(boxes == FREE, axis=1), kind="stable")]
-        kept = self._kept_now()
+        kept = self.kept_now()
         run_job = partial(self._run_job, kept, quantum)
         rests, finds = [], []
         for rest, own, work in mapper(run_job, [boxes[job::jobs] for job in range(jobs)]):
@@ -117,10 +160,10 @@ class BatchSearch:
             changed = (own.selected != kept.selected).any(axis=2) | (own.rss != kept.rss)
             finds.append(own.selected[changed])
             self.spent += work
-            self._report()
+            self.report()
         found = np.concatenate(finds)
-        if len(found):  # each is offered as a box of one model
-            self._search(np.unique(found, axis=0) * np.int8(IN), 2**62)
+        if len(found):
+            self.offer(np.unique(found, axis=0))
         return np.concatenate(rests)
 
     def _run_job(self, kept: Kept, quantum: int, boxes: Boxes) -> _Outcome:
@@ -128,47 +171,23 @@ class BatchSearch:
         space = self._explore(own, boxes, quantum)
         return _Outcome(space.stack[: space.tally[HEIGHT]].copy(), own, int(space.tally[WORK]))
 
-    def _improve(self, seen: set[bytes]) -> None:
-        """Search around the best models until they stop changing, or half of the budget left is gone."""
-        kept, stop = self._kept_now(), (self.spent + self.budget) // 2
-        largest = self.goal.max_terms  # first, since its search grows a model for every size
-        for place in [largest, *range(largest)] if self.goal.by_size else [0]:
-            while self.spent < stop:
-                filled = np.flatnonzero(np.isfinite(kept.rss[0, : place + 1]))
-                model = kept.selected[0, filled[-1]] if len(filled) else self.terms.forced
-                if model.tobytes() in seen:
-                    break
-                seen.add(model.tobytes())
-                box, work = neighbourhood(
-                    self.triangle[self.problem], self.terms, model, self.goal.max_columns
-                )
-                self.spent += work
-                self._search(box[None], _QUANTUM // 4)
-                self._report()
-
-    def _search(self, boxes: Boxes, quantum: int) -> None:
-        self.spent += int(self._explore(self._kept_now(), boxes, quantum).tally[WORK])
-
     def _explore(self, kept: Kept, boxes: Boxes, quantum: int) -> Space:
         one = slice(self.problem, self.problem + 1)
         space = self._stack(boxes)
-        explore(self.goal, kept, self.triangle[one], self.shift[one], space, 0, quantum)
+        explore(self.goal, kept, self.coordinates[one], self.shift[one], space, 0, quantum)
         return space
 
-    def _kept_now(self) -> Kept:
-        return Kept._make(array[self.problem : self.problem + 1] for array in self.kept)
-
     def _stack(self, boxes: Boxes) -> Space:
-        space = scratch(len(self.terms), self.terms.n_columns, self.triangle.shape[2], len(boxes))
+        m, columns, height = len(self.terms), self.terms.n_columns, self.coordinates.shape[2]
+        if columns > WIDEST and not (boxes == FREE).any():  # single models need little room
+            widest = int(((boxes == IN) @ self.terms.widths).max(initial=0))
+            space = scratch(m, widest, height, len(boxes))
+            space = space._replace(limit=np.empty(columns + 1), worth=np.empty(m))
+        else:
+            space = scratch(m, columns, height, len(boxes))
         space.stack[: len(boxes)] = boxes
         space.tally[HEIGHT] = len(boxes)
         return space
-
-    def _report(self) -> None:
-        if self.effort.progress and time.monotonic() - self._reported > _REPORT_SECONDS:
-            self._reported = time.monotonic()
-            done = self.problem * self.budget + min(self.spent, self.budget)
-            self.effort.progress(done, len(self.triangle) * self.budget)
 
 
 def _plain(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:

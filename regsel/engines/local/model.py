@@ -1,0 +1,285 @@
+"""The local search's current model, which also tracks how every other column relates to it.
+
+It is held as `engines.basis` describes, with y and each column scaled to length 1. Each vector of the basis,
+and the residual, is followed by its product with every column. Those products come from the entering column's
+row of the Gram matrix, which is made when first needed, so the data are never factorised.
+
+A column that the model already spans is *redundant*. It stays out of the basis until a drop makes room.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.terms import Terms
+from regsel.core.tolerances import EXACT_FIT, RANK_TOLERANCE
+from regsel.engines.basis import admit, dot, orthonormalise, rotate_out, subtract
+from regsel.engines.lanes import (
+    LANES,
+    aligned,
+    entry,
+    inlined,
+    item,
+    kernel,
+    load,
+    padded,
+    spread,
+    store,
+    total,
+)
+
+BLOCK = 4 * LANES  # the columns whose products are summed at once
+RANK, SIZE, HELD, CACHED, WORK = range(5)  # in `tally`; SIZE counts terms, and HELD their columns
+_CACHE_NUMBERS = 2**24
+_SHORT = 1e-2  # the Gram matrix would lose digits for a column with less of its length outside the model
+
+
+class Model(NamedTuple):
+    """M is the number of columns rounded up to whole blocks, and H that of coordinates to whole lanes."""
+
+    data: Floats  # (columns + 1, coordinates), with y last
+    starts: Ints
+    unit: Floats  # (columns + 1,): 1 / length, or 0
+    ones: Floats  # (columns,): their squared lengths, once scaled
+    within: Floats  # (columns, widest term): each column's products with those of its own term
+    gram: Floats  # (rows, M): the cache
+    row_of: Ints  # (columns,): in the cache, or -1
+    column_of: Ints  # (rows,)
+    basis: Floats  # (room, H + M)
+    inverse: Floats
+    z: Floats
+    order: Ints  # the column at each position
+    position: Ints  # (columns,): -1 if it is not in the basis
+    response: Floats  # (H + M,): the residual of the empty model
+    residual: Floats  # (H + M,)
+    outside: Floats  # (M,): each column's squared length outside the model
+    closed: Floats  # (M,): minus infinity for a column that may not enter, and otherwise 0
+    freed: Floats  # (M,): the squared length that the last drop added to `outside`
+    overlap: Floats
+    spare: Floats  # (H,)
+    active: Mask  # (m,)
+    tally: Ints
+
+
+def make_model(data: Floats, terms: Terms, room: int) -> Model:
+    """Space for a model whose rank stays below `room`. `prepare` fills it."""
+    columns, height = terms.n_columns, padded.py_func(data.shape[1])
+    width = -(-columns // BLOCK) * BLOCK
+    rows = min(columns, max(2 * room, _CACHE_NUMBERS // width))
+    stride = padded.py_func(room) + LANES
+    response, residual = aligned(2, height + width)
+    outside, closed, freed = aligned(3, width)
+    return Model(
+        data=data,
+        starts=np.array(terms.starts, np.int64),
+        unit=np.empty(columns + 1),
+        ones=np.ones(columns),
+        within=np.empty((columns, int(terms.widths.max()))),
+        gram=aligned(rows, width),
+        row_of=np.full(columns, -1),
+        column_of=np.empty(rows, np.int64),
+        basis=aligned(room, height + width),
+        inverse=aligned(room, stride),
+        z=np.zeros(stride),
+        order=np.empty(room, np.int64),
+        position=np.empty(columns, np.int64),
+        response=response,
+        residual=residual,
+        outside=outside,
+        closed=closed,
+        freed=freed,
+        overlap=np.zeros(stride),
+        spare=np.empty(height),
+        active=np.zeros(len(terms), np.bool_),
+        tally=np.zeros(WORK + 1, np.int64),
+    )
+
+
+@inlined
+def height_of(model: Model) -> int:
+    return padded(model.data.shape[1])
+
+
+@inlined
+def rss_of(model: Model) -> float:
+    """As a share of the total sum of squares."""
+    return max(dot(model.residual, model.residual, height_of(model)), EXACT_FIT)
+
+
+@entry
+def prepare(model: Model) -> None:
+    """Measure the columns, in one pass over the data."""
+    data, unit, response, height = model.data, model.unit, model.response, height_of(model)
+    columns, count = len(data) - 1, data.shape[1]
+    for at in range(0, len(response), LANES):
+        store(response, at, 0.0)
+    for j in range(columns, -1, -1):
+        square = dot(data[j], data[j], count)
+        unit[j] = 1 / np.sqrt(square) if square > 0 else 0.0
+        if j == columns:
+            _copy_column(model, j, response)
+        else:
+            response[height + j] = dot(data[j], response, count) * unit[j]
+    for term in range(len(model.active)):
+        first = model.starts[term]
+        for j in range(first + 1, model.starts[term + 1]):
+            for i in range(first, j):
+                model.within[j, i - first] = dot(data[i], data[j], count) * unit[i] * unit[j]
+    model.tally[WORK] += columns * (20 + count // 2)
+
+
+@kernel
+def clear(model: Model) -> None:
+    """Become the model with no terms, and so shed all rounding error."""
+    columns = len(model.position)
+    for at in range(0, len(model.residual), LANES):
+        store(model.residual, at, load(model.response, at))
+    for j in range(len(model.outside)):
+        model.outside[j] = 1.0 if j < columns and model.unit[j] > 0 else 0.0
+        model.closed[j] = 0.0 if j < columns else -np.inf
+    for j in range(columns):
+        model.position[j] = -1
+    for term in range(len(model.active)):
+        model.active[term] = False
+    model.tally[RANK] = model.tally[SIZE] = model.tally[HELD] = 0
+    model.tally[WORK] += 2 * columns
+
+
+@kernel
+def add(model: Model, term: int) -> None:
+    for j in range(model.starts[term], model.starts[term + 1]):
+        _extend(model, j)
+        model.closed[j] = -np.inf
+        model.tally[HELD] += 1
+    model.active[term] = True
+    model.tally[SIZE] += 1
+
+
+@kernel
+def drop(model: Model, term: int) -> None:
+    tally, basis, height, width = model.tally, model.basis, height_of(model), len(model.outside)
+    for at in range(0, width, LANES):
+        store(model.freed, at, 0.0)
+    for j in range(model.starts[term + 1] - 1, model.starts[term] - 1, -1):
+        model.closed[j] = 0.0
+        tally[HELD] -= 1
+        position, last = model.position[j], tally[RANK] - 1
+        if position < 0:
+            continue
+        rotate_out(
+            position, last + 1, model.inverse, model.z, basis, height + width, model.order, model.overlap
+        )
+        subtract(model.residual, -model.z[last], basis[last], height + width)
+        for at in range(0, width, LANES):
+            along = load(basis[last], height + at)
+            store(model.outside, at, load(model.outside, at) + along * along)
+            store(model.freed, at, load(model.freed, at) + along * along)
+        for i in range(position, last):
+            model.position[model.order[i]] = i
+        model.position[j], tally[RANK] = -1, last
+        tally[WORK] += 50 + (last + 3 - position) * (60 + height + width + last) // 4
+    model.active[term] = False
+    tally[SIZE] -= 1
+    if tally[HELD] > tally[RANK]:
+        for other in range(len(model.active)):
+            for j in range(model.starts[other], model.starts[other + 1]):
+                if model.active[other] and model.position[j] < 0 and model.freed[j] > RANK_TOLERANCE**2:
+                    _extend(model, j)
+
+
+@kernel
+def stage(model: Model, column: int) -> float:
+    """Put the column's direction outside the model in the basis's next row, and give its length there."""
+    rank, height = model.tally[RANK], height_of(model)
+    _copy_column(model, column, model.basis[rank])
+    model.tally[WORK] += 60 + height + rank * (10 + height // 3)
+    return orthonormalise(model.basis, rank, height, model.overlap)
+
+
+@kernel
+def _extend(model: Model, column: int) -> None:
+    """Give a column a place in the basis, unless it is redundant."""
+    length = stage(model, column)
+    rank, basis, height, width = model.tally[RANK], model.basis, height_of(model), len(model.outside)
+    new, model.order[rank] = basis[rank], column
+    if rank + 1 == len(basis):
+        return
+    if admit(model.inverse, rank, model.overlap, length, model.ones, model.order) == np.inf:
+        return
+    if length < _SHORT:
+        _multiply(model, new, new[height:])
+    else:
+        row = model.gram[_cached_row(model, column)]
+        for at in range(0, width, BLOCK):
+            a, b, c, d = combine(basis, model.overlap, 0, rank, height + at)
+            store(new, height + at, (load(row, at) - a) * (1 / length))
+            store(new, height + at + LANES, (load(row, at + LANES) - b) * (1 / length))
+            store(new, height + at + 2 * LANES, (load(row, at + 2 * LANES) - c) * (1 / length))
+            store(new, height + at + 3 * LANES, (load(row, at + 3 * LANES) - d) * (1 / length))
+    model.z[rank] = dot(new, model.residual, height)
+    subtract(model.residual, model.z[rank], new, height + width)
+    for at in range(0, width, LANES):
+        along = load(new, height + at)
+        store(model.outside, at, load(model.outside, at) - along * along)
+    model.position[column] = rank
+    model.tally[RANK] += 1
+    model.tally[WORK] += (rank + 8) * (width + rank) // 8
+
+
+@inlined
+def combine(matrix: Floats, weights: Floats, first: int, last: int, at: int) -> tuple[Floats, ...]:
+    """A block of Σ weights[k] × matrix[k], over the rows `first` to `last` − 1."""
+    a = b = c = d = spread(0.0)
+    for k in range(first, last):
+        weight, start = item(weights, k), k * matrix.shape[1] + at
+        a += weight * load(matrix, start)
+        b += weight * load(matrix, start + LANES)
+        c += weight * load(matrix, start + 2 * LANES)
+        d += weight * load(matrix, start + 3 * LANES)
+    return a, b, c, d
+
+
+@inlined
+def _cached_row(model: Model, column: int) -> int:
+    """Where the cache has a column's row of the Gram matrix. A new one replaces the oldest."""
+    if model.row_of[column] < 0:
+        row = model.tally[CACHED] % len(model.gram)
+        if model.tally[CACHED] >= len(model.gram):
+            model.row_of[model.column_of[row]] = -1
+        model.row_of[column], model.column_of[row] = row, column
+        model.tally[CACHED] += 1
+        _copy_column(model, column, model.spare)
+        _multiply(model, model.spare, model.gram[row])
+    return model.row_of[column]
+
+
+@kernel
+def _multiply(model: Model, vector: Floats, products: Floats) -> None:
+    """Write the product of a padded vector with every column."""
+    data, columns, count = model.data, len(model.position), model.data.shape[1]
+    blocked = columns & -4 if count >= LANES else 0
+    for j in range(0, blocked, 4):  # four sums at once hide each other's latency
+        a = b = c = d = spread(0.0)
+        for at in range(0, count, LANES):  # the last lanes reach into the next column, and meet zeros
+            own = load(vector, at)
+            a += own * load(data, j * count + at)
+            b += own * load(data, (j + 1) * count + at)
+            c += own * load(data, (j + 2) * count + at)
+            d += own * load(data, (j + 3) * count + at)
+        products[j], products[j + 1] = total(a), total(b)
+        products[j + 2], products[j + 3] = total(c), total(d)
+    for j in range(blocked, columns):
+        products[j] = dot(data[j], vector, count)
+    for j in range(columns):
+        products[j] *= model.unit[j]
+    for j in range(columns, len(products)):
+        products[j] = 0.0
+    model.tally[WORK] += columns * (5 + data.shape[1] // 6)
+
+
+@inlined
+def _copy_column(model: Model, column: int, vector: Floats) -> None:
+    store(vector, height_of(model) - LANES, 0.0)
+    for i in range(model.data.shape[1]):
+        vector[i] = model.data[column, i] * model.unit[column]
