@@ -177,3 +177,18 @@ def test_a_triangle_has_the_weighted_cross_products(shape, intercept, dependent)
     triangle = make_triangle(data, weights[..., 0], intercept)
     np.testing.assert_allclose(triangle @ triangle.mT, (data - means).mT @ (weights * (data - means)))
     assert not np.triu(triangle, 1).any()
+
+
+@pytest.mark.parametrize("convert", [lambda frame: frame, lambda frame: pl.DataFrame(frame.to_dict("list"))])
+def test_the_short_way_takes_wide_frames_that_need_no_cleaning(convert):
+    frame = pd.DataFrame(np.random.default_rng(0).standard_normal((12, 120))).add_prefix("g")
+    frame = frame.assign(g3=Y, g7=np.arange(12) % 5)
+    for y in "g3", Y, Y**2:
+        short, full = plain_design(convert(frame), y), make_design(convert(frame), y)
+        assert (short.response, short.term_names) == (full.response, full.term_names)
+        assert vars(short.encoder) == vars(full.encoder)
+        np.testing.assert_array_equal(short.data, full.data)
+    np.testing.assert_array_equal(short.X, frame)
+    for flaw in {"id": A}, {"const": A}, {"t": list("pq") * 6}, {"g0": np.nan}, {"g0": 2 * frame.g1}:
+        assert plain_design(convert(frame.assign(**flaw)), "g3") is None
+    assert plain_design(frame, np.log(frame.g3)) is None

@@ -32,7 +32,7 @@ FROM_R = {
     "y ~ a*b*g": (12, 1.73757607, 4.910864096, 7.735391159),
     "y ~ 0 + g + poly(age, 2) + I((a + 1)^2)": (6, 3.462423362, 5.218825936, 6.737101213),
     "y ~ g + poly(AGE, 2) + I((a + 1)**2) - 1": (6, 3.462423362, 5.218825936, 6.737101213),
-    "I(y/a) ~ g/b": (6, -0.435103502, 2.815108893, 3.918337713),
+    "y/a ~ g/b": (6, -0.435103502, 2.815108893, 3.918337713),
 }
 
 
@@ -91,6 +91,12 @@ def test_no_name_is_run_and_any_can_be_used(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_the_response_is_arithmetic():
+    for text, expected in ("y^2", DATA.y**2), ("y + a", DATA.y + DATA.a), ("log(y, 10)", np.log10(DATA.y)):
+        np.testing.assert_allclose(make_design(DATA, formula=f"{text} ~ age").y, expected)
+    assert make_design(DATA, formula="y/a ~ .").term_names == ["b", "age", "g"]
+
+
 def test_a_config_takes_no_formula():
     with pytest.raises(InputError, match=r"unknown key .*formula"):
         regsel.run({"design": "d.csv", "k": 1, "read": {"formula": "y ~ a"}})
@@ -136,7 +142,7 @@ def test_numbered_levels_and_their_gaps():
         ("y ~ log(a", {}, "cannot be read"),
         ("y ~ a | g", {}, r"no \|"),
         ("y ~ a ~ b", {}, "formula"),
-        ("y + a ~ b", {}, "one response"),
+        ("y ~ b + a^2", {}, r"write I\(a\^2\)"),
         ("C(b) ~ a", {}, "one column of numbers"),
         ("y ~ 1", {}, "no terms"),
         ("y ~ 2:a", {}, "uses no column"),

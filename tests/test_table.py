@@ -135,6 +135,7 @@ def test_narrow_and_oddly_headed_files(read, content, expected):
         ("Title\n\n" + CLEAN.replace("-3", "1O"), "line 6: '1O' in column 'Größe'"),
         (CLEAN.replace("1250.5,a,1", "l250,a,1"), "line 2: 'l250'"),
         (CLEAN.replace("a,1", '"two\nlines",1').replace("-3", "x"), "line 5: 'x'"),
+        (CLEAN.replace("1250.5,a,1", "unknown,a,"), "line 2: 'unknown'"),
         (CLEAN.replace("2.25", "2,25"), "line 3 has 4 fields"),
         (CLEAN.replace("2.25,", ""), "line 3 has 2 fields"),
         (CLEAN.replace("2.25,b", '2.25,"b'), "line 3: a quote"),
@@ -255,7 +256,7 @@ def test_a_large_regular_file_is_left_to_arrow(read, monkeypatch):
         150_010,
         600_013,
     ]
-    assert np.isnan(table.columns["Größe"]).sum() == 2 and len(slow) < 80_000
+    assert np.isnan(table.columns["Größe"]).sum() == 2 and len(slow) < 100_000
     assert "from line 600015 on is skipped as a note" in table.remarks[0]
 
 

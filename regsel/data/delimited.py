@@ -22,7 +22,7 @@ from regsel.data.text_rows import Block, TextTable
 _SEPARATORS = "\t;|, "  # a file that splits evenly at two of them means the earlier
 _HEAD_LINES = 100
 STRETCH = 1 << 17  # characters; fewer do not repay Arrow's start
-_STRETCH_PER_COLUMN = 4096  # nor its cost for each column
+_STRETCH_PER_COLUMN = 16_384  # nor its cost for each column
 
 
 def read_delimited(name: str, file: BinaryIO, reading: ReadOptions) -> RawTable:
@@ -49,7 +49,9 @@ def _read_text(name: str, text: io.TextIOBase, reading: ReadOptions) -> RawTable
 
     def content() -> Iterator[Row | Block]:
         line = yield from _rows(name, head, separator, 1, lines)
-        while stretch := text.read(STRETCH + (_STRETCH_PER_COLUMN * len(table.titles) if table else 0)):
+        while stretch := text.read(
+            STRETCH + (_STRETCH_PER_COLUMN * min(len(table.titles), 1000) if table else 0)
+        ):
             stretch += next(lines, "")
             if table and len(stretch) >= STRETCH and (block := read_regular(table, stretch, line, separator)):
                 yield block

@@ -13,7 +13,7 @@ from regsel.data.raw import RawTable
 if TYPE_CHECKING:
     import narwhals.stable.v2 as nw
 
-_MANY_COLUMNS = 100
+MANY_COLUMNS = 100  # beyond this, work that is done for each column in turn starts to tell
 
 
 class FrameColumn(NamedTuple):
@@ -66,7 +66,7 @@ def _as_ids(values: Any) -> list[object]:
     cells = np.asarray(values, object).ravel().tolist() if series is None else series.to_list()
     texts = [_text(cell) for cell in cells]
     return [
-        cell if type(cell) is int else None if text in ("", "nan", "<NA>") else text
+        int(cell) if isinstance(cell, int | np.integer) else None if text in ("", "nan", "<NA>") else text
         for cell, text in zip(cells, texts, strict=True)
     ]
 
@@ -91,14 +91,14 @@ def _named_values(frame: Any) -> list[tuple[object, Any]]:
             "The data must be a path, a DataFrame, a dict of columns or an array of rows by columns."
         )
     columns = array.T if array.ndim == 2 else array[None]
-    if len(columns) > _MANY_COLUMNS:
+    if len(columns) > MANY_COLUMNS:
         columns = columns.copy()  # so that each column's values are adjacent
     return [(f"x{j}", column) for j, column in enumerate(columns, 1)]
 
 
 def _pandas_columns(frame: Any) -> list[tuple[object, Any]]:
     """Many columns of numbers are taken out together, since a Series for each costs more than its values."""
-    if frame.shape[1] <= _MANY_COLUMNS:
+    if frame.shape[1] <= MANY_COLUMNS:
         return list(frame.items())
     kinds, columns = frame.dtypes.tolist(), dict[int, Column]()
     for kind in {kind for kind in kinds if isinstance(kind, np.dtype) and kind.kind in "biuf"}:

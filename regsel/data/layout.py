@@ -51,7 +51,7 @@ def find_layout(name: str, rows: Sequence[Row], reading: ReadOptions, separator:
                 f"If line {rows[at].line} is the header, give {option('header', rows[at].line)}."
             )
         return Layout([f"V{j + 1}" for j in range(len(names))], at, remarks)
-    if at + 1 < len(top) and _is_units(top[at + 1].cells, numeric, reading.na):
+    if at + 1 < len(top) and _is_units(top[at + 1 :], numeric, reading.na):
         start += 1
         remarks.append(f"{name}: line {rows[at + 1].line} has no numbers, and is skipped as units.")
     # R writes no header above its row names. Between commas, a surplus field may be a decimal comma instead.
@@ -101,7 +101,14 @@ def _all_words(cells: list[str], numeric: list[int], na: Sequence[str] = ()) -> 
     return not any(map(is_number, present)) and any(read_number(cell) is None for cell in present)
 
 
-def _is_units(cells: list[str], numeric: list[int], na: Sequence[str]) -> bool:
+def _is_units(rows: list[Row], numeric: list[int], na: Sequence[str]) -> bool:
+    """Whether the first row holds units. One that shares a word with its column below holds data."""
+    cells = rows[0].cells
+    for j, cell in enumerate(cells):
+        if read_number(cell) is None and any(
+            row.cells[j : j + 1] == [cell] for row in rows[1:] if row.cells != cells
+        ):
+            return False
     cells = ["unit" if re.match(r"1/\D|1,?000 \D", cell) else cell for cell in cells]  # 1/s, 1000 EUR
     # A mistyped number has digits in front, and is to be reported.
     return _all_words(cells, numeric, na) and not any(re.match(r"[-+.]?\d", cell) for cell in cells)

@@ -99,10 +99,13 @@ def parse_formula(text: str, table: Table, taken: Iterable[str | None]) -> Formu
         raise InputError(f"{option('formula')} must be text. {_EXAMPLE}")
     names, places = table.names, {name: j for j, name in enumerate(table.columns)}
     code = _TOKEN.sub(lambda token: _resolved(token, table, places), text)
+    before, tilde, after = code.partition("~")
+    if tilde and before.strip():  # as in R, the signs in a response are arithmetic
+        code = f"{{{before.strip()}}} ~ {after}"
     skipped = {name_key(name) for name in taken if name is not None}
     left, right = _parse(code, [name for name in names if name_key(name) not in skipped], places)
     if left is not None and [len(parts) for parts in left] != [1]:
-        raise InputError(f"A formula has one response, such as y or I(a + b), before its ~. {_EXAMPLE}")
+        raise InputError(f"A formula has one response before its ~. {_EXAMPLE}")
     products = [parts for parts in right if parts != ("1",)]
     if not products:
         raise InputError(f"The formula has no terms to choose from. {_EXAMPLE}")
@@ -156,6 +159,14 @@ def _parse(code: str, others: list[str], places: Mapping[str, int]) -> tuple[Pro
             raise InputError(f"A formula for a linear model has no |. {_EXAMPLE}")
         return [tuple(factor.expr for factor in term.factors) for term in terms]
 
+    outside = code
+    while (shorter := re.sub(r"\([^()]*\)|\{[^{}]*\}", "#", outside)) != outside:
+        outside = shorter
+    if power := re.search(r"_column(\d+)\s*\*\*\s*(\d+)", outside):
+        name = list(places)[int(power[1])]
+        raise InputError(
+            f"In a formula, {name}^{power[2]} is only {name}. For a power, write I({name}^{power[2]})."
+        )
     for order in _POWER_OF_DOT.findall(code):  # formulaic would list every product before they are counted
         check_size("The formula's design", 0, comb(len(others), min(int(order), len(others) // 2)) // 2)
     available = [f"_column{places[name]}" for name in others]

@@ -1,8 +1,9 @@
-"""The short way to a design, for arrays that need no cleaning.
+"""The short way to a design, for arrays and wide frames that need no cleaning.
 
 A small search takes tens of microseconds, and `make_design` looks at each column for longer than that.
 """
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -11,17 +12,22 @@ from regsel.core.arrays import Floats
 from regsel.core.compiling import cached_kernel
 from regsel.core.terms import Terms
 from regsel.core.triangle import centred, cholesky_triangle, qr_triangle
+from regsel.data.frames import MANY_COLUMNS
 from regsel.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
 from regsel.data.options import ReadOptions
-from regsel.design.design import LEAST_ROWS, Design
+from regsel.data.table import Source, read_table
+from regsel.design.design import INTERCEPT, LEAST_ROWS, Design
 from regsel.design.encoder import Encoder
 from regsel.design.expansion import plain_term
 from regsel.design.redundancy import has_full_rank, twins
-from regsel.design.response import has_two_values
+from regsel.design.response import has_two_values, same, with_column
+from regsel.design.variables import extremes, may_number_rows
 
 
 def plain_design(X: object, y: object, intercept: bool = True) -> Design | None:
     """What `make_design` would give; or None, if that might have anything to say or do."""
+    if hasattr(X, "columns") and getattr(X, "shape", (0, 0))[1] > MANY_COLUMNS:
+        return _from_frame(X, y, intercept)
     if type(X) is not np.ndarray or type(y) is not np.ndarray or X.ndim != 2 or y.shape != X.shape[:1]:
         return None
     n, m = X.shape
@@ -42,6 +48,29 @@ def plain_design(X: object, y: object, intercept: bool = True) -> Design | None:
         if not has_full_rank(triangle[:-1]):
             return None
     return Design(data, None, triangle, *_plain_terms(m, intercept), "y", np.arange(n), n)
+
+
+def _from_frame(frame: Source, y: Source, intercept: bool) -> Design | None:
+    """The design of the frame's numbers, under its names."""
+    given = read_table(frame)
+    table, response = with_column(given, frame, y, "y")
+    if response is None or table.unnamed or any(column.dtype == object for column in table.columns.values()):
+        return None
+    target, names = table.columns[response], [name for name in table.columns if name != response]
+    if (
+        not same(given.columns.get(response, target), target)
+        or INTERCEPT in names
+        or any(map(may_number_rows, names))
+    ):
+        return None
+    X = np.array([table.columns[name] for name in names])
+    if (design := plain_design(X.T, target, intercept)) is None:
+        return None
+    ranges = dict(zip(names, zip(X.min(axis=1).tolist(), X.max(axis=1).tolist(), strict=True), strict=True))
+    ranges[response] = extremes(target)
+    terms = [plain_term(name) for name in names]
+    encoder = Encoder(terms, {}, table.reading, len(given.columns), ranges=ranges, response=response)
+    return replace(design, encoder=encoder, response=response)
 
 
 @lru_cache(maxsize=64)

@@ -37,7 +37,13 @@ def functions() -> dict[str, Any]:
     left_out = "lag", "hashed", "Q"  # a row's value must come from that row's named columns
     usable = {name: value for name, value in TRANSFORMS.items() if name not in left_out}
     plain = {name: getattr(np, name) for name in ("sqrt", "abs", "log1p", "sin", "cos", "tan")}
-    return usable | plain | {"bs": bs, "C": _categories, "factor": _categories, "relevel": _relevel}
+    return (
+        usable | plain | {"bs": bs, "log": _log, "C": _categories, "factor": _categories, "relevel": _relevel}
+    )
+
+
+def _log(values: Any, base: float = np.e) -> Any:
+    return np.log(values) / np.log(base)
 
 
 def _categories(values: Any, contrasts: Any = None, *, levels: Sequence[object] = ()) -> _Categories:

@@ -82,6 +82,11 @@ def _says_nothing(present: Column, intercept: bool) -> bool:
     return bool((present == present[0]).all()) and (intercept or present.dtype == object or present[0] == 0)
 
 
+def may_number_rows(name: str) -> bool:
+    """Whether a column of numbers with this name may be left out as labels."""
+    return bool(_COUNTER.fullmatch(name) or _IDENTIFIER.fullmatch(name))
+
+
 def _why_labels(table: Table, name: str, present: Column) -> str | None:
     if present.dtype != object:
         counts = _COUNTER.fullmatch(name) and (np.diff(present) == 1).all()
