@@ -3,14 +3,26 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 TABLE2_N ?= 4
+STUDIES ?= xu-mcleod shao kipruto-sauerbrei fan-li hanke-low hanke-high hastie
 
-.PHONY: table1 table2 test lint bench clean
+.PHONY: table1 table2 literature test lint bench clean
 
 table1: $(VENV)/.installed
 	$(BIN)/regsel run configs/table1.yaml --fresh --check --audit 1 --report
 
 table2: $(VENV)/.installed
 	$(BIN)/regsel run configs/table2.yaml -N $(TABLE2_N) --check --report
+
+literature: $(addprefix study-,$(STUDIES))
+
+study-hastie: $(VENV)/.installed
+	$(BIN)/regsel run configs/hastie.yaml > /dev/null
+	$(BIN)/regsel table results/hastie relative_risk --rows case,snr --where pattern=ones --where rho=0.35
+	$(BIN)/regsel figure results/hastie relative_risk --x snr --panels case,rho --where pattern=ones \
+		--yscale log --out results/hastie-relative-risk.png
+
+study-%: $(VENV)/.installed
+	$(BIN)/regsel run configs/$*.yaml --plugin configs/$*.py --check
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto

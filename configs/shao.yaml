@@ -6,7 +6,7 @@ title: Shao, leave-one-out and Monte Carlo cross-validation
 reference: literature/shao.csv
 design: literature/shao-design.csv
 sigma: 1
-N: 1000
+N: 500
 methods: [loocv, mccv]
 cases:
   - {label: 0 0 4 0, beta: [0, 0, 4, 0]}

@@ -174,7 +174,10 @@ def _panel_title(
     for key in following if layout.x not in ("cell", "case") else []:
         along = [heading(group[0], key, named=False) for group in grouped(panel, [layout.x, key])]
         lines.append(f"{key} is {listing(list(dict.fromkeys(along)))} in turn")
-    return "\n".join(textwrap.fill(printable(line), letters) for line in lines if line)
+    unbroken = (
+        printable(line).replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}") for line in lines if line
+    )
+    return "\n".join(textwrap.fill(line, letters) for line in unbroken).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _set_x_axis(

@@ -67,7 +67,8 @@ def heading(settings: Mapping[str, Any], key: str, named: bool = True) -> str:
 
 
 def describe(settings: Mapping[str, Any], keys: Iterable[str]) -> str:
-    return ", ".join(heading(settings, key) for key in keys)
+    """Without the settings that a cell's generator lacks."""
+    return ", ".join(heading(settings, key) for key in keys if key in LABELS or settings[key] != "")
 
 
 def fixed_settings(plan: Plan, shown: Sequence[str], cells: Sequence[Cell] | None = None) -> str:
@@ -86,11 +87,15 @@ def case_settings(plan: Plan, cells: Sequence[Cell], shown: Sequence[str]) -> di
         cases[cell.label].append(cell)
     keys = _in_order(plan, plan.settings()[0])
     common, words = _shared(keys, cells), {}
+    remarkable = {
+        key for cell in cells for key in cell.scenario.declared().keys() - cell.scenario.unremarkable()
+    }
     for label, own in cases.items():
         silent = {*common, *shown}.union(*(cell.scenario.derived() for cell in own))
+        silent |= set(keys) - remarkable
         shared = _shared(keys, own)
         silent |= {"pattern"} if shared.get("pattern") == "beta" else set()
-        words[label] = describe(shared, [key for key in shared if key not in silent and shared[key] != ""])
+        words[label] = describe(shared, [key for key in shared if key not in silent])
     return words
 
 
