@@ -201,3 +201,16 @@ def test_they_run_on_dask(tmp_path):
         processes=False, n_workers=1, threads_per_worker=1, dashboard_address=None
     ) as client:
         assert exported(regsel.run(keys, scheduler=client)) == exported(regsel.run(keys))
+
+
+def test_a_metrics_random_numbers_depend_on_its_trial_alone():
+    def from_global(fit, truth):
+        return np.random.random()
+
+    def from_own(fit, truth, rng):
+        return rng.random()
+
+    keys = STUDY | {"k": 1, "metrics": [from_global, from_own]}
+    both, alone = regsel.run(keys).trials, regsel.run(keys, methods="AIC", N=30).trials
+    for name in ("from_global", "from_own"):
+        assert list(both[name]) == 2 * list(alone[name][:12]) and alone[name].nunique() == 30

@@ -76,9 +76,9 @@ def _from_plugin(plugin: Plugin, kind: str, name: str, options: dict[str, Any]) 
     return UserFunction(kind, function_of(plugin, kind, name), options)
 
 
-def seed_global_generators(rng: np.random.Generator) -> None:
+def seed_global_generators(source: np.random.Generator | int) -> None:
     """Code that draws from Python's or NumPy's global generator must repeat too, in any worker."""
-    seed = int(rng.integers(2**32))
+    seed = source if isinstance(source, int) else int(source.integers(2**32))
     random.seed(seed)
     np.random.seed(seed)
 

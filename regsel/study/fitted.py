@@ -63,5 +63,6 @@ class Fitted:
                 "test_error and pve need the noise's standard deviation. "
                 "Have your generator return regsel.Draw(X, y, beta, covariance=S, sigma=s)."
             )
-        at_mean = self.coefficients[1] - truth.intercepts + (truth.covariates.means * self.errors).sum(axis=1)
+        offset = self.coefficients[1] - (0 if truth.intercepts is None else truth.intercepts)
+        at_mean = offset + (truth.covariates.means * self.errors).sum(axis=1)
         return truth.sigma**2 + at_mean**2 + self.model_error

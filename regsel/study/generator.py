@@ -29,7 +29,7 @@ class Truth:
     sigma: Floats  # (trials,)
     covariates: Covariates
     outliers: Mask | None = None  # (trials, n): the rows whose y was shifted
-    intercepts: Floats | float = 0.0  # (trials,), where they are not 0
+    intercepts: Floats | None = None  # (trials,), where they are not 0
 
     def model_error(self, slopes: Floats, columns: Ints | None = None) -> Floats:
         """(b − β)ᵀΣ(b − β) for each b in `slopes`, as `core.truth.BatchTruth` describes it."""
@@ -56,7 +56,7 @@ class Truth:
             self.sigma[problems],
             self.covariates.part(problems),
             None if self.outliers is None else self.outliers[problems],
-            np.broadcast_to(self.intercepts, len(self.beta))[problems],
+            None if self.intercepts is None else self.intercepts[problems],
         )
 
 

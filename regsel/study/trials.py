@@ -97,7 +97,10 @@ class Runner:
         if scenario.users_code or not all(metric.quick for metric in self.plan.metrics_in(scenario)):
             return False
         small = not self._needs_rows(task.series) and scenario.numbers_per_trial <= 10_000
-        return small and all(self.methods[series].models_tried(scenario.m) <= 2**16 for series in task.series)
+        return small and all(
+            method.models_tried(scenario.m) <= 2**16 and method.work(scenario.n, scenario.terms) <= 10**6
+            for method in (self.methods[series] for series in task.series)
+        )
 
     def scorer(self, scenario: Generator) -> Scorer:
         return Scorer(scenario, self.plan.metrics_in(scenario))

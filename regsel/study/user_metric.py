@@ -1,14 +1,16 @@
 """The user's own metrics: plain functions from a fit and the truth to a number."""
 
+import math
 import numbers
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints
+from regsel.core.batch import Batch
 from regsel.core.errors import InputError
 from regsel.core.fit import Fit
 from regsel.plugins.function import Raised, UserFunction, global_generators_restored, seed_global_generators
@@ -54,9 +56,9 @@ class TrueModel:
     def __init__(self, truth: Truth, trial: int) -> None:
         self._covariates, self._trial = truth.covariates, trial
         self.beta: Floats = truth.beta[trial].copy()
-        self.selected: Ints = np.flatnonzero(truth.selected[trial])
-        self.intercept = float(np.broadcast_to(truth.intercepts, len(truth.beta))[trial])
-        self.sigma = None if np.isnan(truth.sigma[trial]) else float(truth.sigma[trial])
+        self.selected: Ints = truth.selected[trial].nonzero()[0]
+        self.intercept = 0.0 if truth.intercepts is None else float(truth.intercepts[trial])
+        self.sigma = None if math.isnan(truth.sigma[trial]) else float(truth.sigma[trial])
 
     @property
     def covariance(self) -> Floats | None:
@@ -108,22 +110,27 @@ class UserMetric(Metric):
         (slopes, intercepts), batch, fits = fitted.coefficients, fitted.batch, fitted.fits
         own = {"slopes": slopes[problem].copy(), "intercept": float(intercepts[problem])}
         fit = Fit(**vars(fits[problem]) | own)
-        offered: dict[str, object] = {"rng": batch.rng(problem)}
-        seed_global_generators(batch.rng(problem))
-        if self.user.parameters.keys() & {"X", "y"}:
+        offered: dict[str, object] = {"rng": batch.rng(problem)} if "rng" in self.user.parameters else {}
+        seed_global_generators(_global_seeds(batch)[problem])
+        if "X" in self.user.parameters or "y" in self.user.parameters:
             X, y, _ = batch.rows(problem)
             offered |= {"X": X.copy(), "y": y.copy()}
         if self.needs_path:
             offered["path"] = fits.tunings[problem].fits(batch, problem) if fits.tunings else [fit]
         answer = self.user(fit, TrueModel(fitted.truth, problem), **offered)
         value = answer[()] if isinstance(answer, np.ndarray) else answer
-        if isinstance(value, numbers.Real | np.bool_) and np.isfinite(float(value)):
+        if isinstance(value, numbers.Real | np.bool_) and math.isfinite(value):
             return float(value)
         shown = f"an array of the shape {value.shape}" if isinstance(value, np.ndarray) else str(value)[:60]
         raise InputError(
             f"The metric {self.name} returned {shown} for {fitted.method.name} in trial "
             f"{fitted.start + problem}. It must return one finite number."
         )
+
+
+@lru_cache(maxsize=1)  # making a trial's generator costs more than most metrics do
+def _global_seeds(batch: Batch) -> list[int]:
+    return [int(batch.rng(problem).integers(2**32)) for problem in range(len(batch))]
 
 
 def parse_metrics(specs: Iterable[Any]) -> tuple[list[str], list[UserMetric]]:
