@@ -14,7 +14,7 @@ from regsel.core.batch import DataBatch
 from regsel.core.terms import Terms
 from regsel.engines.choice import make_engine
 from regsel.engines.knockoffs import make_knockoffs
-from regsel.engines.partial import partial_out_forced
+from regsel.engines.partial import free_terms, partial_out_forced
 from regsel.methods import knockoff, stability
 from regsel.methods.base import Family, run_method
 from regsel.methods.registry import BUILT_IN, label_methods, parse_method
@@ -105,7 +105,7 @@ def test_a_null_terms_knockoff_statistic_is_a_fair_coin_on_untidy_columns(interc
     y = X[:, [0, 1, 2, 7, 10]] @ [50, 3, 1, 2, 4] + rng.normal(size=(count, n)) / np.sqrt(weights)
     batch = DataBatch(np.dstack([np.tile(X, (count, 1, 1)), y]), terms, np.tile(weights, (count, 1)))
     partial = partial_out_forced(batch)
-    free = terms.narrowed(partial.free)
+    free = free_terms(terms)
     built = [make_knockoffs(partial.coordinates[i], partial.df[i], free, batch.rng(i)) for i in range(count)]
     signs = np.sign([knockoff.signed_entries(each.gram, free) for each in built])
     assert built[0].testable.tolist() == [True] * 5 + [False] * 2 and not signs[:, 5:].any()

@@ -6,6 +6,7 @@ import numpy as np
 
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.batch import Batch
+from regsel.core.terms import Terms
 from regsel.core.tolerances import RANK_TOLERANCE
 
 
@@ -46,6 +47,19 @@ def partial_out_forced(batch: Batch) -> Partial:
     rest[:, -1] /= left_of_y[:, None]
     lengths[:, -1] *= left_of_y
     return Partial(free, rest, lengths, df - real.sum(axis=1), on_forced)
+
+
+def free_terms(terms: Terms) -> Terms:
+    """The terms of a `Partial`. A forced parent is always there, so it binds its children no more."""
+    free = ~terms.forced
+    places = np.append(np.where(free, free.cumsum() - 1, -1), -1)
+    return Terms(
+        starts=np.append(0, terms.widths[free].cumsum()),
+        forced=terms.forced[free],
+        parents=-np.sort(-places[terms.parents[free]], axis=1),
+        max_size=terms.max_size - int(terms.forced.sum()),
+        intercept=False,
+    )
 
 
 def _lengths(vectors: Floats) -> Floats:

@@ -10,7 +10,7 @@ from pydantic import Field
 from regsel.core.arrays import Floats, Ints
 from regsel.core.fit import Fits
 from regsel.core.terms import Terms
-from regsel.engines.partial import partial_out_forced
+from regsel.engines.partial import free_terms, partial_out_forced
 from regsel.methods.admission import admit
 from regsel.methods.base import AnyCase, Context, Family, Method, Traits
 
@@ -24,7 +24,7 @@ _LARGE_ERROR = 0.05
 
 
 class BMA(Method):
-    """Averages all models under Zellner's g-prior, and selects the terms whose probability is at least ½.
+    """Averages all models under Zellner's g-prior (g is n), and selects terms of probability ½ or more.
 
     The slopes are the posterior means, so they also cover terms that are not selected. The intercept and the
     forced terms have flat priors.
@@ -36,7 +36,7 @@ class BMA(Method):
     g: float | None = Field(default=None, gt=0, le=1e15)  # by default n
     prior: Annotated[Literal["size", "uniform"], AnyCase] = "size"
     exact_terms: int = Field(default=25, ge=0, le=32)  # with more free terms, models are sampled
-    sweeps: int = Field(default=10_000, ge=10 * CHAINS, le=10**8)  # through all the terms, in all chains
+    sweeps: int | None = Field(default=None, ge=10 * CHAINS, le=10**8)  # through the terms, in all chains
 
     @property
     def traits(self) -> Traits:
@@ -51,11 +51,10 @@ class BMA(Method):
         return None
 
     def work(self, n: int, terms: Terms) -> float:
-        free = ~terms.forced
-        starts = np.append(0, terms.widths[free].cumsum())
+        starts = free_terms(terms).starts
         if self._can_enumerate(starts):
             return 50_000 + 10 * _enumeration_work(starts)
-        return 1.2 * self.sweeps * starts[-1] * (100 + min(starts[-1], n, 100) ** 2 / 4)
+        return 2.4 * self._sweeps(terms) * starts[-1] * (100 + min(starts[-1], n, 100) ** 2 / 4)
 
     def select(self, context: Context) -> Fits:
         batch, terms = context.batch, context.batch.terms
@@ -64,9 +63,9 @@ class BMA(Method):
         probabilities = np.ones((len(batch), len(terms)))
         errors, slopes = None, np.zeros((len(batch), partial.free.sum()))
         if partial.free.any():
-            free = terms.narrowed(partial.free)
+            free = free_terms(terms)
             order = _widest_first(free)
-            space = self._space(free, order, terms.max_size - terms.forced.sum(), g)
+            space = self._space(free, order, g)
             columns = np.concatenate([np.arange(free.starts[t], free.starts[t + 1]) for t in order])
             coordinates = partial.coordinates[:, np.append(columns, -1)]
             places = np.flatnonzero(~terms.forced)[order]
@@ -76,7 +75,7 @@ class BMA(Method):
                 errors = np.zeros_like(probabilities)
                 for i, df in enumerate(partial.df):
                     by_chain, slopes[i, columns] = _sampled(
-                        coordinates[i], df, space, self.sweeps, batch.rng(i)
+                        coordinates[i], df, space, self._sweeps(terms), batch.rng(i)
                     )
                     probabilities[i, places] = by_chain.mean(axis=0)
                     errors[i, places] = by_chain.std(axis=0, ddof=1) / math.sqrt(CHAINS)
@@ -97,16 +96,20 @@ class BMA(Method):
             cautions=cautions,
         )
 
-    def _space(self, free: Terms, order: Ints, most_terms: int, g: float) -> "ModelSpace":
+    def _space(self, free: Terms, order: Ints, g: float) -> "ModelSpace":
         from regsel.engines.averaging.posterior import ModelSpace
 
         m = len(free)
-        log_prior = np.zeros(min(m, most_terms) + 1)
+        log_prior = np.zeros(min(m, free.max_size) + 1)
         if self.prior == "size":  # 1 / C(m, size)
             sizes = np.arange(1, len(log_prior))
             log_prior[1:] = np.log(sizes / (m + 1 - sizes)).cumsum()
         starts = np.append(0, free.widths[order].cumsum())
         return ModelSpace(starts, np.ascontiguousarray(free.parents), log_prior, g)
+
+    def _sweeps(self, terms: Terms) -> int:
+        """By default fewer for many columns, where each costs far more."""
+        return self.sweeps or min(max(10**6 // terms.n_columns, 2000), 10_000)
 
     def _can_enumerate(self, starts: Ints) -> bool:
         few = len(starts) - 1 <= self.exact_terms

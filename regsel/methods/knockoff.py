@@ -11,7 +11,7 @@ from regsel.core.batch import Batch
 from regsel.core.fit import Fits
 from regsel.core.terms import Terms
 from regsel.engines.knockoffs import make_knockoffs
-from regsel.engines.partial import partial_out_forced
+from regsel.engines.partial import free_terms, partial_out_forced
 from regsel.methods.admission import admit
 from regsel.methods.base import Context, Family, Level, Method, Traits
 from regsel.methods.penalised import Lasso
@@ -52,7 +52,7 @@ class Knockoff(Method):
         if terms.forced.all():
             return Fits(np.ones((len(batch), len(terms)), bool))
         partial = partial_out_forced(batch)
-        free = terms.narrowed(partial.free)
+        free = free_terms(terms)
         statistics = np.zeros((len(batch), len(terms)))
         collinear, untestable = np.zeros((2, len(batch)), bool)
         for i, (coordinates, df) in enumerate(zip(partial.coordinates, partial.df, strict=True)):

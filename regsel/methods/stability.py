@@ -20,7 +20,7 @@ _NUMBERS_AT_ONCE = 2**19  # in the half-samples that are in memory together
 
 
 class Stability(Method):
-    """Keeps the terms that another method selects in most half-samples of the rows.
+    """Keeps the terms that another method, by default the lasso, selects in most half-samples of the rows.
 
     With no `base`, that is the lasso's first √(0.8 m) terms.
     """

@@ -178,6 +178,8 @@ def _append(model: _Model, gram: Floats, space: ModelSpace, rank: int, t: int) -
     for c in range(space.starts[t], space.starts[t + 1]):
         if rank == len(z):
             break
+        if model.inside[t] and _holds(model, rank, c):
+            continue
         left, toward_y = gram[c, c], gram[len(gram) - 1, c]
         for i in range(rank):
             value = gram[columns[i], c]
@@ -191,6 +193,14 @@ def _append(model: _Model, gram: Floats, space: ModelSpace, rank: int, t: int) -
             z[rank] = toward_y / lower[rank, rank]
             rank += 1
     return rank
+
+
+@njit(inline="always")
+def _holds(model: _Model, rank: int, column: int) -> bool:
+    found = False
+    for i in range(rank):
+        found |= model.columns[i] == column
+    return found
 
 
 @_step
