@@ -83,6 +83,7 @@ class Fits:
     slopes: Floats | None = None  # (problems, columns), where they are not least squares
     intercepts: Floats | None = None  # (problems,), where they are not the best for the slopes
     outliers: Mask | None = None  # (problems, n): the rows set aside
+    precisions: Floats | None = None  # (problems, n): fitted weights of the rows, on top of the user's
     probabilities: Floats | None = None  # (problems, m): each term's inclusion probability
     probability_errors: Floats | None = None  # their Monte Carlo standard errors, where they are sampled
     steps: Sequence[Step] = ()  # only when asked to trace

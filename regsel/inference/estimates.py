@@ -134,6 +134,9 @@ class Estimates:
 def estimate(batch: Batch, fits: Fits) -> Estimates:
     """Complete `fits`, which a method made on `batch` or on other rows of the same columns."""
     terms, kept = batch.terms, np.full(len(batch), batch.n)
+    if fits.precisions is not None:
+        weights = fits.precisions if batch.weights is None else batch.weights * fits.precisions
+        batch = DataBatch(batch.data, terms, weights)
     if fits.outliers is not None and fits.outliers.any():
         batch, kept = _without(batch, fits.outliers), kept - fits.outliers.sum(axis=1)
     fitted = refit(batch, fits.selected)

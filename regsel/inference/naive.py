@@ -76,7 +76,10 @@ def joint_tests(fit: Geometry, groups: list[Ints], robust: bool) -> tuple[Floats
 
 def prediction_half_widths(estimates: Estimates, problem: int, X: Floats) -> Floats:
     """Of the intervals for new rows of average weight. X holds the columns of that problem's model."""
-    noise = estimates.kept[problem] / estimates.batch.total_weight[problem]
+    total, fitted = estimates.batch.total_weight[problem], estimates.fits.precisions
+    if fitted is not None and estimates.batch.weights is not None:  # the mean of 1 / fitted is 1
+        total = (estimates.batch.weights[problem] / fitted[problem]).sum()
+    noise = estimates.kept[problem] / total
     errors = estimates.sigma[problem] * np.sqrt(noise + estimates.prediction_variances(problem, X))
     return half_widths(errors[None], estimates.df[[problem]])[0]
 
