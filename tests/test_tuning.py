@@ -51,7 +51,9 @@ def naive_subsets(name, X, y, weights):
 
 
 @pytest.mark.parametrize("intercept", [True, False])
-@pytest.mark.parametrize(("n", "m", "room"), [(53, 3, 2**18), (53, 3, 1), (23, 8, 2**18), (13, 20, 600)])
+@pytest.mark.parametrize(
+    ("n", "m", "room"), [(53, 3, 2**18), (53, 3, 1), (403, 3, 1), (23, 8, 2**18), (13, 20, 600)]
+)
 def test_folds_are_the_rows_that_they_stand_for(n, m, room, intercept, monkeypatch):
     monkeypatch.setattr(folds, "_GROUP_NUMBERS", room)
     drawn = batch_of(n, m + 1)
@@ -191,6 +193,13 @@ def test_a_strong_kept_term_does_not_hide_the_others(name):
     frame["y"] = 1e4 * frame.z + frame.a + frame.b + rng.normal(size=100)
     found = regsel.select(frame, "y", name, keep="z").coefficients
     assert [found["z"], found["a"], found["b"]] == pytest.approx([1e4, 1, 1], abs=0.35)
+
+
+@pytest.mark.parametrize("name", ["best_subset", "forward:tune=cv", "relaxed_lasso", "MCP"])
+@pytest.mark.parametrize("scale", [1, 1e80])
+def test_of_exact_fits_the_simplest_wins_in_any_units(name, scale):
+    X = scale * np.random.default_rng(0).normal(size=(30, 5))
+    assert regsel.select(X, 2 * X[:, 0] - X[:, 1], name).selected == ["x1", "x2"]
 
 
 def test_a_grid_that_ends_too_soon_says_so():

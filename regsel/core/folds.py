@@ -67,15 +67,31 @@ class _Folds:
 
     @cached_property
     def moments(self) -> _Moments:
-        parts = []
+        """A fold of tall data is gathered a piece at a time, so that it is never copied whole."""
+        width, parts = self.batch.terms.n_columns + 1, []
+        height = max(_GROUP_NUMBERS // width, 8 * width)
         for group in self.groups(self.size):
-            rows = self.batch.resamples(self.rows_in(group))
-            gram, means = cross_products(rows.data, rows.weights, rows.terms.intercept)
-            own = gram, means if rows.terms.intercept else rows.means, rows.total_weight
-            parts.append([each.reshape(len(self.batch), len(group), *each.shape[1:]) for each in own])
+            rows = self.rows_in(group)
+            pieces = [self._moments_of(rows[..., at : at + height]) for at in range(0, rows.shape[2], height)]
+            parts.append(pieces[0] if len(pieces) == 1 else self._joined(pieces))
         if len(parts) == 1:
-            return _Moments(*parts[0])
+            return parts[0]
         return _Moments._make(np.concatenate(each, axis=1) for each in zip(*parts, strict=True))
+
+    def pooled(self, grams: Floats, means: Floats, weights: Floats) -> _Moments:
+        """Of several sets of rows together, given their summed cross-products, means and weights."""
+        between, mean = cross_products(means, weights, True)
+        return _Moments(grams + between if self.batch.terms.intercept else grams, mean, weights.sum(axis=-1))
+
+    def _moments_of(self, positions: Ints) -> _Moments:
+        rows = self.batch.resamples(positions)
+        gram, means = cross_products(rows.data, rows.weights, rows.terms.intercept)
+        own = gram, means if rows.terms.intercept else rows.means, rows.total_weight
+        return _Moments._make(each.reshape(*positions.shape[:2], *each.shape[1:]) for each in own)
+
+    def _joined(self, pieces: list[_Moments]) -> _Moments:
+        grams, means, weights = zip(*pieces, strict=True)
+        return self.pooled(sum(grams), np.stack(means, axis=2), np.stack(weights, axis=2))
 
 
 class _FoldRows(Batch):
@@ -173,7 +189,4 @@ class _Training(_FoldRows):
             len(gram), len(self._group), *gram.shape[2:]
         )
         others = np.nonzero(is_other)[1].reshape(len(self._group), -1)
-        between, mean = cross_products(means[:, others], weight[:, others], True)
-        return _Moments(
-            within + between if self.terms.intercept else within, mean, weight[:, others].sum(axis=2)
-        )
+        return self._folds.pooled(within, means[:, others], weight[:, others])

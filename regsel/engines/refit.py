@@ -1,5 +1,6 @@
 """The least-squares fit of models that have been selected."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,18 @@ def refit(batch: Batch, selected: Mask) -> LeastSquares:
     models = FastModels(batch, selected)
     slopes, variances = models.coefficients()
     return LeastSquares(slopes, models.rss, variances, (selected != models.active).any(axis=1))
+
+
+def refit_growing(batch: Batch, selected: Mask) -> Iterator[LeastSquares]:
+    """`refit` of each step of `selected`, (problems, steps, m), where a step adds at most one term."""
+    from regsel.engines.fast import FastModels
+
+    models = FastModels(batch, selected[:, 0])
+    for wanted in selected.swapaxes(0, 1):
+        entering = wanted & ~models.active
+        models.add(np.where(entering.any(axis=1), entering.argmax(axis=1), -1))
+        slopes, variances = models.coefficients()
+        yield LeastSquares(slopes, models.rss.copy(), variances, (wanted != models.active).any(axis=1))
 
 
 def covariance_root(batch: Batch, problem: int, columns: Mask) -> Floats:

@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.batch import Batch
 from regsel.core.folds import splits
 from regsel.core.path import Path
 from regsel.core.terms import Terms
@@ -84,9 +85,10 @@ class CrossValidation(Tuner):
                 settled &= without.settled.reshape(count, folds).all(axis=1)
         errors, shares = np.concatenate(by_fold, axis=1), np.concatenate(by_weight, axis=2)
         shares /= shares.sum(axis=2, keepdims=True)
+        errors = np.maximum(errors, _exact_error(context.batch)[:, None])
         mean = shares @ errors
-        variance = shares @ (errors - mean) ** 2 / (errors.shape[1] - 1)
-        return Scores(mean[:, 0], np.sqrt(variance[:, 0]), settled)
+        relative_variance = shares @ (errors / mean - 1) ** 2 / (errors.shape[1] - 1)  # which cannot overflow
+        return Scores(mean[:, 0], (mean * np.sqrt(relative_variance))[:, 0], settled)
 
     def choose(self, scores: Scores) -> Ints:
         best = super().choose(scores)
@@ -114,7 +116,7 @@ class ByCriterion(Tuner):
 
     def scores(self, path: Path, context: Context, method: Tracer) -> Scores:
         batch, terms = context.batch, context.batch.terms
-        rss = np.maximum(path.rss(batch), np.maximum(EXACT_FIT * batch.tss[:, None], np.finfo(float).tiny))
+        rss = np.maximum(path.rss(batch), _exact_error(batch) * batch.total_weight[:, None])
         df = method.degrees_of_freedom(path, context)
         largest = max(self.criterion.largest(batch.n, terms), terms.forced_columns)
         values = self.criterion.value(context.engine, rss, np.minimum(df, largest))
@@ -131,7 +133,8 @@ class Validation(Tuner):
     title = "validation error"
 
     def scores(self, path: Path, context: Context, method: Tracer) -> Scores:
-        return Scores(path.prediction_errors(context.batch, context.batch.validation))
+        errors = path.prediction_errors(context.batch, context.batch.validation)
+        return Scores(np.maximum(errors, _exact_error(context.batch)))
 
 
 class TrueError(Tuner):
@@ -158,3 +161,8 @@ class Fixed(Tuner):
             return Scores(values)
         too_large = path.terms_held(context.batch.terms).sum(axis=2) > self.size
         return Scores(np.where(np.logical_or.accumulate(too_large, axis=1), np.inf, values))
+
+
+def _exact_error(batch: Batch) -> Floats:
+    """(problems, 1): smaller mean squared errors are raised to this, so that exact fits tie."""
+    return np.maximum(EXACT_FIT * batch.tss / batch.total_weight, np.finfo(float).tiny)[:, None]

@@ -72,7 +72,7 @@ class Runner:
             numbers = max(numbers, scenario.validation_numbers)
         numbers = max(numbers, scenario.numbers_per_trial)
         size = max(1, min(_BATCH_TRIALS, _BATCH_NUMBERS // numbers))
-        if not self.is_quick(task):
+        if not self._is_even(task):  # so that one slow trial cannot hold back many others
             size = min(size, math.ceil((task.stop - task.start) / 8))
         parts: list[list[Chunk]] = []
         stop = task.start
@@ -100,6 +100,17 @@ class Runner:
         return small and all(
             method.models_tried(scenario.m) <= 2**16 and method.work(scenario.n, scenario.terms) <= 10**6
             for method in (self.methods[series] for series in task.series)
+        )
+
+    def _is_even(self, task: TrialRange) -> bool:
+        """Whether all its trials cost about the same, which users' code and long searches may not."""
+        scenario, methods = self.plan.cells[task.cell].scenario, [self.methods[name] for name in task.series]
+        if self.plan.engine != "fast" or self.has_users_code:
+            return self.is_quick(task)
+        quick_metrics = all(metric.quick for metric in self.plan.metrics_in(scenario))
+        return quick_metrics and all(
+            method.models_tried(scenario.m) <= (2**16 if method.traits.exhaustive else 2**24)
+            for method in methods
         )
 
     def scorer(self, scenario: Generator) -> Scorer:
