@@ -25,8 +25,16 @@ def assert_holds(ours, theirs, where):
 
 
 @pytest.mark.parametrize("name", released.STUDIES)
-def test_studies_draw_select_and_measure_as_released(name, tmp_path):
+def test_studies_draw_select_and_measure_as_released(name, tmp_path, monkeypatch):
+    if name == "wide":  # the changelog's upgrade step, which lifts the default cap
+        monkeypatch.setitem(released.STUDIES[name], "methods", ["SWP:max_size=28", "oracle"])
     assert_holds(released.study_answers(name, tmp_path), ANSWERS[f"study {name}"], name)
+
+
+def test_stepping_forward_on_wide_data_is_now_capped(tmp_path, caplog):
+    answers = released.study_answers("wide", tmp_path)
+    assert answers["selections"]["SWP"] != ANSWERS["study wide"]["selections"]["SWP"]
+    assert "size cap of 8" in caplog.text
 
 
 @pytest.mark.parametrize("name", released.SELECTS)

@@ -11,7 +11,7 @@ import numpy as np
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.errors import InputError
 from regsel.core.terms import Terms
-from regsel.core.triangle import centred, column_means, make_triangle
+from regsel.core.triangle import centred_columns, column_means, make_triangle
 
 
 class Rows(NamedTuple):
@@ -59,7 +59,7 @@ class Batch(ABC):
         """Like the triangle, but not always triangular. So wide data need no factorisation."""
         if self.n > self.terms.n_columns:
             return self.triangle
-        return np.ascontiguousarray(centred(self.data, self.weights, self.terms.intercept).mT)
+        return centred_columns(self.data, self.weights, self.terms.intercept)
 
     @property
     def tall(self) -> bool:

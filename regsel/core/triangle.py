@@ -71,6 +71,16 @@ def centred(data: Floats, weights: Floats | None = None, intercept: bool = True)
     return centre(data, weights, intercept)[0]
 
 
+def centred_columns(data: Floats, weights: Floats | None = None, intercept: bool = True) -> Floats:
+    """`centred`, transposed and in C order, with no copy between."""
+    n, width = data.shape[-2:]
+    columns = np.empty((*data.shape[:-2], width, n))
+    stack = np.require(data, float, "CW").reshape(-1, n, width)
+    mass = None if weights is None else np.array(weights, float, order="C").reshape(-1, n)
+    _kernels().centre_transposed(stack, mass, intercept, columns.reshape(-1, width, n))
+    return columns
+
+
 def column_means(data: Floats, weights: Floats | None = None) -> Floats:
     """The weighted mean of each column."""
     mass, first = np.ones(data.shape[-2]) if weights is None else weights, data[..., :1, :]

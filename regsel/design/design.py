@@ -178,6 +178,7 @@ class Design:
     left_out: dict[str, str] = field(default_factory=dict)  # column: why
     remarks: Sequence[str] = ()
     groups: Ints | None = None  # (n,): each row's group, from 0
+    known_coordinates: Floats | None = None  # of wide data, as `Batch.coordinates`
 
     @property
     def n(self) -> int:
@@ -222,7 +223,10 @@ class Design:
         """The design as a batch of one problem, whose random numbers come from `seed`."""
         weights = None if self.weights is None else self.weights[None]
         triangle = None if self.known_triangle is None else self.known_triangle[None]
-        return DataBatch(self.data[None], self.terms, weights, [seed], triangle)
+        batch = DataBatch(self.data[None], self.terms, weights, [seed], triangle)
+        if self.known_coordinates is not None:
+            batch.coordinates = self.known_coordinates[None]
+        return batch
 
 
 def _variable(table: Table, name: str, column: Column, rows: Ints, is_factor: bool) -> Variable:

@@ -11,7 +11,7 @@ import numpy as np
 from regsel.core.arrays import Floats
 from regsel.core.compiling import cached_kernel
 from regsel.core.terms import Terms
-from regsel.core.triangle import centred, cholesky_triangle, qr_triangle
+from regsel.core.triangle import centred_columns, cholesky_triangle, qr_triangle
 from regsel.data.frames import MANY_COLUMNS
 from regsel.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
 from regsel.data.options import ReadOptions
@@ -39,15 +39,17 @@ def plain_design(X: object, y: object, intercept: bool = True) -> Design | None:
     data[:, :m], data[:, m] = X, y
     if not _all_vary(data) or has_two_values(y):
         return None
+    triangle = coordinates = None
     if m >= n:
-        triangle = None
-        if twins(centred(data, None, intercept).T[:-1]):
+        coordinates = centred_columns(data, None, intercept)
+        if twins(coordinates[:-1]):
             return None
     elif (triangle := cholesky_triangle(data, None, intercept)) is None:
         triangle = qr_triangle(data, None, intercept)
         if not has_full_rank(triangle[:-1]):
             return None
-    return Design(data, None, triangle, *_plain_terms(m, intercept), "y", np.arange(n), n)
+    terms, encoder = _plain_terms(m, intercept)
+    return Design(data, None, triangle, terms, encoder, "y", np.arange(n), n, known_coordinates=coordinates)
 
 
 def _from_frame(frame: Source, y: Source, intercept: bool) -> Design | None:

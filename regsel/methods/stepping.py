@@ -3,13 +3,13 @@
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from regsel.core.arrays import Floats, Mask
+from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.fit import Fits, Step
 from regsel.core.terms import Terms
 from regsel.core.tolerances import STEP_TOLERANCE
-from regsel.engines.base import Drops, Engine
+from regsel.engines.base import Drops, Engine, WorkingModels
 from regsel.engines.ranking import f_statistic, only
 from regsel.methods import ftest
 from regsel.methods.base import AnyCase, Context, Family, Level, Method, Traits, full_model_obstacle
@@ -19,6 +19,31 @@ from regsel.methods.descent import descend
 
 class SteppingMethod(Method):
     family = Family.STEPPING
+
+    max_size: int | None = Field(default=None, ge=0)  # in slope columns
+
+    def largest(self, n: int, terms: Terms) -> int:
+        """The most slope columns that a model may grow to.
+
+        Without a full model, some term looks significant at almost every step, right up to a perfect fit.
+        """
+        if self.max_size is not None:
+            return min(self.max_size, terms.most_columns(n))
+        if terms.rank > terms.most_columns(n):
+            return CRITERIA["ebic"].largest(n, terms)
+        return terms.most_columns(n)
+
+    def _finished(self, engine: Engine, walk: ftest.Walk) -> Fits:
+        """The walk's models, with a caution where the default cap leaves no room for some term."""
+        n, terms, models = engine.batch.n, engine.batch.terms, walk.models
+        cap, cautions = self.largest(n, terms), {}
+        if self.max_size is None and cap < terms.most_columns(n):
+            sentence = (
+                f"It reached its size cap of {cap} columns, the default where the rows are so few. "
+                "Many of its terms are probably noise. Prefer EBIC, or give it a max_size."
+            )
+            cautions[sentence] = (~models.active & (models.columns[:, None] + terms.widths > cap)).any(axis=1)
+        return Fits(models.active, steps=walk.steps, cautions=cautions)
 
     @property
     def traits(self) -> Traits:
@@ -38,13 +63,15 @@ class BWE(SteppingMethod):
 
     def select(self, context: Context) -> Fits:
         engine, batch, terms = context.engine, context.batch, context.batch.terms
+        largest = self.largest(batch.n, terms)
 
         def variance(drops: Drops) -> Floats:
             return ftest.noise_variance(self.variance, batch, drops.rss, drops.columns)
 
         def should_drop(drops: Drops) -> Mask:
             needed = ftest.least_significant(self.alpha, engine, drops.columns, drops.term_df)
-            return (drops.cost < needed * variance(drops)) | (drops.size > terms.max_size)
+            too_large = (drops.size > terms.max_size) | (drops.columns > largest)
+            return (drops.cost < needed * variance(drops)) | too_large
 
         selected, drops = engine.eliminate(should_drop)
         if not context.trace:
@@ -82,13 +109,17 @@ class SWP(SteppingMethod):
         order = np.argsort(-np.round(alone / STEP_TOLERANCE), axis=1, kind="stable")
         walk = ftest.Walk(engine, engine.models(terms.forced), trace)
         models, every = walk.models, np.arange(len(order))
+        largest = self.largest(engine.batch.n, terms)
+        is_capped = largest < min(terms.n_columns, terms.most_columns(engine.batch.n))
         for term in np.ascontiguousarray(order.T):
             if terms.nested or terms.max_size < len(terms):
                 term = np.where(terms.may_enter(models.active)[every, term], term, -1)
+            if is_capped:
+                term = _if_room(models, term, terms.widths[term], largest)
             walk.add(term)
             walk.drop_redundant()
             walk.drop(ftest.insignificant(self.alpha, engine, models, models.drop_costs()))
-        return Fits(models.active, steps=walk.steps)
+        return self._finished(engine, walk)
 
     def models_tried(self, m: int) -> float:
         return 3.0 * m
@@ -102,7 +133,8 @@ class ForwardByTests(SteppingMethod):
     alpha: Level = 0.05
 
     def select(self, context: Context) -> Fits:
-        return _efroymson(context.engine, self.alpha, None, context.trace)
+        largest = self.largest(context.batch.n, context.batch.terms)
+        return self._finished(context.engine, _efroymson(context, self.alpha, None, largest))
 
 
 class Stepwise(SteppingMethod):
@@ -120,21 +152,29 @@ class Stepwise(SteppingMethod):
         return self
 
     def select(self, context: Context) -> Fits:
-        return _efroymson(context.engine, self.enter, self.remove, context.trace)
+        largest = self.largest(context.batch.n, context.batch.terms)
+        return self._finished(context.engine, _efroymson(context, self.enter, self.remove, largest))
 
 
-def _efroymson(engine: Engine, enter: float, remove: float | None, trace: bool) -> Fits:
+def _if_room(models: WorkingModels, term: Ints, width: Ints, largest: int) -> Ints:
+    return np.where(models.columns + width <= largest, term, -1)
+
+
+def _efroymson(context: Context, enter: float, remove: float | None, largest: int) -> ftest.Walk:
     """Enter terms at the level `enter`; after each, drop terms at the level `remove`, if there is one."""
-    terms = engine.batch.terms
+    engine, terms, trace = context.engine, context.batch.terms, context.trace
     walk = ftest.Walk(engine, engine.models(terms.forced), trace)
     if remove is None and not trace and not terms.grouped:
         columns = np.arange(len(terms) + 1)
         df = np.maximum(terms.df(engine.batch.n, columns), 1)
-        if walk.models.add_while(ftest.least_significant(enter, engine, columns, 1) / df):
-            return Fits(walk.models.active)
+        needed = np.where(columns <= largest, ftest.least_significant(enter, engine, columns, 1) / df, np.inf)
+        if walk.models.add_while(needed):
+            return walk
     # Terms of one width cannot cycle. The limit is for factors of unequal widths, which in theory can.
     for _ in range(10 * len(terms)):
         entering = ftest.strongest_significant(enter, engine, walk.models)
+        width = walk.models.term_df[np.arange(len(entering)), entering]
+        entering = _if_room(walk.models, entering, width, largest)
         if (entering < 0).all():
             break
         walk.add(entering)
@@ -143,7 +183,7 @@ def _efroymson(engine: Engine, enter: float, remove: float | None, trace: bool) 
             if (leaving < 0).all():
                 break
             walk.drop(only(leaving, len(terms)))
-    return Fits(walk.models.active, steps=walk.steps)
+    return walk
 
 
 class CriterionStep(SteppingMethod):
@@ -161,11 +201,14 @@ class CriterionStep(SteppingMethod):
     def select(self, context: Context) -> Fits:
         engine, terms = context.engine, context.batch.terms
         criterion = CRITERIA[self.criterion]
-        scoring = criterion.scoring(engine, criterion.largest(engine.batch.n, terms))
+        largest = self.largest(engine.batch.n, terms)
+        if self.max_size is None:
+            largest = min(largest, criterion.largest(engine.batch.n, terms))
+        scoring = criterion.scoring(engine, largest)
         start = engine.models(terms.forced) if self.direction == "forward" else engine.full_models()
         walk = ftest.Walk(engine, start, context.trace)
         descend(engine, walk, scoring, drops=self.direction != "forward", adds=self.direction != "backward")
-        return Fits(walk.models.active, steps=walk.steps)
+        return self._finished(engine, walk)
 
     def obstacle(self, n: int, terms: Terms) -> str | None:
         if self.direction == "forward":

@@ -137,7 +137,9 @@ class Forward(SubsetPath):
     @cached_property
     def _by_tests(self) -> stepping.ForwardByTests | None:
         """What it is when it is not a path."""
-        return stepping.ForwardByTests(alpha=self.alpha) if self.tune is None and self.size is None else None
+        if self.tune is None and self.size is None:
+            return stepping.ForwardByTests(alpha=self.alpha, max_size=self.max_size)
+        return None
 
     def subsets(self, engine: Engine, sizes: range) -> tuple[Mask, None]:
         terms = engine.batch.terms

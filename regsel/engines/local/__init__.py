@@ -48,7 +48,7 @@ class LocalSearch:
         if not self._backward:
             highest = min(int(np.flatnonzero(eligible).max(initial=0)), largest * widest)
         self._tss = float(data[-1] @ data[-1]) or 1.0
-        self._model = make_model(data, terms, max(highest, terms.forced_columns) + widest + 1)
+        self._model = make_model(data, terms.starts, max(highest, terms.forced_columns) + widest + 1)
         self._pricing = make_pricing(self._model)
         self._rules = Rules(
             scale=np.where(eligible, scale, INELIGIBLE)[: highest + 1],

@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints, Mask
-from regsel.core.terms import Terms
 from regsel.core.tolerances import EXACT_FIT, RANK_TOLERANCE
 from regsel.engines.basis import admit, dot, orthonormalise, rotate_out, subtract
 from regsel.engines.lanes import (
@@ -62,9 +61,9 @@ class Model(NamedTuple):
     tally: Ints
 
 
-def make_model(data: Floats, terms: Terms, room: int) -> Model:
+def make_model(data: Floats, starts: Ints, room: int) -> Model:
     """Space for a model whose rank stays below `room`. `prepare` fills it."""
-    columns, height = terms.n_columns, padded.py_func(data.shape[1])
+    columns, height = len(data) - 1, padded.py_func(data.shape[1])
     width = -(-columns // BLOCK) * BLOCK
     rows = min(columns, max(2 * room, _CACHE_NUMBERS // width))
     stride = padded.py_func(room) + LANES
@@ -72,10 +71,10 @@ def make_model(data: Floats, terms: Terms, room: int) -> Model:
     outside, closed, freed = aligned(3, width)
     return Model(
         data=data,
-        starts=np.array(terms.starts, np.int64),
+        starts=np.array(starts, np.int64),
         unit=np.empty(columns + 1),
         ones=np.ones(columns),
-        within=np.empty((columns, int(terms.widths.max()))),
+        within=np.empty((columns, int(np.diff(starts).max()))),
         gram=aligned(rows, width),
         row_of=np.full(columns, -1),
         column_of=np.empty(rows, np.int64),
@@ -91,7 +90,7 @@ def make_model(data: Floats, terms: Terms, room: int) -> Model:
         freed=freed,
         overlap=np.zeros(stride),
         spare=np.empty(height),
-        active=np.zeros(len(terms), np.bool_),
+        active=np.zeros(len(starts) - 1, np.bool_),
         tally=np.zeros(WORK + 1, np.int64),
     )
 
