@@ -70,6 +70,15 @@ def command(
         float | None,
         Option(metavar="SHARE", help="Estimate on this share of the rows, and select on the rest."),
     ] = None,
+    diagnostics: Annotated[
+        bool, Option("--diagnostics", help="Show each term's VIF and test, and influential rows.")
+    ] = False,
+    cv: Annotated[
+        int | None, Option("--cv", min=2, metavar="K", help="Each method's prediction error, in K folds.")
+    ] = None,
+    groups: Annotated[
+        str | None, Option(metavar="COLUMN", help="Rows that share this stay in one fold of --cv.")
+    ] = None,
     sizes: Annotated[bool, Option("--sizes", help="Show the best subset of each size.")] = False,
     best: Annotated[int | None, Option(min=1, max=1000, metavar="K", help="Show the K best subsets.")] = None,
     steps: Annotated[bool, Option("--steps", help="Show each step of the stepping methods.")] = False,
@@ -131,6 +140,7 @@ def command(
         factor=factor,
         together=together,
         weights=weights,
+        groups=groups,
         intercept=not no_intercept,
         split_factors=split_factors,
         squares=squares,
@@ -158,10 +168,12 @@ def command(
         progress=progress,
         inference=inference,
         robust=robust,
+        cv=cv,
         interval_budget=interval_budget,
     )
     result = run_analysis(analysis, methods)
     extras = Extras(
+        diagnostics=diagnostics,
         sizes=sizes,
         steps=steps,
         excluded=excluded,

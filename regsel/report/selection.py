@@ -13,6 +13,7 @@ from regsel.report.selection_cells import (
     plural,
     term_list,
 )
+from regsel.report.selection_checks import cross_validation_table, diagnostics_blocks, percentiles_table
 from regsel.report.selection_model import coefficient_table, unproven_note
 from regsel.report.selection_records import Extras, selection_payload, selection_records
 from regsel.selection.model import SelectedModel
@@ -24,6 +25,8 @@ _TITLES = {"r2": "R²", "adjr2": "adj. R²"}
 
 def selection_document(result: SelectResult, extras: Extras) -> Document:
     blocks = [*model_blocks(result), *extra_blocks(result, extras)]
+    if extras.diagnostics:
+        blocks += diagnostics_blocks(result.model)
     if extras.sizes:
         blocks.append(sizes_table(result))
     if extras.bootstrap:
@@ -39,6 +42,8 @@ def model_blocks(result: SelectResult) -> list[Block]:
     blocks += map(coefficient_table, models[:1] if result.by_default else models)
     if len(models) > 1 or result.skipped:
         blocks.append(_grid(result))
+    if result.model.analysis.folds is not None:
+        blocks.append(cross_validation_table(result))
     return blocks
 
 
@@ -154,12 +159,17 @@ def sizes_table(result: SelectResult) -> TextTable:
 def _best_table(result: SelectResult, subsets: list[Subset]) -> TextTable:
     key = result.ranking.criterion.name
     rows = [
-        [str(rank), term_list(each.selected), str(each.size), number(each.rss, 7), _criterion(key, each[key])]
+        [str(rank), term_list(each.selected), *(_criterion(key, each[name]) for name in (key, "difference"))]
         for rank, each in enumerate(subsets, 1)
     ]
-    header = ["Rank", "Terms", "Size", "RSS", _TITLES.get(key, key)]
+    header = ["Rank", "Terms", _TITLES.get(key, key), "Diff."]
     notes = [] if subsets[0].proven else [unproven_note(result.model)]
-    return TextTable(f"The best subsets by {header[-1]}", header, rows, notes, keys=2)
+    if subsets[0].weight is not None:
+        header.append("Weight")
+        notes.append("A weight is exp(−difference / 2), as a share among these subsets alone.")
+        for row, each in zip(rows, subsets, strict=True):
+            row.append(fixed(each["weight"], 3))
+    return TextTable(f"The best subsets by {header[2]}", header, rows, notes, keys=2)
 
 
 def bootstrap_tables(result: SelectResult, bootstrap: Bootstrap) -> list[Block]:
@@ -183,6 +193,7 @@ def bootstrap_tables(result: SelectResult, bootstrap: Bootstrap) -> list[Block]:
     models = [[term_list(model.selected), percent(model.frequency)] for model in bootstrap.models]
     return [
         TextTable(title, ["Term", "Frequency", f"In {label}'s model"], rows, notes),
+        percentiles_table(result, bootstrap),
         TextTable("The commonest models", ["Terms", "Frequency"], models),
     ]
 

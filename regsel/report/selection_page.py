@@ -20,6 +20,7 @@ from regsel.report.selection import (
     ranked_frequencies,
     sizes_table,
 )
+from regsel.report.selection_checks import diagnostics_blocks
 from regsel.report.selection_path import path_picture
 from regsel.report.selection_records import Extras
 from regsel.selection.model import SelectedModel
@@ -40,7 +41,7 @@ def write_selection_page(folder: Path, result: SelectResult, extras: Extras, sub
         *_path(result),
         ("Subsets", [_criterion_by_size(result), _subset_map(result), sizes_table(result)]),
         ("Stability", _stability(result, extras, subsample)),
-        ("Residuals", [_residuals(result.model)]),
+        ("Diagnostics", [_residuals(result.model), *diagnostics_blocks(result.model)]),
     ]
     return write_page(folder, f"A model for {result.design.response}", sections)
 

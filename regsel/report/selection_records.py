@@ -14,6 +14,7 @@ CsvRows = Sequence[Mapping[str, object]]
 class Extras:
     """What was asked for besides the models."""
 
+    diagnostics: bool = False
     sizes: bool = False
     best: list[Subset] | None = None
     steps: bool = False
@@ -38,6 +39,7 @@ def selection_payload(result: SelectResult, extras: Extras) -> dict[str, object]
     }
     asked = {
         "held_out": holdout.held_out.n if holdout else None,
+        "diagnostics": result.diagnostics if extras.diagnostics else None,
         "sizes": result.sizes if extras.sizes else None,
         "best": extras.best,
         "excluded": result.excluded if extras.excluded else None,
@@ -51,6 +53,8 @@ def _model_payload(model: SelectedModel, extras: Extras) -> dict[str, object]:
     optional = {
         "steps": extras.steps,
         "holdout_rmse": model.analysis.holdout is not None,
+        "cv_rmse": model.analysis.folds is not None,
+        "cv_rmse_se": model.analysis.folds is not None,
         "outliers": model.fits.outliers is not None,
         "probabilities": model.fits.probabilities is not None,
         "probability_errors": model.fits.probability_errors is not None,
@@ -66,6 +70,10 @@ def selection_records(result: SelectResult, extras: Extras) -> CsvRows:
     """The tables that were asked for, or else the coefficients."""
     models = result.methods.values()
     tables: dict[str, CsvRows] = {}
+    if result.model.analysis.folds is not None:
+        tables["cv"] = [{"method": m.label, "cv_rmse": m.cv_rmse, "cv_rmse_se": m.cv_rmse_se} for m in models]
+    if extras.diagnostics:
+        tables["diagnostics"] = result.diagnostics.terms if result.diagnostics else []
     if extras.steps:
         tables["steps"] = [{"method": model.label, **step} for model in models for step in model.steps]
     if extras.excluded:
@@ -77,8 +85,15 @@ def selection_records(result: SelectResult, extras: Extras) -> CsvRows:
     if extras.best:
         tables["best"] = _subset_rows(extras.best)
     if bootstrap := extras.bootstrap:
+        # A factor has several coefficients, and so no percentiles in its one row.
+        percentiles = {row.term: row for row in bootstrap.coefficients}
         tables["bootstrap"] = [
-            {"term": name, "frequency": share, "resamples": bootstrap.eligible[name]}
+            {
+                "term": name,
+                "frequency": share,
+                "resamples": bootstrap.eligible[name],
+                **percentiles.get(name, {}),
+            }
             for name, share in bootstrap.frequencies.items()
         ]
     if predictions := extras.predictions:

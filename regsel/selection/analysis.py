@@ -6,8 +6,9 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache, cached_property
 from numbers import Real
-from typing import Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
+from regsel.core.arrays import Ints
 from regsel.core.batch import Batch
 from regsel.core.errors import InputError, option
 from regsel.core.numbers import check_whole
@@ -16,7 +17,13 @@ from regsel.design.design import Design
 from regsel.engines.base import Effort, Engine, EngineName, Progress
 from regsel.engines.budget import SECOND, Allowance
 from regsel.engines.choice import make_engine
+from regsel.inference.estimates import Estimates
 from regsel.inference.holdout import Holdout, hold_out
+from regsel.methods.base import Method
+from regsel.selection.folds import make_folds
+
+if TYPE_CHECKING:
+    from regsel.inference.adjusted import Adjuster
 
 # Given the name of a job, it gives the function to call with that job's progress.
 Watcher = Callable[[str], AbstractContextManager[Progress]]
@@ -47,6 +54,7 @@ class Analysis:
     inference: str  # adjusted or naive
     robust: bool
     interval_budget: float | None  # the user's, in billions of units, for each table's line search
+    folds: Ints | None  # of each row to select on, if the methods are to be cross-validated
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"watcher": None}  # a progress display belongs to its process
@@ -55,11 +63,14 @@ class Analysis:
         """The units that a search may spend."""
         return SECOND * self.budget if self.budget else allowance.units(self.batch.n, self.batch.terms)
 
-    def line_search_work(self, allowance: Allowance) -> float:
-        """The units for the intervals of a model that was selected on this allowance."""
-        if self.interval_budget:
-            return SECOND * self.interval_budget
-        return SECOND / 5 if allowance == DEFAULT_GRID else SECOND  # the grid's five methods share one
+    def adjuster(self, method: Method, estimates: Estimates, allowance: Allowance) -> "Adjuster | None":
+        """For a model that was selected on this allowance. None where the usual intervals are wanted."""
+        if self.holdout or self.inference == "naive":
+            return None
+        from regsel.inference.adjusted import Adjuster  # it loads SciPy
+
+        units = self.interval_budget or (1 / 5 if allowance == DEFAULT_GRID else 1)  # the grid shares one
+        return Adjuster(method, self.batch, estimates, self.robust, SECOND * units, timed=True)
 
     def make_engine(self, allowance: Allowance, progress: Progress | None = None) -> Engine:
         return make_engine(self.engine, self.batch, Effort(self.work(allowance), self.cores, progress))
@@ -104,6 +115,7 @@ def make_analysis(
     inference: str = "adjusted",
     robust: bool = False,
     interval_budget: float | None = None,
+    cv: int | None = None,
 ) -> Analysis:
     """Check these options of `regsel.select`, and hold out rows if asked to."""
     check_whole("seed", seed, 0)
@@ -124,7 +136,8 @@ def make_analysis(
     whole = design.batch(seed)
     split = None if holdout is None else hold_out(whole, holdout, seed)
     batch = split.selecting if split else whole
-    cores = cores or _all_cores()
+    groups = design.groups if design.groups is None or split is None else design.groups[~split.held]
+    cores, folds = cores or _all_cores(), make_folds(cv, batch.n, groups, seed)
     return Analysis(
-        design, batch, split, budget, seed, cores, engine, progress, inference, robust, interval_budget
+        design, batch, split, budget, seed, cores, engine, progress, inference, robust, interval_budget, folds
     )

@@ -37,7 +37,17 @@ def best_overall(analysis: Analysis, method: SubsetMethod, count: int) -> list[S
     )
     if not found.proven.all():
         analysis.warn_unproven(job, NAMED_SEARCH)
-    return _subsets(analysis, found, method.criterion)
+    return _compared(_subsets(analysis, found, method.criterion), method.criterion)
+
+
+def _compared(subsets: list[Subset], criterion: Criterion) -> list[Subset]:
+    """With each one's difference from the first, and its weight if that is on the scale of a deviance."""
+    differences = np.array([abs(subset[criterion.name] - subsets[0][criterion.name]) for subset in subsets])
+    weights = np.exp(-differences / 2) / np.exp(-differences / 2).sum()
+    return [
+        Subset(**subset, difference=difference, weight=None if criterion.larger_is_better else weight)
+        for subset, difference, weight in zip(subsets, differences.tolist(), weights.tolist(), strict=True)
+    ]
 
 
 def _subsets(analysis: Analysis, found: Found, ranking: Criterion) -> list[Subset]:

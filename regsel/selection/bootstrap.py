@@ -8,15 +8,15 @@ from itertools import compress
 
 import numpy as np
 
-from regsel.core.arrays import Ints
+from regsel.core.arrays import Floats, Ints
 from regsel.core.errors import InputError, option
 from regsel.core.numbers import check_whole
 from regsel.core.pool import map_tasks
-from regsel.design.design import LEAST_ROWS
+from regsel.design.design import INTERCEPT, LEAST_ROWS, Design
 from regsel.engines.base import Effort
 from regsel.methods.base import Method
 from regsel.selection.analysis import RESAMPLE, Analysis
-from regsel.selection.records import Bootstrap, ModelFrequency
+from regsel.selection.records import Bootstrap, ModelFrequency, Percentiles
 from regsel.selection.resampling import Reselections, joined, reselect
 
 MAX_RESAMPLES = 100_000
@@ -42,7 +42,7 @@ def bootstrap(analysis: Analysis, method: Method, resamples: int, subsample: boo
     found = _reselect_all(analysis, method, resamples, drawn)
     if found.failed.all():
         raise InputError(f"{method.name} failed on every resample, or the response was constant in each.")
-    result = _summary(found, analysis.design.term_names, drawn if subsample else None)
+    result = _summary(found, analysis.design, drawn if subsample else None)
     warn = logging.getLogger("regsel").warning
     if result.unproven:
         doubt = f"{result.unproven:,} of the {resamples:,} searches are not proven"
@@ -79,7 +79,17 @@ def _reselect_block(analysis: Analysis, method: Method, drawn: int, block: range
     return reselect(method, resamples, analysis.engine, Effort(analysis.work(RESAMPLE)))
 
 
-def _summary(found: Reselections, names: list[str], subsample: int | None) -> Bootstrap:
+def _percentiles(coefficients: Floats, design: Design) -> list[Percentiles]:
+    rows = []
+    for name, values in zip([INTERCEPT, *design.column_names], coefficients.T, strict=True):
+        known = values[~np.isnan(values)]
+        low, median, high = np.percentile(known, [2.5, 50, 97.5]).tolist() if len(known) else [np.nan] * 3
+        rows.append(Percentiles(term=name, low=low, median=median, high=high))
+    return rows if design.terms.intercept else rows[1:]
+
+
+def _summary(found: Reselections, design: Design, subsample: int | None) -> Bootstrap:
+    names = design.term_names
     counted, eligible = found.selected[~found.failed], found.eligible[~found.failed].sum(axis=0)
     with np.errstate(invalid="ignore"):
         shares = counted.sum(axis=0) / eligible
@@ -89,6 +99,7 @@ def _summary(found: Reselections, names: list[str], subsample: int | None) -> Bo
         subsample=subsample,
         frequencies=dict(zip(names, shares.tolist(), strict=True)),
         eligible=dict(zip(names, eligible.tolist(), strict=True)),
+        coefficients=_percentiles(found.coefficients[~found.failed], design),
         models=[
             ModelFrequency(selected=list(compress(names, mask)), frequency=count / len(counted))
             for mask, count in commonest

@@ -1,6 +1,6 @@
 """A model's table: each coefficient, with the inference that was asked for."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -9,9 +9,11 @@ from regsel.inference import naive
 from regsel.inference.estimates import Estimates
 from regsel.inference.geometry import Geometry
 from regsel.inference.kinds import Kind
-from regsel.methods.base import Method
 from regsel.selection.analysis import Analysis
 from regsel.selection.records import Coefficient
+
+if TYPE_CHECKING:
+    from regsel.inference.adjusted import Adjuster
 
 _INFERRED = "p", "low", "high"
 
@@ -22,21 +24,18 @@ class CoefficientTable(NamedTuple):
 
 
 def coefficient_table(
-    analysis: Analysis, method: Method, estimates: Estimates, names: list[str], budget: float
+    analysis: Analysis, estimates: Estimates, names: list[str], adjuster: "Adjuster | None"
 ) -> CoefficientTable:
-    """`names` are those of the coefficients, and `budget` is the line search's, in units of work."""
+    """`names` are those of the coefficients. Without an `adjuster`, the intervals are the usual ones."""
     values = estimates.coefficients(0)
     columns: dict[str, Floats] = {}
     kind = Kind.NONE
     if names and naive.has_noise(estimates, 0):
         usual = naive.intervals(estimates, 0, analysis.robust)
         columns = {"se": usual.se, "t": usual.t}
-        if analysis.holdout or analysis.inference == "naive":
+        if adjuster is None:
             kind, shown = Kind.HOLDOUT if analysis.holdout else Kind.NAIVE, usual._asdict()
         else:
-            from regsel.inference.adjusted import Adjuster  # it loads SciPy
-
-            adjuster = Adjuster(method, analysis.batch, estimates, analysis.robust, budget, timed=True)
             adjusted = adjuster.intervals(0)
             kind, shown = adjusted.kind, vars(adjusted)
         columns |= {key: shown[key] for key in _INFERRED}

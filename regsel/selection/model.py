@@ -22,6 +22,8 @@ from regsel.inference.kinds import Kind
 from regsel.methods.base import Method, run_method
 from regsel.selection.analysis import Analysis
 from regsel.selection.coefficients import CoefficientTable, coefficient_table
+from regsel.selection.cross_validation import CrossValidated, cross_validate
+from regsel.selection.diagnostics import Diagnostics, diagnose
 from regsel.selection.records import Coefficient, Move, Predictions, TermTest
 from regsel.selection.tuning import TuningCurve, tuning_curve
 
@@ -184,8 +186,31 @@ class SelectedModel:
 
     @cached_property
     def _table(self) -> CoefficientTable:
-        budget = self.analysis.line_search_work(self.allowance)
-        return coefficient_table(self.analysis, self.method, self.estimates, list(self.coefficients), budget)
+        adjuster = self.analysis.adjuster(self.method, self.estimates, self.allowance)
+        return coefficient_table(self.analysis, self.estimates, list(self.coefficients), adjuster)
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics | None:
+        """Each term's VIF and test, and each row's influence. None if least squares leaves no residuals."""
+        if not naive.has_noise(self.estimates, 0):
+            return None
+        adjuster = self.analysis.adjuster(self.method, self.estimates, self.allowance)
+        return diagnose(self.analysis, self.estimates, self.table, adjuster)
+
+    @property
+    def cv_rmse(self) -> float | None:
+        """The method's error in `select`'s `cv` folds. None without them, or if it cannot run in one."""
+        return self.cross_validated.rmse
+
+    @property
+    def cv_rmse_se(self) -> float | None:
+        """The standard error of `cv_rmse`, from its spread over the folds."""
+        return self.cross_validated.se
+
+    @cached_property
+    def cross_validated(self) -> CrossValidated:
+        """`cv_rmse` and its standard error, or else the reason that there are none."""
+        return cross_validate(self.analysis, self.label, self.method, self.allowance)
 
     @cached_property
     def fit(self) -> "RegressionResultsWrapper":

@@ -96,6 +96,9 @@ class Subset(Record):
         proven: False if the search ran out of its budget. Among `sizes`, each has its own proof.
         gap: Only for a subset that is not proven, where there is a useful bound: no rival's RSS, or among
             the best few its score, is lower by more than this share.
+        difference: Only in `best`: how much worse the ranking criterion is than the first subset's.
+        weight: Only there: exp(−difference / 2), as a share of its sum over the subsets listed. Adjusted R²
+            has none.
     """
 
     size: int
@@ -110,6 +113,8 @@ class Subset(Record):
     EBIC: float | None = None
     proven: bool
     gap: float | None = None
+    difference: float | None = None
+    weight: float | None = None
 
 
 class Predictions(Record):
@@ -141,6 +146,22 @@ class ModelFrequency(Record):
     frequency: float
 
 
+class Percentiles(Record):
+    """One coefficient over the resamples. It counts as 0 in those where its term is not selected.
+
+    Attributes:
+        term: The column's name, as in a model's table.
+        low: The 2.5th percentile. Like the others, it is NaN if no resample can estimate the coefficient.
+        median: The 50th.
+        high: The 97.5th.
+    """
+
+    term: str
+    low: float
+    median: float
+    high: float
+
+
 class Bootstrap(Record):
     """What a method selects when the rows are resampled.
 
@@ -149,6 +170,7 @@ class Bootstrap(Record):
         subsample: The rows in each, if they were drawn without replacement; otherwise None.
         frequencies: Each term's share of the resamples in which it could be selected.
         eligible: The number of those resamples. A term that is constant in one cannot be selected there.
+        coefficients: The percentiles of the intercept and of every candidate column.
         models: The ten commonest models, commonest first.
         unproven: The number of searches that ran out of their budget.
         failed: The number in which the method raised, or the response was constant. They count nowhere.
@@ -159,6 +181,7 @@ class Bootstrap(Record):
     subsample: int | None
     frequencies: dict[str, float]
     eligible: dict[str, int]
+    coefficients: list[Percentiles]
     models: list[ModelFrequency]
     unproven: int
     failed: int

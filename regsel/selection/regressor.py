@@ -75,10 +75,11 @@ class Regressor(SelectorMixin, RegressorMixin, BaseEstimator):
         if len(label_methods([self.method])) > 1:
             raise InputError("A Regressor takes one method. To compare several, give them to GridSearchCV.")
         names = self._names()
+        row_weights = None if weights is None else np.asarray(weights, float)
         has_names = hasattr(self, "feature_names_in_")
         self.result_: SelectResult | None = None
         self.coef_, self.support_ = np.zeros(len(names)), np.isin(names, self._kept(names))
-        self.intercept_ = float(np.average(response, weights=weights)) if self.fit_intercept else 0.0
+        self.intercept_ = float(np.average(response, weights=row_weights)) if self.fit_intercept else 0.0
         if not (self._varies(response) and self._varies(columns)):
             return self
         # Plain arrays take a shorter way. A table may tidy its names, and none must be taken for a label.
@@ -91,7 +92,7 @@ class Regressor(SelectorMixin, RegressorMixin, BaseEstimator):
             self.method,
             x=names if table else None,
             keep=kept or None,
-            weights=None if weights is None else np.asarray(weights),
+            weights=row_weights,
             intercept=self.fit_intercept,
             max_size=self.max_size,
             budget=self.budget,

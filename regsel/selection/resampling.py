@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regsel.core.arrays import Mask
+from regsel.core.arrays import Floats, Mask
 from regsel.core.batch import Batch
 from regsel.engines.base import Effort, EngineName
 from regsel.engines.choice import make_engine
+from regsel.inference.estimates import Estimates, estimate
 from regsel.methods.base import Method, run_method
 
 
@@ -18,6 +19,7 @@ class Reselections(NamedTuple):
 
     selected: Mask  # (resamples, m)
     eligible: Mask  # (resamples, m): the terms that vary in each
+    coefficients: Floats  # (resamples, 1 + columns): the intercept, then the slopes; NaN where unknown
     proven: Mask  # (resamples,)
     failed: Mask  # (resamples,): the method raised, or the response was constant
     cautions: Counter[str]  # the number of resamples that each is true of
@@ -28,17 +30,34 @@ def reselect(method: Method, resamples: Batch, engine: EngineName, effort: Effor
     eligible = resamples.terms.holding(np.asarray(resamples.coordinates[:, :-1].any(axis=2)))
     selected, proven = np.zeros_like(eligible), np.ones(len(resamples), bool)
     failed, cautions = resamples.tss == 0, Counter[str]()
+    coefficients = np.full((len(resamples), 1 + resamples.terms.n_columns), np.nan)
     members = np.flatnonzero(~failed & eligible.any(axis=1))
     if len(members):
         group = resamples if len(members) == len(resamples) else resamples.part(members)
         fits = run_method(method, make_engine(engine, group, effort))
         selected[members] = fits.selected & eligible[members]
+        coefficients[members] = _coefficients(estimate(group, fits))
         if fits.proven is not None:
             proven[members] = fits.proven
         if fits.failures:
             failed[members[list(fits.failures)]] = True
         cautions.update({sentence: int(holds.sum()) for sentence, holds in fits.cautions.items()})
-    return Reselections(selected, eligible, proven, failed, cautions)
+    return Reselections(selected, eligible, coefficients, proven, failed, cautions)
+
+
+def _coefficients(estimates: Estimates) -> Floats:
+    """NaN for a column that is constant in a resample, and for all that would mean something else there.
+
+    Without a factor's baseline, least squares measures its levels, and the intercept, from another one.
+    """
+    terms, constant = estimates.batch.terms, ~estimates.batch.coordinates[:, :-1].any(axis=2)
+    rebased = np.zeros_like(constant)
+    if estimates.fits.slopes is None:
+        rebased = terms.columns(
+            terms.holding(estimates.columns & ~estimates.least_squares.estimable & ~constant)
+        )
+    unknown = np.column_stack([rebased.any(axis=1), rebased | constant])
+    return np.where(unknown, np.nan, np.column_stack([estimates.intercepts, estimates.slopes]))
 
 
 def joined(parts: Sequence[Reselections]) -> Reselections:
@@ -46,6 +65,7 @@ def joined(parts: Sequence[Reselections]) -> Reselections:
     return Reselections(
         selected=np.concatenate([part.selected for part in parts]),
         eligible=np.concatenate([part.eligible for part in parts]),
+        coefficients=np.concatenate([part.coefficients for part in parts]),
         proven=np.concatenate([part.proven for part in parts]),
         failed=np.concatenate([part.failed for part in parts]),
         cautions=sum((part.cautions for part in parts), Counter[str]()),

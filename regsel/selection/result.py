@@ -16,6 +16,7 @@ from regsel.methods.subsets import BIC, EBIC, SubsetMethod
 from regsel.selection.analysis import DEFAULT_GRID, DEFAULT_LEAD, NAMED_SEARCH, Analysis
 from regsel.selection.best_subsets import best_by_size, best_overall
 from regsel.selection.bootstrap import bootstrap
+from regsel.selection.diagnostics import Diagnostics
 from regsel.selection.model import SelectedModel, select_model
 from regsel.selection.records import Bootstrap, Coefficient, Move, Subset, TermTest
 
@@ -139,6 +140,11 @@ class SelectResult:
         return self.model.table
 
     @property
+    def diagnostics(self) -> Diagnostics | None:
+        """Each term's VIF and test, and each row's influence. None if least squares leaves no residuals."""
+        return self.model.diagnostics
+
+    @property
     def fit(self) -> "RegressionResultsWrapper":
         """statsmodels' results for least squares on the selected terms."""
         return self.model.fit
@@ -197,7 +203,8 @@ class SelectResult:
                 default it is True with over 40 columns, or under 4 rows a column.
 
         Returns:
-            Each term's inclusion frequency and the commonest models, the same on any number of cores.
+            Each term's inclusion frequency, the coefficients' percentiles and the commonest models. They are
+            the same on any number of cores.
 
         Example:
             >>> result.bootstrap(200).frequencies

@@ -49,6 +49,9 @@ def select(
     inference: Inference = "adjusted",
     robust: bool = False,
     holdout: float | None = None,
+    cv: int | None = None,
+    groups: str | ArrayLike | None = None,
+    diagnostics: bool = False,
     budget: float | None = None,
     interval_budget: float | None = None,
     seed: int = 1,
@@ -91,6 +94,9 @@ def select(
         robust: Use sandwich (HC3) standard errors, so that the intervals hold where the spread varies.
         holdout: The share of the rows, such as 0.5, to keep out of the selection. The coefficients come from
             those rows alone, so their p-values and intervals are valid.
+        cv: A number of folds. Each model then has `cv_rmse`, with its whole selection repeated in each fold.
+        groups: Rows of one group stay in one of those folds. A column's name, or its values.
+        diagnostics: Compute `result.diagnostics` now, and not when it is first asked for.
         budget: The work that each exact search may do. 1 is about a second of one core.
         interval_budget: The work for each table's adjusted intervals; 1 by default. Where it does not
             suffice they come from a wider bound.
@@ -121,7 +127,7 @@ def select(
         methods = label_methods(method if isinstance(method, list | tuple) else [method])
     design = None
     if not (squares or interactions) and _none_given(
-        formula, x, drop, keep, factor, together, weights, id, na, missing_level, max_size
+        formula, x, drop, keep, factor, together, weights, groups, id, na, missing_level, max_size
     ):
         design = plain_design(X, y, intercept)
     if design is None:
@@ -135,6 +141,7 @@ def select(
             factor=factor,
             together=together,
             weights=weights,
+            groups=groups,
             intercept=bool(intercept),
             split_factors=split_factors,
             squares=squares,
@@ -159,9 +166,13 @@ def select(
         progress=progress,
         inference=inference,
         robust=robust,
+        cv=cv,
         interval_budget=interval_budget,
     )
-    return run_analysis(analysis, methods)
+    result = run_analysis(analysis, methods)
+    if diagnostics:
+        _ = result.diagnostics
+    return result
 
 
 def _none_given(*options: object) -> bool:
