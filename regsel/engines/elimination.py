@@ -3,8 +3,7 @@
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints
-from regsel.core.compiling import cached_kernel
-from regsel.core.tolerances import EXACT_FIT
+from regsel.core.tolerances import EXACT_FIT, MOST_INFLATION
 from regsel.engines.basis import (
     CANCELLED,
     CARRIED,
@@ -12,7 +11,6 @@ from regsel.engines.basis import (
     PRICES,
     SLOPES,
     VARIANCES,
-    admit,
     dot,
     extend_inverse,
     is_ample,
@@ -27,6 +25,7 @@ from regsel.engines.lanes import (
     entry,
     greatest,
     if_less,
+    inlined,
     larger,
     load,
     padded,
@@ -35,28 +34,52 @@ from regsel.engines.lanes import (
 )
 
 
-@cached_kernel(error_model="numpy")
-def has_full_rank(triangle: Floats) -> bool:
-    """Whether no column of X is redundant, in any of these square triangles."""
+@entry
+def clearly_full_rank(triangle: Floats) -> bool:
+    """A quick test of X in all these square triangles. Those that fail it may yet have full rank."""
     m = triangle.shape[1] - 1
-    squares, order, inverse = np.empty(m), np.arange(m), np.empty((m, padded(m) + LANES))
     for problem in range(len(triangle)):
-        columns, determinant = triangle[problem], 1.0
+        determinant = 1.0
         for j in range(m):
-            squares[j] = dot(columns[j], columns[j], min(padded(j + 1), m + 1))
-            determinant *= columns[j, j] ** 2 / squares[j]
+            determinant *= triangle[problem, j, j] ** 2 / _squared_length(triangle, problem, j)
         if not is_ample(determinant, m):
-            for j in range(m):
-                if admit(inverse, j, columns[j], columns[j, j], squares, order) == np.inf:
-                    return False
+            return False
     return True
+
+
+@entry
+def has_full_rank(triangle: Floats, inverse: Floats, scratch: Floats) -> bool:
+    """Whether no column of X is redundant, in any of these square triangles."""
+    full = True
+    for problem in range(len(triangle)):
+        full = full and _fit_all(triangle, problem, inverse, scratch)
+    return full
+
+
+@inlined
+def _fit_all(triangle: Floats, problem: int, inverse: Floats, scratch: Floats) -> bool:
+    """Write the full model's inverse, z, slopes and variances. Returns whether it passes the test of rank."""
+    m, z, variances = triangle.shape[1] - 1, scratch[OVERLAP], scratch[VARIANCES]
+    for j in range(m):
+        extend_inverse(inverse, j, triangle[problem, j], triangle[problem, j, j])
+        z[j] = triangle[problem, m, j]
+    solve(inverse, z, m, scratch[SLOPES], variances)
+    inflation = 0.0
+    for j in range(m):
+        inflation += variances[j] * _squared_length(triangle, problem, j)
+    return inflation < MOST_INFLATION  # NaN fails too
+
+
+@inlined
+def _squared_length(triangle: Floats, problem: int, j: int) -> float:
+    return dot(triangle[problem, j], triangle[problem, j], min(padded(j + 1), triangle.shape[2]))
 
 
 @entry
 def backward_path(
     triangle: Floats, inverse: Floats, scratch: Floats, order: Ints, dropped: Ints, costs: Floats, rss: Floats
-) -> None:
-    """Drop the cheapest column until none is left, from full-rank square triangles.
+) -> bool:
+    """Drop the cheapest column until none is left, from square triangles. False if one lacks full rank.
 
     The triangle's own axes are the first basis, and no column comes back, so the basis is never formed.
     """
@@ -64,12 +87,13 @@ def backward_path(
     z, slopes, variances = scratch[OVERLAP], scratch[SLOPES], scratch[VARIANCES]
     carried, prices = scratch[CARRIED], scratch[PRICES]
     for problem in range(len(triangle)):
+        if not _fit_all(triangle, problem, inverse, scratch):
+            return False
         for j in range(m):
-            extend_inverse(inverse, j, triangle[problem, j], triangle[problem, j, j])
-            z[j], order[j] = triangle[problem, m, j], j
+            order[j] = j
         floor = EXACT_FIT * dot(triangle[problem, m], triangle[problem, m], m + 1)
         current = triangle[problem, m, m] ** 2
-        kept = 0.0  # no variance has fallen below this share of its last fresh value
+        kept = 1.0  # no variance has fallen below this share of its last fresh value
         for size in range(m, 0, -1):
             if kept < CANCELLED:
                 solve(inverse, z, size, slopes, variances)
@@ -98,3 +122,4 @@ def backward_path(
                 store(slopes, at, skipping(slopes, at, position) - gone * lost)
                 store(variances, at, variance - gone * gone)
             kept *= 1 - greatest(share)
+    return True

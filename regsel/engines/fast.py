@@ -29,15 +29,14 @@ class FastEngine(Engine):
 
     def eliminate(self, rule: DropRule) -> tuple[Mask, Drops]:
         terms = self.batch.terms
-        if terms.grouped or terms.nested or terms.forced.any() or not self.has_full_rank:
+        if terms.grouped or terms.nested or terms.forced.any() or self._is_wide:
             return super().eliminate(rule)
         # One call gives the whole path for less than a few steps from Python would cost.
         shape = len(self.batch), len(terms)
         dropped, costs, rss = np.empty(shape, np.int64), np.empty(shape), np.empty(shape)
-        stride = _padded(len(terms)) + LANES
-        inverse, scratch = aligned(len(terms), stride), aligned(SPAN, stride)
         order = np.empty(len(terms), np.int64)
-        elimination.backward_path(self.batch.triangle, inverse, scratch, order, dropped, costs, rss)
+        if not elimination.backward_path(self.batch.triangle, *self._workspace(), order, dropped, costs, rss):
+            return super().eliminate(rule)
         columns = np.broadcast_to(np.arange(len(terms), 0, -1), shape)
         drops = Drops(dropped, costs, np.broadcast_to(1, shape), rss, columns, columns)
         made = np.logical_and.accumulate(rule(drops), axis=1)
@@ -61,10 +60,22 @@ class FastEngine(Engine):
 
     @cached_property
     def has_full_rank(self) -> bool:
-        batch = self.batch
-        return batch.terms.n_columns <= batch.terms.most_columns(batch.n) and elimination.has_full_rank(
-            batch.triangle
+        if self._is_wide:
+            return False
+        triangle = self.batch.triangle
+        return elimination.clearly_full_rank(triangle) or elimination.has_full_rank(
+            triangle, *self._workspace()
         )
+
+    @property
+    def _is_wide(self) -> bool:
+        return self.batch.terms.n_columns > self.batch.terms.most_columns(self.batch.n)
+
+    def _workspace(self) -> tuple[Floats, Floats]:
+        """The `inverse` and `scratch` of a full model."""
+        columns = self.batch.terms.n_columns
+        stride = _padded(columns) + LANES
+        return aligned(columns, stride), aligned(SPAN, stride)
 
 
 class FastModels(WorkingModels):

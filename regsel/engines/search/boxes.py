@@ -12,7 +12,7 @@ import numpy as np
 from regsel.core.arrays import Floats, Ints
 from regsel.core.tolerances import RANK_TOLERANCE
 from regsel.engines.lanes import LANES, entry, inlined, load, padded, pasted, spread, store
-from regsel.engines.search.dependence import clearly_independent, remove_redundant
+from regsel.engines.search.dependence import remove_redundant
 from regsel.engines.search.groups import needs
 from regsel.engines.search.kept import make_problem, offer, precedes
 from regsel.engines.search.node import make_root
@@ -75,8 +75,7 @@ def _open_box(problem: Problem, triangle: Floats, space: Space, quantum: int) ->
         return
     stride = padded(end + 1)
     space.tally[WORK] += triangulate(matrix, rows, stride, np.int64(0), fixed)
-    if not clearly_independent(space, rows, stride, fixed):
-        fixed, end, _ = remove_redundant(goal, space, rows, stride, fixed, fixed, end)
+    fixed, end, _ = remove_redundant(goal, space, rows, stride, fixed, fixed, end)
     if fixed > goal.max_columns:
         return
     rss, free = tail_square(matrix, rows, stride, fixed, end), end - fixed
@@ -213,22 +212,17 @@ def _search_free(problem: Problem, space: Space, root: Root, room: int, quantum:
         limit = max(limit, problem.limit[larger])
     if rss * (1 - _DOUBT) > limit:
         return -1
-    starts = problem.goal.starts
-    for j in range(fixed, end):
-        space.width[space.term[j]] = starts[space.term[j] + 1] - starts[space.term[j]]
-    if not clearly_independent(space, rows, stride, end):
-        _, end, term = remove_redundant(problem.goal, space, rows, stride, fixed, end, end)
-        if term >= 0:
-            return term
-        rss, free = tail_square(matrix, rows, stride, end, end), end - fixed
-        root = Root(rows, stride, fixed, free, terms, size, 0.0, 0.0)
+    _, end, term = remove_redundant(problem.goal, space, rows, stride, fixed, end, end)
+    if term >= 0:
+        return term
+    rss, free = tail_square(matrix, rows, stride, end, end), end - fixed
     share = 1.0  # the least share of a free column's squared length that lies outside the fixed ones
     for j in range(fixed, end):
         if not matrix[j * stride + j] ** 2 * _MOST_INFLATION >= space.outside[j]:
             return space.term[j]
         share = min(share, space.outside[j] / space.length[j])
     invert(matrix, stride, fixed, free, space.spare, padded(free))
-    inflation, worst, dearest = make_root(space, root)
+    inflation, worst, dearest = make_root(space, Root(rows, stride, fixed, free, terms, size, 0.0, 0.0))
     if inflation > _MOST_INFLATION:
         return space.term[worst]
     if rss <= problem.floor or (room <= 3 and free > 32):  # a tree is slow among ties, and far from its root

@@ -4,14 +4,14 @@ import numpy as np
 
 from regsel.core.tolerances import RANK_TOLERANCE
 from regsel.engines.basis import admit, is_ample
-from regsel.engines.lanes import inlined, kernel
+from regsel.engines.lanes import inlined, item, kernel, put
 from regsel.engines.search.groups import needs
 from regsel.engines.search.qr import triangulate
 from regsel.engines.search.state import WORK, Goal, Space
 
 
 @inlined
-def clearly_independent(space: Space, rows: int, stride: int, last: int) -> bool:
+def _clearly_independent(space: Space, rows: int, stride: int, last: int) -> bool:
     """A quick test of the triangle's first columns. Those that fail it may yet be independent."""
     determinant = 1.0 if last <= rows else 0.0
     for j in range(min(last, rows)):
@@ -29,6 +29,10 @@ def remove_redundant(
     is all that a free term has, it stops there and returns a term to split on.
     """
     matrix, overlap, j = space.matrix, space.copy, 0
+    for k in range(fixed, last):
+        space.width[space.term[k]] = goal.starts[space.term[k] + 1] - goal.starts[space.term[k]]
+    if _clearly_independent(space, rows, stride, last):
+        return fixed, end, -1
     while j < last and (j >= fixed or j <= goal.max_columns):
         for k in range(j):
             overlap[k] = matrix[k * stride + j]
@@ -70,10 +74,9 @@ def _term_to_split(goal: Goal, space: Space, fixed: int, j: int) -> int:
 @inlined
 def _close_gap(space: Space, rows: int, stride: int, j: int, end: int) -> None:
     for i in range(rows):
-        row = space.matrix[i * stride + j :]
-        for k in range(end - j):
-            row[k] = row[k + 1]
-        row[end - j] = 0.0
+        for at in range(i * stride + j, i * stride + end):
+            put(space.matrix, at, item(space.matrix, at + 1))
+        put(space.matrix, i * stride + end, 0.0)
     for k in range(j, end):
         space.term[k], space.length[k] = space.term[k + 1], space.length[k + 1]
         space.outside[k] = space.outside[k + 1]
