@@ -122,6 +122,18 @@ def test_scores_agree_with_plain_algebra():
     assert [row.model_error, row.relative_risk, row.pve, row.f1] == pytest.approx(np.mean(scores, axis=0))
 
 
+@pytest.mark.parametrize("intercept", [True, False])
+def test_least_squares_model_error_is_that_of_theory(intercept):
+    config = {"k": 3, "m": 8, "n": 30, "N": 4000, "sigma": 3, "rho": 0.6, "block": 3, "intercept": intercept}
+    results = regsel.run(
+        config, correlation=["ar1", "equal", "block"], methods="full", metrics="model_error", cores=1
+    )
+    for row in results.records:
+        assert row.model_error == pytest.approx(
+            9 * 8 / (30 - intercept - 8 - 1), abs=3.5 * row.model_error_se
+        )
+
+
 @pytest.mark.parametrize("header", [True, False])
 @pytest.mark.parametrize("index", [True, False])
 def test_a_correlation_file_draws_as_its_matrix_does(header, index, tmp_path):

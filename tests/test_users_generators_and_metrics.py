@@ -150,6 +150,7 @@ def bare(rng, n, m):
         ({"generator": lambda rng, k: None}, "add the key 'k'"),
         ({"generator": {"name": lambda rng, size: None, "size": 2}}, "would be named 'size'"),
         ({"k": 1, "metrics": {"name": by_hand, "label": "fdr"}}, "would be named 'fdr'"),
+        ({"k": 1, "metrics": {"name": by_hand, "label": "a/b"}}, "cannot be part of a file's name"),
         ({"k": 1, "metrics": lambda fit: 0}, r"must accept \(fit, truth\)"),
     ],
 )

@@ -21,9 +21,13 @@ _OUTCOME = ["selected", "truth", "status", "accuracy", *(measure.name for measur
 
 
 def export_trials(plan: Plan, store: Store, stream: TextIO) -> None:
-    """Write a row for each trial and method: the cell's settings, and the trial's outcome and measures."""
+    """Write a row for each trial and method: the cell's settings, and the trial's outcome and measures.
+
+    A study without metrics stops at `status`, since its measures follow from the two sets.
+    """
     settings, names = plan.settings(), _metric_columns(plan)
-    write_csv(stream, [*settings[0], "method", "trial", *_OUTCOME, *names], [])
+    shown = _OUTCOME if names else _OUTCOME[: _OUTCOME.index("status") + 1]
+    write_csv(stream, [*settings[0], "method", "trial", *shown, *names], [])
     for cell, entry in plan.entries():
         line = io.StringIO()
         write_csv(line, [*settings[cell.number].values(), entry.label], [])
@@ -33,7 +37,7 @@ def export_trials(plan: Plan, store: Store, stream: TextIO) -> None:
             if not len(trials):
                 continue
             distinct, which = _outcomes(records, cell.scenario)
-            texts = [",".join(map(_text, outcome)) for outcome in distinct]
+            texts = [",".join(map(_text, outcome[: len(shown)])) for outcome in distinct]
             lines = [
                 f"{head},{trial},{texts[i]}" for trial, i in zip(trials.tolist(), which.tolist(), strict=True)
             ]
@@ -43,7 +47,7 @@ def export_trials(plan: Plan, store: Store, stream: TextIO) -> None:
 
 
 def trials_frame(plan: Plan, store: Store) -> "pd.DataFrame":
-    """What `export_trials` writes."""
+    """What `export_trials` writes, always with the measures."""
     import pandas as pd
 
     names, heads, sizes, parts = _metric_columns(plan), [], [], []

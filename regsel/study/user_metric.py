@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -144,9 +145,13 @@ def parse_metrics(specs: Iterable[Any]) -> tuple[list[str], list[UserMetric]]:
         if function := name if callable(name) else METRICS.find_user(name):
             label, user = options.pop("label", None), UserFunction("metric", function, options)
             user.check(["fit", "truth"], _OFFERED)
-            users.append(
-                UserMetric(str(label or user.name), digest(user.identity()), user.name, options, user)
-            )
+            label = str(label or user.name.strip("<>"))
+            if not re.fullmatch(r"\w[\w .+-]{0,79}", label):  # it names a column and a figure's file
+                raise InputError(
+                    f"the metric's label {label!r} cannot be part of a file's name. Use up to 80 letters, "
+                    "digits, spaces and _ . + -"
+                )
+            users.append(UserMetric(label, digest(user.identity()), user.name, options, user))
         else:
             built_in.add(METRICS.find_built_in(name)[0])
             if options:
