@@ -1,9 +1,11 @@
 """BMA, against a naive enumeration and against BAS."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from conftest import ROOT
 from naive_error_control import averaged, untidy_problem
 
 import regsel
@@ -132,3 +134,15 @@ def test_skipping_negligible_branches_changes_nothing():
     fits, (probabilities, values) = run(batch), averaged(batch, 400, "size")
     assert fits.probabilities[0] == pytest.approx(probabilities, abs=1e-11)
     assert fitted_values(batch, fits) == pytest.approx(values, abs=1e-10)
+
+
+def test_the_command_shows_the_median_model_and_every_probability(cli):
+    asked = "select", ROOT / "tests/fixtures/faults/shared_level.csv", "--y", "price", "--squares", "--method"
+    text = cli(*asked, "BMA:exact_terms=0", "--report").stdout
+    model = json.loads(cli(*asked, "BMA:exact_terms=0", "--format", "json").stdout)["methods"]["BMA"]
+    above, below = text.split("Inclusion probabilities by BMA")
+    assert model["probability_errors"].keys() == model["probabilities"].keys() and "Monte Carlo" in below
+    assert model["rss"] < 2500  # two factors share a level
+    for term in model["probabilities"].keys() - set(model["selected"]):
+        assert term in below and term not in above and term in model["coefficients"]
+    assert len(model["selected"]) < len(model["probabilities"])

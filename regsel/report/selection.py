@@ -14,7 +14,7 @@ from regsel.report.selection_cells import (
     term_list,
 )
 from regsel.report.selection_checks import cross_validation_table, diagnostics_blocks, percentiles_table
-from regsel.report.selection_model import coefficient_table, unproven_note
+from regsel.report.selection_model import model_tables, unproven_note
 from regsel.report.selection_records import Extras, selection_payload, selection_records
 from regsel.selection.model import SelectedModel
 from regsel.selection.records import Bootstrap, Move, Predictions, Subset, TermTest
@@ -39,7 +39,8 @@ def model_blocks(result: SelectResult) -> list[Block]:
     models = list(result.methods.values())
     blocks: list[Block] = [_what_was_read(result), *result.cautions]
     blocks += [caution for model in models[1:] for caution in model.cautions]
-    blocks += map(coefficient_table, models[:1] if result.by_default else models)
+    for model in models[:1] if result.by_default else models:
+        blocks += model_tables(model)
     if len(models) > 1 or result.skipped:
         blocks.append(_grid(result))
     if result.model.analysis.folds is not None:

@@ -1,6 +1,7 @@
 """One selected model as a table to read, with notes on what its intervals mean."""
 
 import math
+from itertools import compress
 
 from regsel.core.errors import option
 from regsel.core.text import listing
@@ -9,6 +10,40 @@ from regsel.report.document import TextTable
 from regsel.report.selection_cells import ROWS_SHOWN, fixed, number, p_value, plural
 from regsel.selection.model import SelectedModel
 from regsel.selection.records import Coefficient
+
+
+def model_tables(model: SelectedModel) -> list[TextTable]:
+    """Its coefficients, and its terms' probabilities if it has any."""
+    if model.probabilities is None:
+        return [coefficient_table(model)]
+    return [coefficient_table(model), _probability_table(model, model.probabilities)]
+
+
+def _probability_table(model: SelectedModel, probabilities: dict[str, float]) -> TextTable:
+    errors, averaged = model.probability_errors, _is_average(model)
+    ranked = sorted(probabilities, key=lambda name: -probabilities[name])
+    shown = [name for name in ranked[:ROWS_SHOWN] if probabilities[name] > 0]
+    columns = {"Term": shown, "Probability": [fixed(probabilities[name], 3) for name in shown]}
+    notes = []
+    if errors:
+        columns["Monte Carlo s.e."] = [fixed(errors[name], 3) for name in shown]
+    columns["Selected"] = ["●" if name in model.selected else "·" for name in shown]
+    if averaged:
+        slopes = model.coefficients
+        columns["Estimate"] = [number(slopes[name]) if name in slopes else "–" for name in shown]
+        if "–" in columns["Estimate"]:
+            notes.append("A dash marks a factor; --format csv has the estimate of each level.")
+    if left := len(ranked) - len(shown):
+        notes.append(
+            f"Not shown: {left:,} {plural('term', left)}, at most {probabilities[ranked[-left]]:.3f}."
+        )
+    rows = list(zip(*columns.values(), strict=True))
+    return TextTable(f"Inclusion probabilities by {model.label}", list(columns), rows, notes)
+
+
+def _is_average(model: SelectedModel) -> bool:
+    """Whether terms that are not selected have coefficients too."""
+    return bool((model.estimates.used[0] != model.mask).any())
 
 
 def coefficient_table(model: SelectedModel) -> TextTable:
@@ -26,11 +61,17 @@ def coefficient_table(model: SelectedModel) -> TextTable:
     if model.inference == Kind.NONE:
         del titles["se"], titles["t"]
     keys = [key for key in titles if any(row.get(key) is not None for row in model.table)]
-    rows = [[row.term, *(_cell(row, key) for key in keys)] for row in model.table]
+    rows = [[row.term, *(_cell(row, key) for key in keys)] for row in _selected_rows(model)]
     header = ["Term", *(titles[key] for key in keys)]
     count = f"{len(model.selected)} of {len(model.mask)} terms"
     title = f"{model.label} selects {count}" + ("" if model.proven else " (not proven)")
     return TextTable(title, header, rows, _coefficient_notes(model))
+
+
+def _selected_rows(model: SelectedModel) -> list[Coefficient]:
+    terms = model.design.terms
+    selected = terms.columns(model.mask)[model.estimates.columns[0]].tolist()
+    return list(compress(model.table, [True, *selected] if terms.intercept else selected))
 
 
 def unproven_note(model: SelectedModel) -> str:
@@ -64,9 +105,6 @@ def _coefficient_notes(model: SelectedModel) -> list[str]:
         places = [str(row + 1 if design.lines is None else design.lines[row]) for row in model.outliers]
         where = plural("row" if design.lines is None else "line", len(places))
         notes.append(f"Fitted without {len(places):,} outlying: {where} {listing(places, ROWS_SHOWN)}.")
-    if model.probabilities:
-        likely = sorted(model.probabilities.items(), key=lambda item: -item[1])
-        notes.append(f"Inclusion probabilities: {listing([f'{name} {p:.2f}' for name, p in likely], 20)}.")
     if (curve := model.tuning) and curve.scores is not None:
         notes.append(f"The {curve.along} is {curve.grid[curve.chosen]:.4g}, chosen by {curve.title}.")
     notes += _inference_notes(model)
@@ -108,6 +146,10 @@ def _goodness_of_fit(model: SelectedModel) -> str:
         return "RSS 0, to rounding error; R² 1."
     rss, tss, df = fit.rss[0], fit.batch.tss[0], fit.df[0]
     text = f"RSS {number(rss, 7)}; R² {1 - rss / tss:.4f}"
+    if _is_average(model):
+        return (
+            f"{text}. These and the estimates are of an average over models, in which other terms count too."
+        )
     if model.has_own_coefficients:
         return f"{text}. The coefficients are the method's own, not least squares."
     adjusted = 1 - rss / df / (tss / fit.batch.terms.df(fit.kept[0], 0))
