@@ -1,6 +1,7 @@
 """Paths of least-squares fits, one for each number of terms."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Self
@@ -9,11 +10,12 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from regsel.core.arrays import Floats, Mask
+from regsel.core.batch import Batch
 from regsel.core.fit import Fits
 from regsel.core.path import Path
 from regsel.core.terms import Terms
 from regsel.engines.base import Engine
-from regsel.engines.refit import refit
+from regsel.engines.refit import LeastSquares, refit, refit_growing
 from regsel.methods import ftest, stepping
 from regsel.methods.base import AnyCase, Context, Family, Level, Traits
 from regsel.methods.criteria import CRITERIA
@@ -55,12 +57,15 @@ class SubsetPath(PathMethod):
         columns = np.argsort(~used, axis=1, kind="stable")[:, : used.sum(axis=1).max()]
         place = np.arange(len(batch))[:, None], columns
         slopes, ranks = np.empty((*selected.shape[:2], columns.shape[1])), np.empty(selected.shape[:2])
-        for step in range(len(sizes)):
-            fitted = refit(batch, selected[:, step])
+        for step, fitted in enumerate(self.refits(batch, selected)):
             slopes[:, step], ranks[:, step] = fitted.slopes[place], fitted.estimable.sum(axis=1)
         return Path(
             columns, slopes, np.tile(np.array(sizes, float), (len(batch), 1)), selected, ranks, proven
         )
+
+    def refits(self, batch: Batch, selected: Mask) -> Iterator[LeastSquares]:
+        """Least squares on each size's terms."""
+        return (refit(batch, terms) for terms in selected.swapaxes(0, 1))
 
     def steps(self, m: int) -> int:
         return 1 if self.size is not None else 1 + min(m, m if self.max_size is None else self.max_size)
@@ -149,6 +154,9 @@ class Forward(SubsetPath):
             models.add(ftest.strongest(engine, models)[0])
             steps.append(models.active.copy())
         return np.stack(steps[-len(sizes) :], axis=1), None
+
+    def refits(self, batch: Batch, selected: Mask) -> Iterator[LeastSquares]:
+        return refit_growing(batch, selected)
 
     def select(self, context: Context) -> Fits:
         return self._by_tests.select(context) if self._by_tests else super().select(context)
