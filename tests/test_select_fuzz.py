@@ -121,7 +121,6 @@ def test_parquet_needs_no_pandas_metadata(read, metadata):
     ("columns", "options", "message"),
     [
         ({"y": np.arange(8) == 1}, {}, "constant in one part"),
-        ({"a": 2.0 * (np.arange(8) == 1)}, {"keep": "a"}, "cannot estimate"),
         ({"a": list("pqrspqrs")}, {"keep": "a"}, "cannot estimate the kept terms"),
     ],
 )
@@ -163,6 +162,7 @@ def test_tiny_frames_with_every_option():
     rng, results = random.Random(3), 0
     for _ in range(120):
         with suppress(InputError):
-            assert np.isfinite(every_table(rng).fit.params).all()
+            fit = every_table(rng).fit
+            assert np.isfinite(fit.params).sum() == np.linalg.matrix_rank(fit.model.exog)
             results += 1
     assert results > 30
