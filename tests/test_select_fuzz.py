@@ -153,7 +153,10 @@ def every_table(rng):
     options = {key: value for key, value in options.items() if rng.random() < 0.25}
     result = regsel.select(data, "y", rng.choice(METHODS), cores=1, budget=0.01, **options)
     bootstrap = result.bootstrap(4, rng.choice([None, False]))
-    extras = Extras(True, result.best(3), True, True, bootstrap, result.model.predictions(data))
+    best, predictions = result.best(3), result.model.predictions(data)
+    extras = Extras(
+        sizes=True, best=best, steps=True, excluded=True, bootstrap=bootstrap, predictions=predictions
+    )
     show(selection_document(result, extras), rng.choice(list(Format)))
     return result
 
