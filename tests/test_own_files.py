@@ -29,7 +29,7 @@ def contents(folder):
 
 @pytest.fixture
 def quick_figures(monkeypatch):
-    monkeypatch.setattr(page, "_rendered", lambda figure: (b"png", b"pdf"))
+    monkeypatch.setattr(page, "rendered", lambda figure, kind: kind.encode())
 
 
 @pytest.mark.parametrize("fresh", [False, True])
@@ -103,7 +103,9 @@ def test_a_folder_of_the_first_release_loses_nothing(tmp_path, quick_figures):
     regsel.run(SMALL, tmp_path)
     after = contents(tmp_path)
     assert mine.items() <= after.items() and set(old.values()) <= set(after.values())
-    assert exported(regsel.load(tmp_path, run=1)) == (FORMAT_1 / "export.csv").read_text()
+    ours, released = exported(regsel.load(tmp_path, run=1)), (FORMAT_1 / "export.csv").read_text()
+    for line, start in zip(ours.splitlines(), released.splitlines(), strict=True):
+        assert line.startswith(start + ",")  # the trial's measures follow
 
 
 def test_another_config_keeps_the_first_study_within_reach(tmp_path, capsys, quick_figures):
