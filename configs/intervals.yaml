@@ -2,9 +2,9 @@
 k: 5
 m: 20
 n: 100
-N: 500
+N: 200
 pattern: ones
 rho: 0.5
 sigma: [1.0, 4.0]  # every true term is found; many are missed
-methods: [BIC, AIC, stepwise]
+methods: [BIC, stepwise]
 metrics: [coverage, adjusted_coverage]

@@ -214,3 +214,6 @@ class CriterionStep(SteppingMethod):
         if self.direction == "forward":
             return CRITERIA[self.criterion].obstacle(n, terms)
         return full_model_obstacle(n, terms)
+
+    def work(self, n: int, terms: Terms) -> float:
+        return 5 * super().work(n, terms)  # it scores every move at every step

@@ -218,6 +218,8 @@ def _predictions_table(model: SelectedModel, predictions: Predictions) -> TextTa
         notes.append(f"The first {len(rows)} of {count:,} rows; --format csv has all.")
     if any(math.isnan(predictions.prediction[i]) for i in shown):
         notes.append("A dash marks a row that cannot be predicted.")
+    if model.design.response in model.design.encoder.transforms:
+        notes.append(f"They are on the scale of {model.design.response}.")
     if predictions.low is not None and not model.analysis.holdout:
         notes.append("The intervals take the selected terms as given, so they are optimistic.")
     header = [model.design.encoder.reading.id or "Row", *numbers]

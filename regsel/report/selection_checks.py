@@ -74,6 +74,8 @@ def cross_validation_table(result: SelectResult) -> TextTable:
     analysis, rows = result.model.analysis, []
     assert analysis.folds is not None
     notes = ["Each fold is predicted by a model that was selected and fitted without it."]
+    if result.design.response in result.design.encoder.transforms:
+        notes.append(f"The errors are on the scale of {result.design.response}.")
     for label, model in result.methods.items():
         rmse, se, obstacle = model.cross_validated
         rows.append([label, str(len(model.selected)), *("–" if v is None else number(v) for v in (rmse, se))])
