@@ -70,7 +70,7 @@ def several_models(runs=200):
     for number, case in enumerate(cases):
         scores = []
         for run, problem in enumerate(problems((2, number), runs, case)):
-            found, inliers = regsel.multilevel(problem.X, problem.y, seed=run), problem.labels > 0
+            found, inliers = regsel.multilevel(problem.X, problem.y, seed=run, cores=1), problem.labels > 0
             oracle = np.abs(problem.y[:, None] - problem.X @ problem.weights.T).argmin(axis=1)
             agreement = [
                 adjusted_rand_score(problem.labels[inliers], np.array(z)[inliers])
@@ -93,12 +93,17 @@ def false_splits(runs=300):
             drawn = enumerate(problems((3, number, n), runs, {"n": n, "m": m} | case))
             rates.append(
                 np.mean(
-                    [regsel.multilevel(p.X, p.y, max_models=2, seed=run).n_models > 1 for run, p in drawn]
+                    [
+                        regsel.multilevel(p.X, p.y, max_models=2, seed=run, cores=1).n_models > 1
+                        for run, p in drawn
+                    ]
                 )
             )
         rows.append([case.get("noise", "normal, 10% outliers"), *map(percent, rates)])
     print_table(
-        f"False splits of one model, {runs} runs", ["Noise", "n = 200, m = 20", "n = 50, m = 8"], rows
+        f"False splits of one model, {runs} runs (target: under 5%)",
+        ["Noise", "n = 200, m = 20", "n = 50, m = 8"],
+        rows,
     )
 
 
@@ -110,7 +115,7 @@ def new_rows(runs=50):
         y = (X * problem.weights[(X[:, problem.active.argmax()] > 0) * 1]).sum(axis=1) + noise.normal(
             0, 0.5, 1200
         )
-        fits = [regsel.multilevel(X[:200], y[:200], models) for models in (None, 1)]
+        fits = [regsel.multilevel(X[:200], y[:200], models, cores=1) for models in (None, 1)]
         errors.append([np.sqrt(np.mean((fit.predict(X[200:]) - y[200:]) ** 2)) for fit in fits])
     print_table(
         f"Error on new rows, {runs} runs", ["multilevel", "One model"], [np.mean(errors, axis=0).round(2)]

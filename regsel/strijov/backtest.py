@@ -42,7 +42,8 @@ class RollingWindow:
                 f"Check {option('period')} and {option('window')}."
             )
         first = self.series.first + end - len(history)
-        return fit_forecaster(history, first, self.models, np.random.default_rng(self.seed))
+        week = self.series.timeline.periods_a_week(history.shape[1])
+        return fit_forecaster(history, first, self.models, week, np.random.default_rng(self.seed))
 
 
 def run_backtest(

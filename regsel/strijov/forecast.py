@@ -12,7 +12,7 @@ from regsel.data.table import Source
 from regsel.strijov.backtest import RollingWindow, run_backtest
 from regsel.strijov.forecast_result import Forecast
 from regsel.strijov.mixture.search import MOST_MODELS
-from regsel.strijov.periodic.forecaster import LEAST_PAIRS, Forecaster
+from regsel.strijov.periodic.forecaster import LEAST_PAIRS, Regression
 from regsel.strijov.periodic.gaps import without_slips
 from regsel.strijov.series.reading import read_series
 
@@ -117,7 +117,7 @@ def forecast(
     values, low, high = ahead.reshape(3, -1)[:, slots - next_period * period]
 
     numbers = np.arange(next_period - len(history), next_period)
-    cycle = np.roll(model.phases.pattern, -next_period)
+    cycle = np.roll(model.regression.phases.pattern, -next_period)
     naive_cycle = data.timeline.periods_a_week(period) or len(cycle)
     return Forecast(
         name=data.name,
@@ -127,11 +127,11 @@ def forecast(
         low=low,
         high=high,
         level=level,
-        labels=_regimes(model, numbers),
+        labels=_regimes(model.regression, numbers),
         period_starts=data.timeline.texts(numbers * period),
         cycle=cycle,
-        probabilities=model.phases.probabilities,
-        selected=model.phases.selected,
+        probabilities=model.regression.phases.probabilities,
+        selected=model.regression.phases.selected,
         backtest=run_backtest(rolling, backtest, refit_every, naive_cycle, cores),
         remarks=[*data.remarks, *remarks],
         matrix=history,
@@ -140,7 +140,7 @@ def forecast(
     )
 
 
-def _regimes(model: Forecaster, numbers: Ints) -> Ints:
+def _regimes(model: Regression, numbers: Ints) -> Ints:
     """Of the window's periods. One that was not fitted gets the regime of its place in the cycle."""
     labels = model.phases.pattern[numbers % len(model.phases.pattern)]
     labels[model.numbers - numbers[0]] = model.phases.labels

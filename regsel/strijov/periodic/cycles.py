@@ -30,6 +30,11 @@ def _departures(periods: Floats) -> Floats:
     return periods - np.sort(sliding_window_view(padded, _NEIGHBOURS, axis=0))[..., _NEIGHBOURS // 2]
 
 
+def indicators(numbers: Ints, cycles: list[int]) -> Floats:
+    """For the periods with these numbers, a column for each position of each cycle."""
+    return np.hstack([np.eye(cycle)[numbers % cycle] for cycle in cycles])
+
+
 def find_cycle(numbers: Ints, labels: Ints, kinds: int) -> Ints:
     """The commonest label at each position of the most evident cycle; period i has position i mod L."""
     best, pattern = -np.inf, np.ones(1, np.int64)

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints
+from regsel.strijov.periodic.cycles import indicators
 from regsel.strijov.periodic.gaps import fill_gaps, usable_pairs, without_slips
 from regsel.strijov.periodic.phases import Pairs, PhaseModels, fit_phases
+from regsel.strijov.periodic.scales import Scale, choose_scale
 from regsel.strijov.periodic.shrinkage import fit_robust, fit_shrunk
+from regsel.strijov.periodic.smoothing import Smoother, fit_smoother
 
 LEAST_PAIRS = 4  # of consecutive periods
 
@@ -16,55 +19,37 @@ _REGIME_SCALE = 0.5  # the prior deviation of a regime's own slopes, over that o
 _LEAST_HALF_LIFE = 90  # periods
 _UNREST_RATE = 0.2  # at which the errors' expected size follows the latest ones
 _CALM = 0.2  # the share of that size that never changes
-_DRIFT = 1.1  # errors to come over errors left out of a fit, which saw both sides of them
+_FADING = 0.7  # of the regression's share, with each period ahead
+_LEAST_SHARE = 0.02
+_FEW_PERIODS = 20  # on so many, that share is halved
+_DRIFT = 1.1  # errors to come over past ones, which helped to choose the fit
 
 
 @dataclass(frozen=True)
-class Forecaster:
-    """A period is intercepts[p] + the period before @ slopes[regime at p], at cycle position p."""
+class Regression:
+    """In standard units, a period is [1, the period before, its indicators] @ weights[its regime]."""
 
     phases: PhaseModels
     numbers: Ints  # of the periods fitted
-    intercepts: Floats  # (L, P), in standard units like the rest
-    slopes: Floats  # (regimes, P, P)
+    weights: Floats  # (regimes, 1 + P + indicators, P)
     errors: Floats  # (n, P): of each fitted period, when left out
-    centre: float
-    scale: float
-    floor: float  # 0 for a series that never goes below it
 
-    def predict(self, history: Floats, number: int, begun: Floats, count: int, level: float) -> Floats:
-        """(3, count, P): forecast, low and high, of `count` periods from `number` on.
+    def step(self, before: Floats, number: int) -> Floats:
+        """The expected period with this number."""
+        features = np.concatenate([[1], before, indicators(np.array([number]), self.phases.cycles)[0]])
+        return features @ self.weights[self.regime(number)]
 
-        `history` ends with the period before, and `begun` holds what is known of the first, or NaN.
-        """
-        standard = (fill_gaps(without_slips(history)) - self.centre) / self.scale
-        shocks, sizes = self._shocks(standard, usable_pairs(history), number - len(history))
-        errors: Floats = np.zeros(shocks.shape)
-        last, out = standard[-1], np.empty((3, count, len(begun)))
-        for step in range(count):
-            last, regime = self._step(last, number + step)
-            # Each row follows a run of past shocks through the recursion.
-            errors = np.roll(errors, 1, axis=0) @ self.slopes[regime] + shocks * sizes[regime]
-            if step == 0 and not np.isnan(begun).all():
-                known = without_slips(np.vstack([history, begun]))[-1]
-                last, errors = _condition(last, errors, (known - self.centre) / self.scale)
-            out[:, step] = last + _margins(errors, level)
-        return np.maximum(out * self.scale + self.centre, self.floor)
+    def regime(self, numbers: Ints | int) -> Ints:
+        """From 0, as the cycle expects."""
+        return self.phases.pattern[numbers % len(self.phases.pattern)] - 1
 
-    def _step(self, before: Floats, number: int) -> tuple[Floats, int]:
-        """The expected period, and its regime from 0."""
-        position = number % len(self.intercepts)
-        regime = self.phases.pattern[position] - 1
-        return self.intercepts[position] + before @ self.slopes[regime], regime
-
-    def _shocks(self, standard: Floats, usable: Ints, first: int) -> tuple[Floats, Floats]:
+    def shocks(self, standard: Floats, usable: Ints, first: int) -> tuple[Floats, Floats]:
         """Past errors in units of their expected size, and that size now, by regime and phase."""
         fresh = usable[first + usable > self.numbers[-1]]
-        errors_since_fit = [standard[i] - self._step(standard[i - 1], first + i)[0] for i in fresh]
+        errors_since_fit = [standard[i] - self.step(standard[i - 1], first + i) for i in fresh]
         errors = np.vstack([self.errors, *errors_since_fit])
-        pattern, magnitudes = self.phases.pattern, np.abs(errors) + 1e-12
-        regimes = pattern[np.append(self.numbers, first + fresh) % len(pattern)] - 1
-        members = regimes == np.arange(len(self.slopes))[:, None]
+        magnitudes, regimes = np.abs(errors) + 1e-12, self.regime(np.append(self.numbers, first + fresh))
+        members = regimes == np.arange(len(self.weights))[:, None]
         # Each regime's mean size, drawn towards that of all as if by five more periods.
         sizes = (members @ magnitudes + 5 * magnitudes.mean(axis=0)) / (members.sum(axis=1)[:, None] + 5)
         unrest = [1.0]  # as it could be foreseen before each period
@@ -74,38 +59,94 @@ class Forecaster:
         return errors / sizes[regimes] / swell[:-1, None], sizes * swell[-1] * _DRIFT
 
 
-def fit_forecaster(window: Floats, first: int, regimes: int, rng: np.random.Generator) -> Forecaster:
-    """Fit to the periods `first` and on, which hold at least LEAST_PAIRS `usable_pairs`."""
+@dataclass(frozen=True)
+class Forecaster:
+    """The regression and the smoother, averaged. The regression's share fades with each period ahead."""
+
+    regression: Regression
+    smoother: Smoother
+    share: float  # the regression's, for the next period
+    scale: Scale
+
+    def predict(self, history: Floats, number: int, begun: Floats, count: int, level: float) -> Floats:
+        """(3, count, P): forecast, low and high, of `count` periods from `number` on.
+
+        `history` ends with the period before, and `begun` holds what is known of the first, or NaN.
+        """
+        first = number - len(history)
+        values = self.scale.standard(without_slips(np.vstack([history, begun])))
+        out = self._smoothed(values, first, count, level)
+        standard = fill_gaps(values[:-1])
+        shocks, sizes = self.regression.shocks(standard, usable_pairs(history), first)
+        last, share = standard[-1], self.share * np.mean(~np.isnan(values[-2]))
+        for step in range(count):
+            if share < _LEAST_SHARE:
+                break
+            expected = self.regression.step(last, number + step)
+            errors: Floats = shocks * sizes[self.regression.regime(number + step)]
+            known = values[-1] if step == 0 else np.full(len(last), np.nan)
+            expected, errors = _condition(expected, errors, known)
+            out[:, step] += share * (expected + _margins(errors, level) - out[:, step])
+            last = np.where(np.isnan(known), out[0, step], known)
+            share *= _FADING ** np.mean(np.isnan(known))
+        return self.scale.original(out)
+
+    def _smoothed(self, values: Floats, first: int, count: int, level: float) -> Floats:
+        """The smoother's part of `predict`. The last row of `values` is the first period asked for."""
+        period, flat = values.shape[1], values.ravel()
+        origin = np.flatnonzero(~np.isnan(flat))[-1:] + 1
+        slots = len(flat) - period + np.arange(count * period)
+        leads = np.maximum(slots - origin + 1, 1)
+        centres = self.smoother.forecasts(flat, first * period, origin, leads)[0]
+        margins = _DRIFT * self.smoother.margins(leads, slots % period, level)
+        return np.reshape([centres, centres - margins, centres + margins], (3, count, period))
+
+
+def fit_forecaster(
+    window: Floats, first: int, regimes: int, week: int | None, rng: np.random.Generator
+) -> Forecaster:
+    """Fit to the periods `first` and on, which hold at least LEAST_PAIRS `usable_pairs`.
+
+    `week` is the number of periods in a week, if they are days.
+    """
     usable, cleaned = usable_pairs(window), without_slips(window)
-    filled = fill_gaps(cleaned)
-    centre, scale = float(np.median(filled)), float(filled.std()) or 1.0
-    standard = (filled - centre) / scale
-    pairs = Pairs(first + usable, standard[usable - 1], standard[usable], ~np.isnan(cleaned[usable]))
-    phases = fit_phases(pairs, regimes, rng)
-    intercepts, slopes, errors = _fit_all_lags(pairs, phases)
-    period, share = window.shape[1], _SELECTED_SHARE
-    regime_at, positions = phases.pattern - 1, np.arange(len(phases.pattern))
-    selected_intercepts = (
-        phases.weights[regime_at, :, 1 + period + positions] + phases.weights[regime_at, :, 0]
-    )
-    intercepts += share * (selected_intercepts - intercepts)
-    slopes += share * (phases.weights[:, :, 1 : 1 + period].mT - slopes)
-    floor = 0.0 if filled.min() >= 0 else -np.inf
-    return Forecaster(phases, pairs.numbers, intercepts, slopes, errors, centre, scale, floor)
+    scale = choose_scale(cleaned)
+    values = scale.standard(cleaned)
+    standard, period = fill_gaps(values), window.shape[1]
+    pairs = Pairs(first + usable, standard[usable - 1], standard[usable], ~np.isnan(values[usable]))
+    phases = fit_phases(pairs, regimes, week, rng)
+    weights, errors = _fit_all_lags(pairs, phases)
+    weights += _SELECTED_SHARE * (phases.weights.mT - weights)
+    smoother = fit_smoother(values, first, phases.cycles)
+    smoothed = smoother.forecasts(values.ravel(), first * period, usable * period, 1 + np.arange(period))
+    share = _best_share(errors, (pairs.after - smoothed) * smoother.optimism)
+    return Forecaster(Regression(phases, pairs.numbers, weights, errors), smoother, share, scale)
 
 
-def _fit_all_lags(pairs: Pairs, phases: PhaseModels) -> tuple[Floats, Floats, Floats]:
+def _best_share(regression: Floats, smoother: Floats) -> float:
+    """Given each one's past errors. On few periods the regression's flatter it, so its share is less."""
+    shares, n = np.linspace(0, 1, 11), len(regression)
+    losses = [np.abs(smoother + share * (regression - smoother)).mean() for share in shares]
+    return float(shares[np.argmin(losses)] * n / (n + _FEW_PERIODS))
+
+
+def _fit_all_lags(pairs: Pairs, phases: PhaseModels) -> tuple[Floats, Floats]:
     """A model in which regimes share their slopes but for a shrunk difference, and recent periods lead."""
-    (n, period), length, regimes = pairs.before.shape, len(phases.pattern), len(phases.weights)
-    positions = pairs.numbers % length
+    (n, period), regimes = pairs.before.shape, len(phases.weights)
     contrasts = np.eye(regimes)[:, :-1]
     contrasts = _REGIME_SCALE * (contrasts - contrasts[phases.pattern - 1].mean(axis=0))
     loadings = np.hstack([np.ones((regimes, 1)), contrasts])
-    lags = loadings[phases.pattern[positions] - 1, :, None] * pairs.before[:, None]
+    lags = loadings[phases.pattern[pairs.numbers % len(phases.pattern)] - 1, :, None] * pairs.before[:, None]
     recency = 0.5 ** ((pairs.numbers[-1] - pairs.numbers) / max(n / 2, _LEAST_HALF_LIFE))
-    fit = fit_robust(np.hstack([np.eye(length)[positions], lags.reshape(n, -1)]), pairs.after, recency)
-    slopes = np.tensordot(loadings, fit.slopes[length:].reshape(regimes, period, period), 1)
-    return fit.intercepts + fit.slopes[:length], slopes, fit.errors
+    fit = fit_robust(
+        np.hstack([lags.reshape(n, -1), indicators(pairs.numbers, phases.cycles)]), pairs.after, recency
+    )
+    weights = np.empty(phases.weights.mT.shape)
+    weights[:, 0], weights[:, 1 + period :] = fit.intercepts, fit.slopes[regimes * period :]
+    weights[:, 1 : 1 + period] = np.tensordot(
+        loadings, fit.slopes[: regimes * period].reshape(regimes, period, period), 1
+    )
+    return weights, fit.errors
 
 
 def _condition(expected: Floats, errors: Floats, known: Floats) -> tuple[Floats, Floats]:

@@ -11,7 +11,7 @@ from regsel.strijov.evidence.posterior import posterior
 from regsel.strijov.evidence.problem import Choice, Problem, by_size, make_problem, outlier_density
 from regsel.strijov.evidence.search import polished
 from regsel.strijov.evidence.single import inclusion_probabilities
-from regsel.strijov.periodic.cycles import cluster_periods, find_cycle
+from regsel.strijov.periodic.cycles import cluster_periods, find_cycle, indicators
 
 LEAST_PERIODS = 6  # in a regime
 _ROUNDS = 10
@@ -31,10 +31,10 @@ class Pairs(NamedTuple):
 class PhaseModels(NamedTuple):
     labels: Ints  # (n,): each period's regime, from 1
     pattern: Ints  # (L,): the regime at each position of the cycle
-    weights: Floats  # (regimes, P, 1 + P + L): on 1, the lags and the cycle's indicators
+    cycles: list[int]  # the lengths of that cycle and of the week
+    weights: Floats  # (regimes, P, features): on 1, the lags and the cycles' indicators
     probabilities: Floats  # (P, P): of each lag's inclusion, by phase
     selected: Mask  # (P, P)
-    outlying: Mask  # (n, P)
 
 
 class _Phase(NamedTuple):
@@ -44,23 +44,22 @@ class _Phase(NamedTuple):
     fit: Choice
 
 
-def fit_phases(pairs: Pairs, regimes: int, rng: np.random.Generator) -> PhaseModels:
-    """Find regimes that recur in a cycle, or else fit one. The cycle's positions are candidates too."""
-    n, period = pairs.after.shape
+def fit_phases(pairs: Pairs, regimes: int, week: int | None, rng: np.random.Generator) -> PhaseModels:
+    """Find regimes that recur in a cycle, or else fit one. Its positions and the weekdays are candidates."""
+    period = pairs.after.shape[1]
     labels, pattern, phases = _cyclic_regimes(pairs, regimes, rng)
-    features = np.hstack([pairs.before, np.eye(len(pattern))[pairs.numbers % len(pattern)]])
+    cycles = sorted({len(pattern), week or 1} - {1}) or [1]
+    features = np.hstack([pairs.before, indicators(pairs.numbers, cycles)])
     weights = np.zeros((labels.max(), period, 1 + features.shape[1]))
     probabilities = np.zeros((period, features.shape[1]))
     selected = np.zeros(probabilities.shape, bool)
-    outlying = np.zeros((n, period), bool)
-    for j, (problem, rows, used, fit) in enumerate(_fit_all(pairs, features, labels, phases)):
+    for j, (problem, _, used, fit) in enumerate(_fit_all(pairs, features, labels, phases)):
         slopes = posterior(problem, fit).weights
         chosen = used[fit.active]
         weights[:, j, 1 + chosen] = slopes[:, 1:] / _scales(features)[chosen]
         weights[:, j, 0] = slopes[:, 0] - weights[:, j, 1:] @ features.mean(axis=0)
         probabilities[j, used], selected[j, chosen] = inclusion_probabilities(problem, fit), True
-        outlying[rows, j] = fit.labels == 0
-    return PhaseModels(labels, pattern, weights, probabilities[:, :period], selected[:, :period], outlying)
+    return PhaseModels(labels, pattern, cycles, weights, probabilities[:, :period], selected[:, :period])
 
 
 def _cyclic_regimes(
