@@ -108,3 +108,36 @@ def test_a_slip_among_the_precise_rows_is_still_set_aside():
     y = x * rng.normal(1, 0.3, 400)
     y[0] += 1.5
     assert regsel.select(x[:, None], y, method="evidence").methods["evidence"].outliers == [0]
+
+
+@pytest.mark.parametrize("given", [False, True])
+def test_the_final_fit_follows_the_spread(given):
+    rng = np.random.default_rng(5)
+    X = np.exp(rng.standard_normal((4400, 1)))
+    y = X[:, 0] * rng.normal(1, 0.3, 4400)
+    weights = rng.uniform(0.9, 1.1, 400) if given else None
+    result = regsel.select(X[:400], y[:400], method="evidence", weights=weights, inference="naive")
+    fit, model = result.fit, result.methods["evidence"]
+    assert np.corrcoef(np.log(fit.model.weights), np.log(fit.model.exog[:, 1]))[0, 1] < -0.9
+    refitted = fit.model.fit()
+    np.testing.assert_allclose(
+        [[row.coefficient, row.se] for row in model.table], np.c_[refitted.params, refitted.bse]
+    )
+    new = model.predictions(X[400:])
+    assert 0.92 < np.mean((new.low < y[400:]) & (y[400:] < new.high)) < 0.99
+
+
+def test_an_even_spread_keeps_least_squares():
+    X = np.random.default_rng(6).standard_normal((300, 4))
+    assert (
+        regsel.select(X[:, :3], X[:, 0] + X[:, 3], method="evidence").methods["evidence"].fits.precisions
+        is None
+    )
+
+
+def test_large_colleges_are_not_outliers(shared):
+    data = pd.read_csv(shared / "data/clean/college.csv")
+    model = regsel.select(data, "Apps", method="evidence").methods["evidence"]
+    assert (
+        np.isin(data.Apps.nlargest(100).index, model.outliers).sum() <= 10 and "Top10perc" in model.selected
+    )

@@ -32,11 +32,18 @@ class Evidence(Method):
         selected = np.zeros((len(batch), len(batch.terms)), bool)
         outliers = np.zeros((len(batch), batch.n), bool)
         probabilities = np.zeros(selected.shape)
+        precisions = np.ones(outliers.shape)
         for i in range(len(batch)):
             scaled = standardise(batch.rows(i), batch.terms)
             rng = batch.rng(i)
             found = follow_spread(scaled, fit_single(scaled, rng), rng)
-            problem, fit, _, _ = unweighted_if_misfit(scaled.problem, found)
-            selected[i], outliers[i] = fit.active, fit.labels == 0
+            problem, fit, _, roots = unweighted_if_misfit(scaled.problem, found)
+            selected[i], outliers[i], precisions[i] = fit.active, fit.labels == 0, roots**2
             probabilities[i] = inclusion_probabilities(problem, fit)
-        return Fits(selected, outliers=outliers, probabilities=probabilities)
+        uneven = (precisions != 1).any()
+        return Fits(
+            selected,
+            outliers=outliers,
+            precisions=precisions if uneven else None,
+            probabilities=probabilities,
+        )

@@ -105,6 +105,8 @@ def _coefficient_notes(model: SelectedModel) -> list[str]:
         places = [str(row + 1 if design.lines is None else design.lines[row]) for row in model.outliers]
         where = plural("row" if design.lines is None else "line", len(places))
         notes.append(f"Fitted without {len(places):,} outlying: {where} {listing(places, ROWS_SHOWN)}.")
+    if model.estimates.fits.precisions is not None:
+        notes.append("The noise's spread varies, so the rows are weighted by a fitted precision.")
     if (curve := model.tuning) and curve.scores is not None:
         notes.append(f"The {curve.along} is {curve.grid[curve.chosen]:.4g}, chosen by {curve.title}.")
     notes += _inference_notes(model)

@@ -290,6 +290,8 @@ class SelectedModel:
     def _rows_of(self, estimates: Estimates) -> Rows:
         design, rows = self.design, self._fitted_positions
         weights = None if design.weights is None else design.weights[rows]
+        if (fitted := estimates.fits.precisions) is not None:  # then there is no holdout
+            weights = fitted[0, rows] if weights is None else weights * fitted[0, rows]
         return Rows(design.X[np.ix_(rows, estimates.columns[0])], design.data[rows, -1], weights)
 
     @property
