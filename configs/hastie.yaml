@@ -10,7 +10,7 @@ rho: [0.0, 0.35, 0.7]
 snr: [0.05, 0.0851, 0.1449, 0.2466, 0.4198, 0.7146, 1.2164, 2.0707, 3.5248, 6.0]  # evenly spaced logarithms
 intercept: false
 N: 10
-budget: 5.0e7  # best subset's search, about 0.05 s a trial. They gave Gurobi 100 s to 1,800 s a size.
+budget: 3.0e7  # best subset's search, about 0.03 s a trial. They gave Gurobi 100 s to 1,800 s a size.
 methods:
   - &best {name: best_subset, max_size: 50, tune: validation}
   - &forward {name: forward, max_size: 50, tune: validation}
