@@ -189,3 +189,10 @@ def test_resamples_that_lack_a_level_select_as_their_own_tables_do(method):
     found = regsel.select(data, "y", method).bootstrap(25, subsample=False)
     alone = [regsel.select(data.iloc[resample_rows(30, 30, 1, i)], "y", method).selected for i in range(25)]
     assert found.frequencies == {term: np.mean([term in model for model in alone]) for term in "ghx"}
+
+
+def test_evidence_takes_terms_that_have_spare_columns():
+    result = regsel.select(table("empty_cell"), "y", "evidence", interactions=True)
+    assert result.selected == ["A", "B", "A:B"]
+    found = regsel.select(table("singleton"), "y", "evidence", cores=1).bootstrap(12, subsample=False)
+    assert found.frequencies["g"] == 1

@@ -5,6 +5,7 @@ import numpy as np
 from regsel.core.fit import Fits
 from regsel.core.terms import Terms
 from regsel.methods.base import Context, Family, Method, Traits
+from regsel.methods.spare_columns import without_spare_columns
 
 
 class Evidence(Method):
@@ -34,7 +35,7 @@ class Evidence(Method):
         probabilities = np.zeros(selected.shape)
         precisions = np.ones(outliers.shape)
         for i in range(len(batch)):
-            scaled = standardise(batch.rows(i), batch.terms)
+            scaled = standardise(*without_spare_columns(batch, i))
             rng = batch.rng(i)
             found = follow_spread(scaled, fit_single(scaled, rng), rng)
             problem, fit, _, roots = unweighted_if_misfit(scaled.problem, found)
