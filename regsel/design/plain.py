@@ -11,7 +11,7 @@ import numpy as np
 from regsel.core.arrays import Floats
 from regsel.core.compiling import cached_kernel
 from regsel.core.terms import Terms
-from regsel.core.triangle import centred_columns, cholesky_triangle, qr_triangle
+from regsel.core.triangle import cholesky_triangle, qr_triangle
 from regsel.data.frames import MANY_COLUMNS
 from regsel.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
 from regsel.data.options import ReadOptions
@@ -22,6 +22,9 @@ from regsel.design.expansion import plain_term
 from regsel.design.redundancy import has_full_rank, twins
 from regsel.design.response import has_two_values, same, with_column
 from regsel.design.variables import extremes, may_number_rows
+
+_FIRST_ROWS = 16
+_TILE = 32  # columns
 
 
 def plain_design(X: object, y: object, intercept: bool = True) -> Design | None:
@@ -35,19 +38,26 @@ def plain_design(X: object, y: object, intercept: bool = True) -> Design | None:
         return None
     if X.dtype.kind not in "fiub" or y.dtype.kind not in "fiub":
         return None
-    data = np.empty((n, m + 1))
-    data[:, :m], data[:, m] = X, y
-    if not _all_vary(data) or has_two_values(y):
+    if has_two_values(y):
         return None
     triangle = coordinates = None
     if m >= n:
-        coordinates = centred_columns(data, None, intercept)
-        if twins(coordinates[:-1]):
+        data, coordinates = np.empty((m + 1, n)).T, np.empty((m + 1, n))
+        data[:, m] = y
+        if not _copy_and_centre(np.asarray(X, float), bool(intercept), data.T, coordinates):
             return None
-    elif (triangle := cholesky_triangle(data, None, intercept)) is None:
-        triangle = qr_triangle(data, None, intercept)
-        if not has_full_rank(triangle[:-1]):
+        # Twins agree in their first rows too, and in most data no other columns do.
+        if twins(coordinates[:-1, :_FIRST_ROWS]) and twins(coordinates[:-1]):
             return None
+    else:
+        data = np.empty((n, m + 1))
+        data[:, :m], data[:, m] = X, y
+        if not _all_vary(data):
+            return None
+        if (triangle := cholesky_triangle(data, None, intercept)) is None:
+            triangle = qr_triangle(data, None, intercept)
+            if not has_full_rank(triangle[:-1]):
+                return None
     terms, encoder = _plain_terms(m, intercept)
     return Design(data, None, triangle, terms, encoder, "y", np.arange(n), n, known_coordinates=coordinates)
 
@@ -89,8 +99,50 @@ def _all_vary(data: Floats) -> bool:
     for i in range(n):
         for j in range(width):
             spread[j] += abs(data[i, j] - first[j])
+    varies = True
     for j in range(width):
-        size = abs(first[j]) + spread[j]
-        if not (1e-90 * n < size < 1e100 and spread[j] > 1e-13 * n * abs(first[j])):
-            return False
+        varies &= _varies(first[j], spread[j], n)
+    return varies
+
+
+@cached_kernel(fastmath={"reassoc"})
+def _sums_about(column: Floats, origin: float) -> tuple[float, float]:
+    """The sum of the differences from `origin`, and of their sizes."""
+    offset = spread = 0.0
+    for i in range(len(column)):
+        offset += column[i] - origin
+        spread += abs(column[i] - origin)
+    return offset, spread
+
+
+@cached_kernel()
+def _copy_and_centre(X: Floats, intercept: bool, columns: Floats, coordinates: Floats) -> bool:
+    """Copy X's columns to the rows of `columns`, whose last is y, centre them, and answer as `_all_vary`.
+
+    Reading wide data takes as long as searching them, so a few columns are done at a time, within the cache.
+    """
+    n, m = X.shape
+    for left in range(0, m + 1, _TILE):
+        right = min(left + _TILE, m)
+        for top in range(0, n - 7, 8):
+            for j in range(left, right):
+                for i in range(8):
+                    columns[np.uint64(j), np.uint64(top + i)] = X[np.uint64(top + i), np.uint64(j)]
+        for i in range(n - n % 8, n):
+            for j in range(left, right):
+                columns[j, i] = X[i, j]
+        for j in range(left, min(left + _TILE, m + 1)):
+            column, centred = columns[j], coordinates[j]
+            offset, spread = _sums_about(column, column[0])
+            if not _varies(column[0], spread, n):
+                return False
+            first, rest = (column[0], offset / n) if intercept else (0.0, 0.0)
+            for i in range(n):
+                centred[i] = column[i] - first - rest
     return True
+
+
+@cached_kernel()
+def _varies(first: float, spread: float, n: int) -> bool:
+    """Of a column whose distances from its first value sum to `spread`."""
+    return 1e-90 * n < abs(first) + spread < 1e100 and spread > 1e-13 * n * abs(first)

@@ -23,6 +23,7 @@ from regsel.engines.lanes import (
     kernel,
     load,
     padded,
+    put,
     spread,
     store,
     total,
@@ -31,6 +32,8 @@ from regsel.engines.lanes import (
 BLOCK = 4 * LANES  # the columns whose products are summed at once
 RANK, SIZE, HELD, CACHED, WORK = range(5)  # in `tally`; SIZE counts terms, and HELD their columns
 _CACHE_NUMBERS = 2**24
+_LARGE = 2**19  # numbers in data that a processor's nearer caches cannot hold
+_ROWS_A_PASS = 6
 _SHORT = 1e-2  # the Gram matrix would lose digits for a column with less of its length outside the model
 
 
@@ -56,7 +59,7 @@ class Model(NamedTuple):
     closed: Floats  # (M,): minus infinity for a column that may not enter, and otherwise 0
     freed: Floats  # (M,): the squared length that the last drop added to `outside`
     overlap: Floats
-    spare: Floats  # (H,)
+    vectors: Floats  # (a few, H): those to multiply by the columns
     active: Mask  # (m,)
     tally: Ints
 
@@ -89,7 +92,7 @@ def make_model(data: Floats, starts: Ints, room: int) -> Model:
         closed=closed,
         freed=freed,
         overlap=np.zeros(stride),
-        spare=np.empty(height),
+        vectors=aligned(_ROWS_A_PASS if data.size > _LARGE else 1, height),
         active=np.zeros(len(starts) - 1, np.bool_),
         tally=np.zeros(WORK + 1, np.int64),
     )
@@ -207,7 +210,9 @@ def _extend(model: Model, column: int) -> None:
     if admit(model.inverse, rank, model.overlap, length, model.ones, model.order) == np.inf:
         return
     if length < _SHORT:
-        _multiply(model, new, new[height:])
+        for at in range(0, height, LANES):
+            store(model.vectors, at, load(new, at))
+        _multiply(model, np.int64(1), basis, rank * basis.shape[1] + height)
     else:
         row = model.gram[_cached_row(model, column)]
         for at in range(0, width, BLOCK):
@@ -241,40 +246,59 @@ def combine(matrix: Floats, weights: Floats, first: int, last: int, at: int) -> 
 
 @inlined
 def _cached_row(model: Model, column: int) -> int:
-    """Where the cache has a column's row of the Gram matrix. A new one replaces the oldest."""
+    """Where the cache has a column's row of the Gram matrix. New rows replace the oldest.
+
+    Large data take longer to read than to multiply, so the columns likeliest to enter next share the pass.
+    """
     if model.row_of[column] < 0:
-        row = model.tally[CACHED] % len(model.gram)
-        if model.tally[CACHED] >= len(model.gram):
-            model.row_of[model.column_of[row]] = -1
-        model.row_of[column], model.column_of[row] = row, column
-        model.tally[CACHED] += 1
-        _copy_column(model, column, model.spare)
-        _multiply(model, model.spare, model.gram[row])
+        first, count, likely = model.tally[CACHED] % len(model.gram), np.int64(0), column
+        while likely >= 0:
+            if model.tally[CACHED] >= len(model.gram):
+                model.row_of[model.column_of[first + count]] = -1
+            model.row_of[likely], model.column_of[first + count] = first + count, likely
+            _copy_column(model, likely, model.vectors[count])
+            model.tally[CACHED] += 1
+            count += 1
+            likely = _likeliest(model) if count < min(len(model.vectors), len(model.gram) - first) else -1
+        _multiply(model, count, model.gram, first * len(model.outside))
     return model.row_of[column]
 
 
+@inlined
+def _likeliest(model: Model) -> int:
+    """The column without a row in the cache that would gain most, or -1."""
+    best, most, height = -1, 0.0, height_of(model)
+    for j in range(len(model.position)):
+        square = model.residual[height + j] ** 2
+        if square > most * model.outside[j] and model.row_of[j] < 0 and model.outside[j] > _SHORT:
+            best, most = j, square / model.outside[j]
+    model.tally[WORK] += len(model.position)
+    return best
+
+
 @kernel
-def _multiply(model: Model, vector: Floats, products: Floats) -> None:
-    """Write the product of a padded vector with every column."""
-    data, columns, count = model.data, len(model.position), model.data.shape[1]
+def _multiply(model: Model, vectors: int, products: Floats, start: int) -> None:
+    """Write the first few `vectors`' products with every column, in rows of M from products.flat[start]."""
+    data, columns, count, width = model.data, len(model.position), model.data.shape[1], len(model.outside)
     blocked = columns & -4 if count >= LANES else 0
     for j in range(0, blocked, 4):  # four sums at once hide each other's latency
-        a = b = c = d = spread(0.0)
-        for at in range(0, count, LANES):  # the last lanes reach into the next column, and meet zeros
-            own = load(vector, at)
-            a += own * load(data, j * count + at)
-            b += own * load(data, (j + 1) * count + at)
-            c += own * load(data, (j + 2) * count + at)
-            d += own * load(data, (j + 3) * count + at)
-        products[j], products[j + 1] = total(a), total(b)
-        products[j + 2], products[j + 3] = total(c), total(d)
-    for j in range(blocked, columns):
-        products[j] = dot(data[j], vector, count)
-    for j in range(columns):
-        products[j] *= model.unit[j]
-    for j in range(columns, len(products)):
-        products[j] = 0.0
-    model.tally[WORK] += columns * (5 + data.shape[1] // 6)
+        for v in range(vectors):
+            a = b = c = d = spread(0.0)
+            for at in range(0, count, LANES):  # the last lanes reach into the next column, and meet zeros
+                own = load(model.vectors[v], at)
+                a += own * load(data, j * count + at)
+                b += own * load(data, (j + 1) * count + at)
+                c += own * load(data, (j + 2) * count + at)
+                d += own * load(data, (j + 3) * count + at)
+            put(products, start + v * width + j, total(a) * item(model.unit, j))
+            put(products, start + v * width + j + 1, total(b) * item(model.unit, j + 1))
+            put(products, start + v * width + j + 2, total(c) * item(model.unit, j + 2))
+            put(products, start + v * width + j + 3, total(d) * item(model.unit, j + 3))
+    for v in range(vectors):
+        for j in range(blocked, width):
+            product = dot(data[j], model.vectors[v], count) * model.unit[j] if j < columns else 0.0
+            put(products, start + v * width + j, product)
+    model.tally[WORK] += columns * (count // 16 + vectors * (4 + count // 10))
 
 
 @inlined

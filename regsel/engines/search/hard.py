@@ -18,6 +18,7 @@ from regsel.engines.sizes import Choice, SizeProofs, TooManyRivals, has_simple_c
 
 _PATIENCE = 100_000_000  # with a tenth of the budget, the work without a find after which restarts end
 _BRIEF = 10_000_000  # the same, where a proof may follow
+_FEW_TERMS = 3  # a size this near either end is quicker to search afresh
 _TOGETHER = 0.8  # the share of the budget after which the sizes are searched one at a time
 
 
@@ -188,8 +189,12 @@ class HardProblem:
             sizes = sorted(self._open_sizes(), key=lambda size: min(size, len(self._terms) - size))
             for turn, size in enumerate(sizes):
                 share = (search.budget - search.spent) // min(len(sizes) - turn, 3)
+                is_extreme = min(size - self._first, len(self._terms) - size) <= _FEW_TERMS
                 with search.without(places != size):
-                    self._settled[size] = not len(search.branch(boxes, search.spent + share))
+                    rest = search.branch(
+                        search.goal.root[None] if is_extreme else boxes, search.spent + share
+                    )
+                self._settled[size] = not len(rest)
         self._settled |= not len(boxes)
 
     def _outcome(self) -> tuple[Mask, Floats]:
