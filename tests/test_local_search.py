@@ -11,6 +11,8 @@ from test_search import batch, criterion, draw, draw_terms
 import regsel
 from regsel.core.batch import DataBatch
 from regsel.core.terms import Terms
+from regsel.design.design import make_design
+from regsel.design.plain import plain_design
 from regsel.engines.base import Effort
 from regsel.engines.local import LocalSearch
 from regsel.engines.search import best_of_each_size, best_subsets
@@ -166,3 +168,32 @@ def test_each_size_depends_on_neither_the_batch_nor_the_cores():
         alone = best_of_each_size(batch(data[i]), Effort(2e7, cores=2), range(2, 16))
         for one, other in zip(alone, together, strict=True):
             np.testing.assert_array_equal(one[0], other[i])
+
+
+def test_large_data_whose_gram_rows_come_several_at_a_time():
+    data, _ = wide(2, 203, 2701, snr=1)
+    found = best_of_each_size(batch(data), Effort(1), range(12, 13))
+    centred = data - data.mean(axis=0)
+    model = np.flatnonzero(found.selected[0, 12])
+    for leaving in model:
+        basis = np.linalg.qr(centred[:, model[model != leaving]]).Q
+        rest = centred - basis @ (basis.T @ centred)
+        others = np.delete(rest[:, :-1], model[model != leaving], axis=1)
+        gains = (rest[:, -1] @ others) ** 2 / (others**2).sum(axis=0)
+        assert rest[:, -1] @ rest[:, -1] - gains.max() == pytest.approx(found.rss[0, 12])
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("order", "CF")
+def test_wide_arrays_give_the_design_that_a_table_does(intercept, order):
+    data = wide(3, 21, 64)[0] + 1000
+    X, y = np.asarray(data[:, :-1], order=order), data[:, -1]
+    quick, usual = plain_design(X, y, intercept), make_design(X, y, intercept=intercept)
+    np.testing.assert_array_equal(quick.data, usual.data)
+    np.testing.assert_allclose(quick.batch().coordinates, usual.batch().coordinates, atol=1e-12)
+    np.testing.assert_allclose(
+        quick.batch().coordinates[0].T, data - intercept * data.mean(axis=0), atol=1e-11
+    )
+    for column in (5.0, np.nan, -2.54 * X[:, 0]):
+        X[:, 40] = column
+        assert plain_design(X, y, intercept) is None
