@@ -157,7 +157,8 @@ def every_table(rng):
     extras = Extras(
         sizes=True, best=best, steps=True, excluded=True, bootstrap=bootstrap, predictions=predictions
     )
-    show(selection_document(result, extras), rng.choice(list(Format)))
+    form = rng.choice(list(Format))
+    show(selection_document(result, extras, form), form)
     return result
 
 

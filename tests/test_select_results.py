@@ -15,6 +15,7 @@ from test_select import houses
 import regsel
 from regsel.core.fit import Fits
 from regsel.methods.base import Method
+from regsel.report.document import Format
 from regsel.report.selection import selection_document
 from regsel.report.selection_records import Extras
 from regsel.selection.bootstrap import resample_rows
@@ -138,7 +139,7 @@ def test_a_methods_own_intercept_outliers_and_probabilities():
     assert result.rss == pytest.approx(((rest.price - fitted) ** 2).sum())
     least_squares = sm.OLS(rest.price, sm.add_constant(rest[["area", "age"]])).fit()
     pd.testing.assert_series_equal(result.fit.bse, least_squares.bse)
-    payload = selection_document(result, Extras()).payload["methods"]["own_fit"]
+    payload = selection_document(result, Extras(), Format.JSON).payload["methods"]["own_fit"]
     assert (payload["outliers"], payload["probabilities"]["age"]) == ([0, 3], 0.9)
 
 
@@ -165,8 +166,11 @@ def test_a_methods_cautions_reach_the_reader():
     result = regsel.select(houses(), "price", Doubtful(), cores=1)
     assert result.remarks == [said]
     assert result.bootstrap(60).cautions == {"It did not converge.": 60}
-    document = selection_document(regsel.select(houses(), "price", ["BIC", Doubtful()]), Extras())
-    assert said in document.blocks and document.payload["methods"]["doubtful"]["cautions"] == [said]
+    result = regsel.select(houses(), "price", ["BIC", Doubtful()])
+    assert said in selection_document(result, Extras(), Format.RICH).blocks
+    assert selection_document(result, Extras(), Format.JSON).payload["methods"]["doubtful"]["cautions"] == [
+        said
+    ]
 
 
 @pytest.mark.parametrize("options", [{}, {"holdout": 0.4, "weights": "w"}, {"engine": "statsmodels"}])

@@ -181,7 +181,7 @@ def command(
         best=result.best(best) if best else None,
         bootstrap=result.bootstrap(bootstrap, subsample) if bootstrap else None,
     )
-    show(selection_document(result, extras), form)
+    show(selection_document(result, extras, form), form)
     if folder:
         from regsel.report.selection_page import write_selection_page
 

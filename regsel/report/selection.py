@@ -3,7 +3,7 @@
 import math
 
 from regsel.core.text import listing
-from regsel.report.document import Block, Document, TextTable
+from regsel.report.document import Block, Document, Format, TextTable
 from regsel.report.selection_cells import (
     ROWS_SHOWN,
     fixed,
@@ -23,7 +23,12 @@ from regsel.selection.result import SelectResult
 _TITLES = {"r2": "R²", "adjr2": "adj. R²"}
 
 
-def selection_document(result: SelectResult, extras: Extras) -> Document:
+def selection_document(result: SelectResult, extras: Extras, form: Format) -> Document:
+    """Only the part that this format prints, since the others hold tables whose intervals take work."""
+    if form is Format.CSV:
+        return Document([], selection_records(result, extras), None)
+    if form is Format.JSON:
+        return Document([], [], selection_payload(result, extras))
     blocks = [*model_blocks(result), *extra_blocks(result, extras)]
     if extras.diagnostics:
         blocks += diagnostics_blocks(result.model)
@@ -31,7 +36,7 @@ def selection_document(result: SelectResult, extras: Extras) -> Document:
         blocks.append(sizes_table(result))
     if extras.bootstrap:
         blocks += bootstrap_tables(result, extras.bootstrap)
-    return Document(blocks, selection_records(result, extras), selection_payload(result, extras))
+    return Document(blocks, [], None)
 
 
 def model_blocks(result: SelectResult) -> list[Block]:
