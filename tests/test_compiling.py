@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from conftest import ROOT
 from numba.core import event
@@ -138,3 +139,20 @@ def test_a_signal_during_compiling_is_not_lost(number):
     finally:
         signal.signal(number, usual)
     assert kernel(1) == 2
+
+
+def test_a_kernel_must_be_compiled_until_its_cache_holds_it(tmp_path):
+    from types import SimpleNamespace
+
+    from regsel.core.compiling import must_compile
+    from regsel.study.triangles import fill_triangles
+
+    def unloaded(folder):
+        return SimpleNamespace(
+            signatures=[], py_func=fill_triangles.py_func, stats=SimpleNamespace(cache_path=folder)
+        )
+
+    fill_triangles(np.ones((1, 1)), np.ones((1, 0)), np.ones((1, 1, 1)))
+    assert must_compile(unloaded(tmp_path))
+    assert not must_compile(unloaded(fill_triangles.stats.cache_path))
+    assert not must_compile(unloaded(None))

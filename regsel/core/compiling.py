@@ -18,6 +18,7 @@ from typing import Any
 
 from numba import njit
 from numba.core import event
+from numba.core.dispatcher import Dispatcher
 
 from regsel.core import LOADED_AT
 
@@ -109,16 +110,22 @@ class _Tidier(event.Listener):
         pass
 
 
+def must_compile(kernel: Dispatcher) -> bool:
+    """Whether a cached kernel is neither loaded nor on disk, where it could be kept."""
+    folder, name = kernel.stats.cache_path, kernel.py_func.__qualname__
+    return not kernel.signatures and folder is not None and not any(Path(folder).glob(f"*.{name}-*.nbi"))
+
+
+@cache
+def announce() -> None:
+    """Say, once, why the first run is slow."""
+    logging.getLogger("regsel").info("Compiling the numerical kernels. Later runs will skip this.")
+
+
 class _Notice(event.Listener):
-    """Says, once, why the first run is slow."""
-
-    given = False
-
     def on_start(self, compile_event: event.Event) -> None:
-        module = compile_event.data["dispatcher"].py_func.__module__ or ""
-        if not self.given and module.startswith("regsel."):
-            self.given = True
-            logging.getLogger("regsel").info("Compiling the numerical kernels. Later runs will skip this.")
+        if (compile_event.data["dispatcher"].py_func.__module__ or "").startswith("regsel."):
+            announce()
 
     def on_end(self, compile_event: event.Event) -> None:
         pass

@@ -91,7 +91,7 @@ class _Folds:
 
     def _joined(self, pieces: list[_Moments]) -> _Moments:
         grams, means, weights = zip(*pieces, strict=True)
-        return self.pooled(sum(grams), np.stack(means, axis=2), np.stack(weights, axis=2))
+        return self.pooled(np.sum(grams, axis=0), np.stack(means, axis=2), np.stack(weights, axis=2))
 
 
 class _FoldRows(Batch):

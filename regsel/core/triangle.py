@@ -75,7 +75,7 @@ def centred_columns(data: Floats, weights: Floats | None = None, intercept: bool
     """`centred`, transposed and in C order, with no copy between."""
     n, width = data.shape[-2:]
     columns = np.empty((*data.shape[:-2], width, n))
-    stack = np.require(data, float, "CW").reshape(-1, n, width)
+    stack = np.require(data, float, ["C", "W"]).reshape(-1, n, width)
     mass = None if weights is None else np.array(weights, float, order="C").reshape(-1, n)
     _kernels().centre_transposed(stack, mass, intercept, columns.reshape(-1, width, n))
     return columns

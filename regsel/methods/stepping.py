@@ -42,7 +42,8 @@ class SteppingMethod(Method):
                 f"It reached its size cap of {cap} columns, the default where the rows are so few. "
                 "Many of its terms are probably noise. Prefer EBIC, or give it a max_size."
             )
-            cautions[sentence] = (~models.active & (models.columns[:, None] + terms.widths > cap)).any(axis=1)
+            kept_out = ~models.active & (models.columns[:, None] + terms.widths > cap)
+            cautions[sentence] = np.asarray(kept_out.any(axis=1))
         return Fits(models.active, steps=walk.steps, cautions=cautions)
 
     @property

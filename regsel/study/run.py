@@ -271,8 +271,27 @@ def _workers(runner: Runner, scheduler: "str | Client | None") -> AbstractContex
         from regsel.study.cluster import Cluster
 
         return Cluster(runner, scheduler)
+    _compile_on_two_cores(runner)
     runner.warm_up()  # once here, not once in each worker
     return _pool(runner, runner.plan.cores[0])
+
+
+def _compile_on_two_cores(runner: Runner) -> None:
+    """The exact search takes longest to compile, so a worker caches the other kernels meanwhile."""
+    searching = tuple(series for series, method in runner.methods.items() if method.traits.exhaustive)
+    others = tuple(series for series in runner.methods if series not in searching)
+    if runner.plan.engine != "fast" or runner.plan.cores[0] == 1 or not searching or not others:
+        return
+    from regsel.core.compiling import announce, must_compile
+    from regsel.engines.search.boxes import explore
+
+    if must_compile(explore):
+        announce()
+        with _pool(runner, 1) as pool:
+            pool.submit(WARM_UP._replace(series=others))
+            runner.warm_up(searching[:1])
+            while pool.busy:
+                pool.collect()
 
 
 def _pool(runner: Runner, cores: int) -> Pool[TrialRange, Done]:

@@ -43,7 +43,7 @@ class TrialRange(NamedTuple):
     recalled: Recalled | None = None  # what those hold, once the task is handed out
 
 
-WARM_UP = TrialRange(0, (), 0, 0)  # asks a worker only to get ready
+WARM_UP = TrialRange(0, (), 0, 0)  # asks a worker only to get ready, for these series or for all
 
 
 class Done(NamedTuple):
@@ -60,8 +60,8 @@ class Runner:
     methods: dict[str, Method]  # by series
 
     def __call__(self, task: TrialRange) -> Done:
-        if task == WARM_UP:
-            self.warm_up()
+        if task.start == task.stop:
+            self.warm_up(task.series)
             return Done([], 0, 0.0)
         began = time.perf_counter()
         scenario = self.plan.cells[task.cell].scenario
@@ -120,11 +120,10 @@ class Runner:
         records = self.scorer(self.plan.cells[task.cell].scenario).failed()
         return Chunk(task.series[0], task.start, records, self.plan.engine, failure=(task.start, reason))
 
-    def warm_up(self) -> None:
+    def warm_up(self, only: tuple[str, ...] = ()) -> None:
         """Import and compile what the methods need, on a toy problem. Users' own methods are left alone."""
-        kinds = {
-            type(method): series for series, method in self.methods.items() if not method.traits.users_code
-        }
+        methods = {series: self.methods[series] for series in only or self.methods}
+        kinds = {type(method): series for series, method in methods.items() if not method.traits.users_code}
         toy = Scenario(k=2, m=4, n=40, sigma=1.0, pattern="ones")
         built_in = [cell.scenario for cell in self.plan.cells if isinstance(cell.scenario, Scenario)]
         if any(scenario.rho for scenario in built_in):

@@ -256,7 +256,7 @@ def _break_tie(problem: Problem, space: Space, terms: int, room: int) -> int:
     All the box's models fit equally, so the best of a size can at best add the narrowest, earliest terms.
     """
     starts, model, first = problem.goal.starts, space.model, -1
-    columns = 0
+    columns = np.int64(0)
     for t in range(len(model)):
         columns += model[t] * (starts[t + 1] - starts[t])
     for size in range(terms + 1, terms + room + 1):

@@ -28,7 +28,8 @@ def remove_redundant(
     Returns the new `fixed` and `end`, and -1. If a column is redundant in only some of the box's models, or
     is all that a free term has, it stops there and returns a term to split on.
     """
-    matrix, overlap, j = space.matrix, space.copy, 0
+    matrix, overlap = space.matrix, space.copy
+    j = np.int64(0)  # numba would compile each callee once more for a literal 0
     for k in range(fixed, last):
         space.width[space.term[k]] = goal.starts[space.term[k] + 1] - goal.starts[space.term[k]]
     if _clearly_independent(space, rows, stride, last):
