@@ -1,7 +1,10 @@
-"""Day-ahead errors of `forecast` on two real series, beside naive forecasts and ridge regression."""
+"""The errors and intervals of `forecast` on real series, beside naive forecasts, ridge regression and ETS."""
+
+import logging
 
 import numpy as np
 import pandas as pd
+from evidence_series import ets, growing, origins, seasonal_series
 from sklearn.linear_model import RidgeCV
 from threadpoolctl import threadpool_limits
 from timing import SHARED, print_table
@@ -9,61 +12,110 @@ from timing import SHARED, print_table
 import regsel
 
 WINDOW, REFIT = 182, 14
-# The forecaster's settings were chosen on the days before each series' last year.
-SPANS = {
-    "Victoria 2013": ("vic_elec_hourly", "2013-01-01", "2013-12-31"),
-    "Bike, late 2011": ("bike_hourly", "2011-07-03", "2011-12-31"),
-    "Victoria 2014": ("vic_elec_hourly", "2014-01-01", "2014-12-31"),
-    "Bike 2012": ("bike_hourly", "2012-01-01", "2012-12-31"),
+TEST_DAYS = 364  # the last of each series; the settings were chosen on the days before
+HOURLY = {
+    "Victoria": "vic_elec_hourly",
+    "Bikes": "bike_hourly",
+    "German prices": "price_de",
+    "Nordic prices": "price_np",
 }
+RIDGES = [((1,), False), ((1, 2, 7), False), ((1,), True), ((1, 2, 7), True)]  # lags, and whether on asinh
 
 
 def main():
     if not (SHARED / "data/series").is_dir():
         raise SystemExit("The series are absent.")
+    logging.getLogger("regsel").setLevel(logging.ERROR)
+    hourly = {
+        title: pd.read_csv(SHARED / f"data/series/{name}.csv", index_col=0, parse_dates=True).iloc[:, 0]
+        for title, name in HOURLY.items()
+    }
     with threadpool_limits(1):
-        columns = [score(*span) for span in SPANS.values()]
-    print_table(
-        "Mean absolute error, a day ahead",
-        ["", *SPANS],
-        [[key, *(c[key] for c in columns)] for key in columns[0]],
-    )
+        by_series("Mean absolute error, a day ahead (target: under ridge's)", day_ahead, hourly)
+        by_series("Error over the last week's, at the worst horizon (target 1.05)", far_ahead, hourly)
+        two_years_ahead()
 
 
-def score(name, start, end):
-    series = pd.read_csv(SHARED / f"data/series/{name}.csv", index_col=0, parse_dates=True).value[:end]
+def by_series(title, score, hourly):
+    columns = [score(series) for series in hourly.values()]
+    print_table(title, ["", *hourly], [[key, *(column[key] for column in columns)] for key in columns[0]])
+
+
+def day_ahead(series):
     days = series.to_numpy(float).reshape(-1, 24)
-    count = len(series[start:]) // 24
-    ours, single = (regsel.forecast(series, 24, backtest=count, models=models).backtest for models in (2, 1))
-    origins = range(len(days) - count, len(days), REFIT)
-    holidays = pd.to_datetime(pd.read_csv(SHARED / "data/series/holidays.csv").query("series == @name").date)
-    matches = []
-    for origin in origins:
-        found = regsel.forecast(series.iloc[: 24 * origin], 24, backtest=0)
-        dates = pd.to_datetime(found.period_starts)
-        matches.append(np.mean((found.labels == 2) == ((dates.day_of_week > 4) | dates.isin(holidays))))
+    ours, single = (
+        regsel.forecast(series, 24, backtest=TEST_DAYS, models=k, cores=1).backtest for k in (2, 1)
+    )
+    starts = range(len(days) - TEST_DAYS, len(days), REFIT)
     errors = {
-        "regsel": ours["regsel"],
-        "regsel, --models 1": single["regsel"],
-        "Ridge on the day before and weekday dummies": np.vstack(
-            [ridge_errors(days, o) for o in origins]
-        ).mean(),
-        "The day before": ours["naive_period"],
-        "The week before": ours["naive_cycle"],
+        "regsel": ours.regsel,
+        "regsel, --models 1": single.regsel,
+        "The best ridge": min(np.mean([ridge_errors(days, s, *kind) for s in starts]) for kind in RIDGES),
+        "The day before": ours.naive_period,
+        "The week before": ours.naive_cycle,
     }
-    return {key: f"{error:.1f}" for key, error in errors.items()} | {
-        "Values inside the 90% intervals": f"{ours['coverage']:.1f}%",
-        "Regimes that match workdays and days off": f"{100 * np.mean(matches):.1f}%",
-    }
+    inside = {"Values inside the 90% intervals": f"{ours.coverage:.1f}%"}
+    return {key: f"{error:.4g}" for key, error in errors.items()} | inside
 
 
-def ridge_errors(days, origin):
-    """Each hour has its own penalty, chosen by leave-one-out."""
-    standard = (days - np.median(days[origin - WINDOW : origin])) / days[origin - WINDOW : origin].std()
-    X = np.hstack([np.roll(standard, 1, axis=0), np.eye(7)[np.arange(len(days)) % 7]])
-    train, test = slice(origin - WINDOW + 1, origin), slice(origin, origin + REFIT)
-    ridge = RidgeCV(np.logspace(-3, 3, 19), alpha_per_target=True).fit(X[train], days[train])
-    return np.abs(ridge.predict(X[test]) - days[test])
+def ridge_errors(days, origin, lags, asinh):
+    """With weekday dummies. Each hour has its own penalty, chosen by leave-one-out."""
+    past = days[origin - WINDOW : origin]
+    centre = np.median(past)
+    unit = 1.4826 * np.median(np.abs(past - centre)) if asinh else past.std()
+    standard = np.arcsinh((days - centre) / unit) if asinh else (days - centre) / unit
+    X = np.hstack([*(np.roll(standard, lag, axis=0) for lag in lags), np.eye(7)[np.arange(len(days)) % 7]])
+    train, test = slice(origin - WINDOW + max(lags), origin), slice(origin, origin + REFIT)
+    ridge = RidgeCV(np.logspace(-3, 3, 19), alpha_per_target=True).fit(X[train], standard[train])
+    predicted = np.sinh(ridge.predict(X[test])) if asinh else ridge.predict(X[test])
+    return np.abs(predicted * unit + centre - days[test])
+
+
+def far_ahead(series, count=26):
+    """Each history forecasts as many days as it has. A horizon's error is the mean up to it."""
+    days, found, inside = series.to_numpy(float).reshape(-1, 24), {}, []
+    for length in (14, 21, 28, 56, 182):
+        errors = []
+        for origin in np.linspace(len(days) - TEST_DAYS, len(days) - length, count).astype(int):
+            history, actual = (
+                series.iloc[24 * (origin - length) : 24 * origin],
+                days[origin : origin + length],
+            )
+            result = regsel.forecast(history, 24, horizon=24 * length, backtest=0)
+            repeated = np.tile(days[origin - 7 : origin], (length // 7, 1))
+            errors.append(np.abs([result.forecast.reshape(-1, 24) - actual, repeated - actual]).mean(axis=2))
+            inside.append(np.mean((result.low <= actual.ravel()) & (actual.ravel() <= result.high)))
+        ours, naive = np.mean(errors, axis=0).cumsum(axis=1)
+        found[f"From {length} days"] = f"{(ours / naive).max():.2f}"
+    return found | {"Values inside the 90% intervals": f"{np.mean(inside):.1%}"}
+
+
+def two_years_ahead():
+    rng = np.random.default_rng(2028)
+    planted = [(growing(rng), 12, [144]) for _ in range(300)]
+    chosen_on, held_back = (
+        [(values, period, origins(values, period)) for values, period in group.values()]
+        for group in seasonal_series()
+    )
+    rows = []
+    for title, group in ("Planted growth", planted), ("Chosen on", chosen_on), ("Held back", held_back):
+        inside, ratios = [], []
+        for values, period, ends in group:
+            errors = []
+            for end in ends:
+                result = regsel.forecast(values[:end], period, horizon=2 * period, backtest=0)
+                actual = values[end : end + 2 * period]
+                inside.append(((result.low <= actual) & (actual <= result.high)).reshape(2, -1).mean(axis=1))
+                if group is held_back:  # ETS is slow
+                    errors.append(
+                        np.abs([result.forecast, ets(values[:end], period, 2 * period)] - actual).mean(axis=1)
+                    )
+            if errors:
+                ratios.append(np.divide(*np.mean(errors, axis=0)))
+        against = f"{np.exp(np.mean(np.log(ratios))):.2f}" if ratios else "-"
+        rows.append([title, len(inside), *(f"{share:.1%}" for share in np.mean(inside, axis=0)), against])
+    header = ["Series", "Forecasts", "Inside, year 1", "Year 2", "Error over ETS's"]
+    print_table("Monthly and quarterly: 90% intervals (target 85 to 95%), and error (aim 1)", header, rows)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ def seasonal_series():
     ]
 
 
-def origins(values, period, most=12):
+def origins(values, period, most=8):
     """Evenly spread, from six years of history to two years before the end."""
     return np.unique(np.linspace(6 * period, len(values) - 2 * period, most).astype(int))
 

@@ -103,3 +103,9 @@ def test_a_steady_trend_is_inside_its_intervals(shared):
         regsel.forecast(shared / "data/series/austres.csv", 4, backtest=15, refit_every=1).backtest.coverage
         >= 80
     )
+
+
+def test_a_late_jump_is_not_compounded():
+    values = 10 + 50 * (np.arange(240) > 225) + np.random.default_rng(0).standard_normal(240)
+    result = regsel.forecast(values, 12, horizon=240, backtest=0)
+    assert result.forecast.max() < 3 * values.max() and result.high.max() < 11 * values.max()

@@ -21,6 +21,7 @@ _UNREST_RATE = 0.2  # at which the errors' expected size follows the latest ones
 _CALM = 0.2  # the share of that size that never changes
 _FADING = 0.7  # of the regression's share, with each period ahead
 _LEAST_SHARE = 0.02
+_REACH = np.array([2, 10, 10])  # ranges of the history, by which the forecast, low and high may leave it
 _FEW_PERIODS = 20  # on so many, that share is halved
 _DRIFT = 1.1  # errors to come over past ones, which helped to choose the fit
 
@@ -89,7 +90,10 @@ class Forecaster:
             out[:, step] += share * (expected + _margins(errors, level) - out[:, step])
             last = np.where(np.isnan(known), out[0, step], known)
             share *= _FADING ** np.mean(np.isnan(known))
-        return self.scale.original(out)
+        # On a log or asinh scale, a late jump that is taken for a trend would grow without bound.
+        lowest, highest = self.scale.original(np.array([np.nanmin(values), np.nanmax(values)]))
+        reach = _REACH[:, None, None] * (highest - lowest)
+        return np.clip(self.scale.original(out), lowest - reach, highest + reach)
 
     def _smoothed(self, values: Floats, first: int, count: int, level: float) -> Floats:
         """The smoother's part of `predict`. The last row of `values` is the first period asked for."""

@@ -9,6 +9,7 @@ from regsel.strijov.periodic.gaps import fill_gaps
 
 _CHARGE = 0.02  # in log likelihood a value, for any scale but the plain one
 _SPIKE = 4  # robust deviations
+_STRAIGHT = 2  # robust deviations, within which asinh hardly bends
 _MAD_TO_SD = 1.4826
 
 
@@ -52,7 +53,7 @@ def choose_scale(periods: Floats) -> Scale:
     scales = [Scale("plain", floor)]
     if deviation > 0:
         if np.abs(filled - median).max() > _SPIKE * deviation:  # without spikes, it would only bend a trend
-            scales.append(Scale("asinh", floor, median, deviation))
+            scales.append(Scale("asinh", floor, median, _STRAIGHT * deviation))
         if lowest >= 0:
             scales.append(Scale("root", floor))
         if lowest > 0:

@@ -15,7 +15,7 @@ from regsel.strijov.periodic.gaps import fill_gaps
 
 _LEVEL_RATES = 7  # from one value's memory to two seasons'
 _PROFILE_RATES = (0.0, 0.2, 0.5)
-_TRENDS = ((0.0, 0.0), (0.0, 1.0), (0.3, 0.95), (2.0, 0.7))  # each one's rate and persistence, by the season
+_TRENDS = ((0.0, 0.0), (0.0, 1.0), (0.3, 0.85), (2.0, 0.7))  # each one's rate and persistence, by the season
 _MOST_ORIGINS = 160
 _MOST_LEADS = 24
 _MOST_MEMBERS = 12
