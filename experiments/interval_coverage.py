@@ -48,6 +48,7 @@ CASES = [
     Case("BIC, x1 and x2 kept, no intercept", options={"keep": ["x1", "x2"], "intercept": False}),
     Case("lasso", method="lasso"),
     Case("BIC, the bound alone", options={"interval_budget": 1e-9}),
+    Case("stepwise, on the coarse grid", method="stepwise", options={"interval_budget": 0.01}),
 ]
 
 

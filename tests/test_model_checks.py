@@ -163,3 +163,9 @@ def test_the_checks_in_a_command_and_its_report(cli, crime, tmp_path):
     assert np.argmax(found["diagnostics"]["influence"]["cooks_distance"]) == 8
     page = (tmp_path / "report/report.html").read_text(encoding="utf-8")
     assert all(text in page for text in ["most influential rows", "in 5 folds", "Weight", "Median"])
+
+
+def test_help_puts_every_option_in_a_group(cli):
+    text = cli("select", "--help").stdout
+    assert "Options:" not in text
+    assert text.index("P-values and intervals:") < text.index("--robust") < text.index("Checking the model:")
