@@ -23,7 +23,7 @@ from wide_peers import answers, draw
 
 import regsel
 
-SMALL_BUDGET = 0.001
+BUDGETS = (0.0001, 0.002)  # the first pass alone, and some restarts
 
 
 @cache
@@ -56,10 +56,12 @@ def rss(X, y, columns):
 
 def unproven():
     rows = []
-    for n, m, draws in [(100, 1000, 100), (500, 5000, 10)]:
+    for n, m, draws in [(100, 1000, 100), (500, 5000, 6)]:
         for rho in (0.35, 0.8):
             case = [n, m, 10, rho, 2]
-            found = {"regsel": answers(partial(best_subset, budget=SMALL_BUDGET), case, draws)}
+            found = {
+                f"regsel, budget {b}": answers(partial(best_subset, budget=b), case, draws) for b in BUDGETS
+            }
             for name in ("abess", "l0learn", "l0learn_swaps"):
                 if theirs := peer_answers(name, case, draws):
                     found[name] = theirs
@@ -78,8 +80,8 @@ def unproven():
                     f"{has.sum()} of {draws}",
                 ]
                 rows.append([f"{n} × {m}", rho, name, *cells])
-    header = ["n × m", "ρ", "Tool", "Median ms", "Over regsel's", "Mean RSS over regsel's", "Has size 10"]
-    print_table(f"Size 10 at SNR 2, with a budget of {SMALL_BUDGET}", header, rows)
+    header = ["n × m", "ρ", "Tool", "Median ms", "Over the first", "Mean RSS over the first", "Has size 10"]
+    print_table("Size 10 at SNR 2", header, rows)
 
 
 def ebic():

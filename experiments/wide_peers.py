@@ -41,12 +41,12 @@ def l0learn_swaps(X, y, k):
 
 
 def okridge(X, y, k):
-    """Its model, if it closes its gap to 0.01% within five seconds."""
+    """Its model, if its search for a gap of 0.01% ends within five seconds."""
     from okridge.tree import BNBTree
 
     tree = BNBTree(X - X.mean(axis=0), y - y.mean(), lambda2=1e-5)
-    _, slopes, gap, _, _ = tree.solve(k, gap_tol=1e-4, time_limit=5)
-    return np.flatnonzero(slopes) if gap <= 1e-4 else None
+    _, slopes, _, _, seconds = tree.solve(k, gap_tol=1e-4, time_limit=5)
+    return np.flatnonzero(slopes) if seconds < 5 else None
 
 
 def answers(solve, case, draws, order="C"):

@@ -11,6 +11,7 @@ import numpy as np
 from regsel.core.arrays import Floats
 from regsel.core.compiling import cached_kernel
 from regsel.core.terms import Terms
+from regsel.core.tolerances import RANK_TOLERANCE
 from regsel.core.triangle import cholesky_triangle, qr_triangle
 from regsel.data.frames import MANY_COLUMNS
 from regsel.data.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
@@ -23,7 +24,6 @@ from regsel.design.redundancy import has_full_rank, twins
 from regsel.design.response import has_two_values, same, with_column
 from regsel.design.variables import extremes, may_number_rows
 
-_FIRST_ROWS = 16
 _TILE = 32  # columns
 
 
@@ -46,8 +46,7 @@ def plain_design(X: object, y: object, intercept: bool = True) -> Design | None:
         data[:, m] = y
         if not _copy_and_centre(np.asarray(X, float), bool(intercept), data.T, coordinates):
             return None
-        # Twins agree in their first rows too, and in most data no other columns do.
-        if twins(coordinates[:-1, :_FIRST_ROWS]) and twins(coordinates[:-1]):
+        if _may_have_twins(coordinates[:-1]) and twins(coordinates[:-1]):
             return None
     else:
         data = np.empty((n, m + 1))
@@ -83,6 +82,13 @@ def _from_frame(frame: Source, y: Source, intercept: bool) -> Design | None:
     terms = [plain_term(name) for name in names]
     encoder = Encoder(terms, {}, table.reading, len(given.columns), ranges=ranges, response=response)
     return replace(design, encoder=encoder, response=response)
+
+
+def _may_have_twins(columns: Floats) -> bool:
+    """Twins have the same ratio of their first two values, and in continuous data no other columns do."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        angles = np.sort(np.arctan(abs(columns[:, 0] / columns[:, 1])))
+    return not (np.diff(angles) > 10 * RANK_TOLERANCE).all()
 
 
 @lru_cache(maxsize=64)
