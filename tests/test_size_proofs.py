@@ -123,3 +123,17 @@ def test_each_size_has_its_own_proof_and_a_true_gap():
     assert not brief[20].proven
     for subset, best in zip(brief, whole, strict=True):
         assert best.rss >= subset.rss * (1 - (0 if subset.proven else subset.gap) - 1e-12)
+
+
+def test_an_exact_fit_among_many_columns_is_proven():
+    X = np.random.default_rng(34).standard_normal((40, 400))
+    result = regsel.select(X, X[:, 20] - X[:, 300], budget=0.3)
+    assert result.selected == ["x21", "x301"]
+    assert result.proven
+
+
+def test_sizes_below_the_forced_terms_have_no_model():
+    data, terms = awkward("forced", 0, 20, 66)
+    found = best_of_each_size(batch(data, terms), Effort(1e7), range(2))
+    assert np.isinf(found.rss).all()
+    assert found.proven.all()

@@ -104,7 +104,7 @@ class LocalSearch:
     def restart(self, work: int) -> bool:
         """Spend about this much on restarts, and return whether they improved a model that is wanted."""
         before, stop = self.scores, self.work + work
-        while self.work < stop:
+        while self.work < stop and np.isfinite(before).any():
             walks.restart(*self._state, min(stop, self.work + _QUANTUM))
             self._settle()
         return bool((self.scores < before).any() if self._table.by_size else self.scores.min() < before.min())

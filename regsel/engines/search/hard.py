@@ -57,7 +57,7 @@ class HardProblem:
         self._local.first_pass()
         self._count_local_work()
         choices = {}
-        if search.spent < search.budget:
+        if search.spent < search.budget and self._open_sizes():
             choices = self._plan_proofs() if has_simple_choices(self._terms) else {}
             self._restart([self._proofs.work(choice) for choice in choices.values()] or [math.inf])
         self._offer_local()
