@@ -12,7 +12,8 @@ rho: [0.35, 0.7]
 snr: [0.05, 0.25, 0.42, 1.22, 2.07, 6]
 N: 100
 methods:
-  # They gave Gurobi 180 s a size, so neither side's subsets need be the best.
+  # Its rows differ from theirs, and are shown untested. They stopped Gurobi after 180 s a size. Our search
+  # finds large subsets that fit noise better, and mBIC2 prefers those; an exact search would too.
   - {name: BSS, budget: 0.05, label: BSS-mBIC2}
   - {name: FSS, label: FSS-mBIC2}
   - {name: refitted_lasso, label: Lasso-mBIC2}
