@@ -12,7 +12,8 @@ from regsel.engines.local.moves import Rules, make_pricing
 from regsel.engines.local.walks import INELIGIBLE, Table
 
 _QUANTUM = 50_000_000  # the work after which the kernel returns to Python
-_CHEAP_FULL_MODEL = 300  # columns
+_SMALL_FULL_MODEL = 300  # columns
+_LARGE_FULL_MODEL = 500
 _OVERSHOOT = 2  # the best of a size is often a larger model less a term or two
 
 
@@ -26,6 +27,7 @@ class LocalSearch:
             that is not eligible, and both end at the highest rank that the rows allow.
         sizes: The numbers of terms that are wanted.
         by_size: Whether the best of each size is wanted, or only the best of all.
+        budget: The work allowed, which says whether to step down from a very large full model.
         report: Called now and then, so that progress can be shown.
     """
 
@@ -37,13 +39,17 @@ class LocalSearch:
         shift: Floats,
         sizes: range,
         by_size: bool,
+        budget: float = 0,
         report: Callable[[], None] = lambda: None,
     ) -> None:
         eligible, widest = np.isfinite(scale), int(terms.widths.max())
         largest = min(sizes[-1] + _OVERSHOOT * by_size, len(terms))
         # Stepping down from the full model is dear, unless it is small or a candidate itself.
         is_candidate = largest == len(terms) and eligible[min(terms.rank, len(scale) - 1)]
-        self._backward = terms.rank < len(scale) and (is_candidate or terms.n_columns <= _CHEAP_FULL_MODEL)
+        is_affordable = terms.n_columns <= _LARGE_FULL_MODEL or 8 * terms.n_columns**3 <= budget
+        self._backward = terms.rank < len(scale) and (
+            terms.n_columns <= _SMALL_FULL_MODEL or (is_candidate and is_affordable)
+        )
         highest = len(scale) - 1
         if not self._backward:
             highest = min(int(np.flatnonzero(eligible).max(initial=0)), largest * widest)

@@ -40,7 +40,14 @@ class HardProblem:
             wanted = range(min(search.sizes.start, last), last + 1)
         self._extra_terms = forced - self._first  # a size's terms, less that size
         self._local = LocalSearch(
-            self._data, self._terms, self._scale, self._shift, wanted, self._by_size, search.report
+            self._data,
+            self._terms,
+            self._scale,
+            self._shift,
+            wanted,
+            self._by_size,
+            search.budget,
+            search.report,
         )
         self._counted = 0  # of the local search's work
         self._proofs = SizeProofs(self._data, self._terms)
