@@ -19,6 +19,7 @@ _REGIME_SCALE = 0.5  # the prior deviation of a regime's own slopes, over that o
 _LEAST_HALF_LIFE = 90  # periods
 _UNREST_RATE = 0.2  # at which the errors' expected size follows the latest ones
 _CALM = 0.2  # the share of that size that never changes
+_MEAN_RATE = 0.25  # at which a running mean of the periods follows the latest
 _FADING = 0.7  # of the regression's share, with each period ahead
 _LEAST_SHARE = 0.02
 _REACH = np.array([2, 10, 10])  # ranges of the history, by which the forecast, low and high may leave it
@@ -28,26 +29,26 @@ _DRIFT = 1.1  # errors to come over past ones, which helped to choose the fit
 
 @dataclass(frozen=True)
 class Regression:
-    """In standard units, a period is [1, the period before, its indicators] @ weights[its regime]."""
+    """A period is [1, the period before, its indicators, the running mean] @ weights[its regime]."""
 
     phases: PhaseModels
     numbers: Ints  # of the periods fitted
-    weights: Floats  # (regimes, 1 + P + indicators, P)
+    weights: Floats  # (regimes, 1 + P + indicators + P, P)
     errors: Floats  # (n, P): of each fitted period, when left out
 
-    def step(self, before: Floats, number: int) -> Floats:
+    def step(self, before: Floats, mean: Floats, number: int) -> Floats:
         """The expected period with this number."""
-        features = np.concatenate([[1], before, indicators(np.array([number]), self.phases.cycles)[0]])
+        features = np.concatenate([[1], before, indicators(np.array([number]), self.phases.cycles)[0], mean])
         return features @ self.weights[self.regime(number)]
 
     def regime(self, numbers: Ints | int) -> Ints:
         """From 0, as the cycle expects."""
         return self.phases.pattern[numbers % len(self.phases.pattern)] - 1
 
-    def shocks(self, standard: Floats, usable: Ints, first: int) -> tuple[Floats, Floats]:
+    def shocks(self, standard: Floats, means: Floats, usable: Ints, first: int) -> tuple[Floats, Floats]:
         """Past errors in units of their expected size, and that size now, by regime and phase."""
         fresh = usable[first + usable > self.numbers[-1]]
-        errors_since_fit = [standard[i] - self.step(standard[i - 1], first + i) for i in fresh]
+        errors_since_fit = [standard[i] - self.step(standard[i - 1], means[i - 1], first + i) for i in fresh]
         errors = np.vstack([self.errors, *errors_since_fit])
         magnitudes, regimes = np.abs(errors) + 1e-12, self.regime(np.append(self.numbers, first + fresh))
         members = regimes == np.arange(len(self.weights))[:, None]
@@ -78,17 +79,19 @@ class Forecaster:
         values = self.scale.standard(without_slips(np.vstack([history, begun])))
         out = self._smoothed(values, first, count, level)
         standard = fill_gaps(values[:-1])
-        shocks, sizes = self.regression.shocks(standard, usable_pairs(history), first)
-        last, share = standard[-1], self.share * np.mean(~np.isnan(values[-2]))
+        means = _running_means(standard)
+        shocks, sizes = self.regression.shocks(standard, means, usable_pairs(history), first)
+        last, mean, share = standard[-1], means[-1], self.share * np.mean(~np.isnan(values[-2]))
         for step in range(count):
             if share < _LEAST_SHARE:
                 break
-            expected = self.regression.step(last, number + step)
+            expected = self.regression.step(last, mean, number + step)
             errors: Floats = shocks * sizes[self.regression.regime(number + step)]
             known = values[-1] if step == 0 else np.full(len(last), np.nan)
             expected, errors = _condition(expected, errors, known)
             out[:, step] += share * (expected + _margins(errors, level) - out[:, step])
             last = np.where(np.isnan(known), out[0, step], known)
+            mean = mean + _MEAN_RATE * (last - mean)
             share *= _FADING ** np.mean(np.isnan(known))
         # On a log or asinh scale, a late jump that is taken for a trend would grow without bound.
         lowest, highest = self.scale.original(np.array([np.nanmin(values), np.nanmax(values)]))
@@ -119,12 +122,21 @@ def fit_forecaster(
     standard, period = fill_gaps(values), window.shape[1]
     pairs = Pairs(first + usable, standard[usable - 1], standard[usable], ~np.isnan(values[usable]))
     phases = fit_phases(pairs, regimes, week, rng)
-    weights, errors = _fit_all_lags(pairs, phases)
-    weights += _SELECTED_SHARE * (phases.weights.mT - weights)
+    weights, errors = _fit_all_lags(pairs, _running_means(standard)[usable - 1], phases)
+    weights *= 1 - _SELECTED_SHARE
+    weights[:, :-period] += _SELECTED_SHARE * phases.weights.mT
     smoother = fit_smoother(values, first, phases.cycles)
     smoothed = smoother.forecasts(values.ravel(), first * period, usable * period, 1 + np.arange(period))
     share = _best_share(errors, (pairs.after - smoothed) * smoother.optimism)
     return Forecaster(Regression(phases, pairs.numbers, weights, errors), smoother, share, scale)
+
+
+def _running_means(periods: Floats) -> Floats:
+    """Each phase's exponentially weighted mean, up to and with each period."""
+    means = periods.copy()
+    for i in range(1, len(means)):
+        means[i] = means[i - 1] + _MEAN_RATE * (periods[i] - means[i - 1])
+    return means
 
 
 def _best_share(regression: Floats, smoother: Floats) -> float:
@@ -134,7 +146,7 @@ def _best_share(regression: Floats, smoother: Floats) -> float:
     return float(shares[np.argmin(losses)] * n / (n + _FEW_PERIODS))
 
 
-def _fit_all_lags(pairs: Pairs, phases: PhaseModels) -> tuple[Floats, Floats]:
+def _fit_all_lags(pairs: Pairs, means: Floats, phases: PhaseModels) -> tuple[Floats, Floats]:
     """A model in which regimes share their slopes but for a shrunk difference, and recent periods lead."""
     (n, period), regimes = pairs.before.shape, len(phases.weights)
     contrasts = np.eye(regimes)[:, :-1]
@@ -143,9 +155,11 @@ def _fit_all_lags(pairs: Pairs, phases: PhaseModels) -> tuple[Floats, Floats]:
     lags = loadings[phases.pattern[pairs.numbers % len(phases.pattern)] - 1, :, None] * pairs.before[:, None]
     recency = 0.5 ** ((pairs.numbers[-1] - pairs.numbers) / max(n / 2, _LEAST_HALF_LIFE))
     fit = fit_robust(
-        np.hstack([lags.reshape(n, -1), indicators(pairs.numbers, phases.cycles)]), pairs.after, recency
+        np.hstack([lags.reshape(n, -1), indicators(pairs.numbers, phases.cycles), means]),
+        pairs.after,
+        recency,
     )
-    weights = np.empty(phases.weights.mT.shape)
+    weights = np.empty((regimes, phases.weights.shape[2] + period, period))
     weights[:, 0], weights[:, 1 + period :] = fit.intercepts, fit.slopes[regimes * period :]
     weights[:, 1 : 1 + period] = np.tensordot(
         loadings, fit.slopes[: regimes * period].reshape(regimes, period, period), 1
