@@ -19,7 +19,7 @@ import regsel
 
 class Case(NamedTuple):
     name: str
-    prototype: float | None = None  # the median length over naive, in the study that the method came from
+    prototype: float | None = None  # the median length over naive, of a prototype on an even grid
     method: str = "BIC"
     slopes: tuple[float, ...] = (0.3, 0.3, 0.3, 0.2, 0.2)  # of x1, x4, x7 and so on
     n: int = 100
