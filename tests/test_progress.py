@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from regsel.cli import console
-from regsel.study import run
+from regsel.study import run, timing
 
 
 @pytest.mark.parametrize(
@@ -26,14 +26,14 @@ def test_a_log_forecasts_from_the_pace_of_the_work(monkeypatch, capsys, reports,
 
 
 def test_a_timing_run_never_reports_less_than_before(monkeypatch):
-    run_tasks, reports = run.run_tasks, []
+    run_tasks, reports = timing.run_tasks, []
 
     def with_a_growing_estimate(tasks, runner, workers, store, progress):
         progress(1, 2)
         progress(2, 10)
         run_tasks(tasks, runner, workers, store, progress)
 
-    monkeypatch.setattr(run, "run_tasks", with_a_growing_estimate)
+    monkeypatch.setattr(timing, "run_tasks", with_a_growing_estimate)
     study = {"k": 1, "m": 3, "n": 20, "N": 4, "methods": ["BWE"], "cores": [1, 2]}
     run.run(study, progress=lambda done, total: reports.append(done / total))
     assert reports == sorted(reports) and reports[-1] == pytest.approx(1)

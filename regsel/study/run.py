@@ -3,16 +3,15 @@
 import json
 import logging
 import platform
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from regsel.core.errors import InputError, option
 from regsel.core.own_files import STORE
-from regsel.core.pool import Pool, available_cores
+from regsel.core.pool import available_cores
 from regsel.engines.base import Progress
 from regsel.plugins.fingerprint import environment
 from regsel.plugins.registry import load_plugin
@@ -27,7 +26,9 @@ from regsel.study.results import Results
 from regsel.study.reuse import lenders, split_by_lender
 from regsel.study.store import Store
 from regsel.study.summary import windows
-from regsel.study.trials import WARM_UP, Done, Runner, TrialRange
+from regsel.study.timing import time_each_method
+from regsel.study.trials import Runner, TrialRange
+from regsel.study.workers import start_workers
 from regsel.study.yamlfile import read_yaml
 
 if TYPE_CHECKING:
@@ -161,7 +162,7 @@ def execute(
             write_inputs(out, plan, home)
         try:
             if plan.timed:
-                _time_each_method(runner, store, progress)
+                time_each_method(runner, store, progress)
             else:
                 _compute(runner, store, scheduler, progress, save_progress)
         except BaseException:
@@ -249,7 +250,7 @@ def _compute(
             if cells is plan.cells and not any(cell.width for cell in cells):
                 _say_reused(sum(claimed.values()), computed)
             if tasks:
-                workers = workers or stack.enter_context(_workers(runner, scheduler))
+                workers = workers or stack.enter_context(start_workers(runner, scheduler))
                 plan.cores = [workers.size]
                 run_tasks(tasks, runner, workers, store, progress)
             if any(cell.width for cell in cells):
@@ -264,38 +265,6 @@ def _compute(
 def _say_reused(total: int, computed: int) -> None:
     if computed < total:
         log.info(f"Reused {total - computed:,} of {total:,} selections from the store.")
-
-
-def _workers(runner: Runner, scheduler: "str | Client | None") -> AbstractContextManager[Workers]:
-    if scheduler:
-        from regsel.study.cluster import Cluster
-
-        return Cluster(runner, scheduler)
-    _compile_on_two_cores(runner)
-    runner.warm_up()  # once here, not once in each worker
-    return _pool(runner, runner.plan.cores[0])
-
-
-def _compile_on_two_cores(runner: Runner) -> None:
-    """The exact search takes longest to compile, so a worker caches the other kernels meanwhile."""
-    searching = tuple(series for series, method in runner.methods.items() if method.traits.exhaustive)
-    others = tuple(series for series in runner.methods if series not in searching)
-    if runner.plan.engine != "fast" or runner.plan.cores[0] == 1 or not searching or not others:
-        return
-    from regsel.core.compiling import announce, must_compile
-    from regsel.engines.search.boxes import explore
-
-    if must_compile(explore):
-        announce()
-        with _pool(runner, 1) as pool:
-            pool.submit(WARM_UP._replace(series=others))
-            runner.warm_up(searching[:1])
-            while pool.busy:
-                pool.collect()
-
-
-def _pool(runner: Runner, cores: int) -> Pool[TrialRange, Done]:
-    return Pool(runner, cores, runner.has_users_code)
 
 
 def _missing(cell: Cell, runner: Runner, store: Store, claimed: dict[str, int]) -> list[TrialRange]:
@@ -332,36 +301,3 @@ def _raise_N(cell: Cell, store: Store) -> bool:
     growth = min(max((widest / cell.width) ** 1.5, 1.03), 4)
     cell.N = min(int(cell.N * growth) + 1, cell.max_N)
     return True
-
-
-def _time_each_method(runner: Runner, store: Store, progress: Progress | None) -> None:
-    """Table 2's way: the wall time of each method alone, on each number of cores."""
-    plan = runner.plan
-    runner.warm_up()
-    jobs = {entry.series: cell for cell, entry in sorted(plan.entries(), key=lambda pair: pair[0].N)}
-    weights = {
-        series: cell.N * (runner.methods[series].models_tried(cell.scenario.m) or 1)
-        for series, cell in jobs.items()
-    }
-    done, total = 0.0, sum(weights.values()) * sum(1 / cores for cores in plan.cores)
-    reached = 0.0
-
-    def report(part: float, whole: float) -> None:
-        nonlocal reached
-        reached = max(reached, done + weight * part / whole)  # `whole` is an estimate, and may grow
-        if progress:
-            progress(reached, total)
-
-    for cores in plan.cores:
-        with _pool(runner, cores) as pool:
-            for _ in range(cores):
-                pool.submit(WARM_UP)
-            while pool.busy:
-                pool.collect()
-            for series, cell in jobs.items():
-                weight, began = weights[series] / cores, time.perf_counter()
-                task = TrialRange(cell.number, (series,), 0, cell.N)
-                run_tasks([task], runner, pool, store if cores == plan.cores[0] else None, report)
-                store.add_timing(series, cores, time.perf_counter() - began)
-                report(1, 1)
-                done += weight
