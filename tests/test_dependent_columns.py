@@ -156,7 +156,7 @@ def test_a_row_in_an_empty_cell_is_not_predicted(caplog):
 @pytest.mark.parametrize("empty", list(itertools.product("abc", "uv")))
 def test_only_the_empty_cell_is_not_predicted(empty, intercept):
     cells = pd.DataFrame(itertools.product("abc", "uv"), columns=["A", "B"]).assign(y=np.arange(6.0) ** 2)
-    absent = (cells[["A", "B"]] == empty).all(axis=1)
+    absent = (cells[["A", "B"]] == list(empty)).all(axis=1)
     data = pd.concat([cells[~absent].assign(y=cells.y + error) for error in (-1, 0, 1)])
     result = regsel.select(data, "y", "full", interactions=True, intercept=intercept)
     np.testing.assert_allclose(result.predict(cells), cells.y.mask(absent), atol=1e-12)

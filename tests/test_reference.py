@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.stats import fisher_exact
 
 import regsel
 from regsel.report.study_tables import study_document
 from regsel.study.checks import check
-from regsel.study.comparison import compare
+from regsel.study.comparison import compare, fisher_p_value
 from regsel.study.run import prepare
 
 STUDY = {
@@ -108,3 +109,17 @@ def test_a_median_is_tested_with_our_error_scaled_to_their_trials(beside, ours):
     value = ours.test_error_median + 6 * ours.test_error_median_se
     assert beside(f"BIC,test_error_median,{value},,25,")[1].passed
     assert not beside(f"BIC,test_error_median,{value},,4000,")[1].passed
+
+
+def test_fishers_test_is_scipys():
+    rng = np.random.default_rng(0)
+    sizes = rng.choice([1, 2, 7, 100, 20_000], size=(200, 2))
+    for trials, other_trials in sizes.tolist():
+        hits, other_hits = rng.binomial([trials, other_trials], rng.choice([0, 0.02, 0.5, 0.9, 1])).tolist()
+        table = [[hits, trials - hits], [other_hits, other_trials - other_hits]]
+        assert fisher_p_value(hits, trials, other_hits, other_trials) == pytest.approx(
+            fisher_exact(table).pvalue, rel=1e-8
+        )
+    assert fisher_p_value(10, 100, 60, 100) == pytest.approx(
+        fisher_exact([[10, 90], [60, 40]]).pvalue, rel=1e-8, abs=0
+    )

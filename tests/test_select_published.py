@@ -122,7 +122,7 @@ def test_a_mostly_blank_column_stops_the_air_quality_data(shared):
 def test_printed_cp_of_mtcars(shared, cli):
     file = shared / "data/clean/mtcars.csv"
     args = "select", file, "--y", "mpg", "--x", "disp", "--x", "hp", "--method", "Cp", "--best", 3
-    assert re.findall(r"\d+\.\d{6}\b", cli(*args).stdout)[-3:] == ["3.000000", "4.443792", "17.794906"]
+    assert re.findall(r"\d+\.\d{6}\b", cli(*args).stdout)[-6::2] == ["3.000000", "4.443792", "17.794906"]
 
 
 def test_stepwise_path_of_hald(shared):

@@ -3,6 +3,8 @@
 import math
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from regsel.core.record import Record
 from regsel.study.quantities import ACCURACY, PERCENT, SECONDS, Quantity, quantities_of
 from regsel.study.reference import Published, Reference
@@ -100,18 +102,28 @@ def _obstacle(ours: SummaryRow, theirs: Published, quantity: Quantity) -> str:
     return ""
 
 
+def fisher_p_value(hits: int, trials: int, other_hits: int, other_trials: int) -> float:
+    """Fisher's exact two-sided test of two rates. Importing SciPy's would add a third to Table 1's time."""
+    total = hits + other_hits
+    fewest, most = max(0, total - other_trials), min(trials, total)
+    # Given the total, the hits are hypergeometric: these are the ratios of each chance to the one before.
+    count = np.arange(fewest, most, dtype=float)
+    ratios = (trials - count) * (total - count) / ((count + 1) * (other_trials - total + count + 1))
+    logs = np.concatenate([[0], np.cumsum(np.log(ratios))])
+    chances = np.exp(logs - logs.max())
+    no_likelier = logs <= logs[hits - fewest] + 1e-7
+    return float(chances[no_likelier].sum() / chances.sum())
+
+
 def _p_value(ours: SummaryRow, theirs: Published, quantity: Quantity) -> float:
     """Fisher's exact test for accuracy, and otherwise a t test with both sides' Monte Carlo errors."""
-    from scipy.special import stdtr
-
     value, se = quantity.estimate(ours)
     if quantity is ACCURACY and theirs.N:
-        from scipy.stats import fisher_exact
+        return fisher_p_value(
+            round(value * ours.N / 100), ours.N, round(theirs.value * theirs.N / 100), round(theirs.N)
+        )
+    from scipy.special import stdtr
 
-        counts = [
-            (round(share * N / 100), round(N)) for share, N in [(value, ours.N), (theirs.value, theirs.N)]
-        ]
-        return float(fisher_exact([[right, trials - right] for right, trials in counts]).pvalue)
     trials = max(ours.N - ours.failed, 2)
     if theirs.N is None:
         error, df = math.hypot(se, theirs.se or 0), trials - 1.0
