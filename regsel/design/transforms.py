@@ -1,6 +1,7 @@
 """A formula's expressions, such as log(x) or bs(age, 4). Each remembers what it learnt from the data."""
 
 import ast
+import math
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -42,7 +43,7 @@ def functions() -> dict[str, Any]:
     )
 
 
-def _log(values: Any, base: float = np.e) -> Any:
+def _log(values: Any, base: float = math.e) -> Any:
     return np.log(values) / np.log(base)
 
 
