@@ -9,6 +9,8 @@ column i costs b_i² / W_ii. A column enters by Gram-Schmidt and leaves by Given
 Vectors are padded with zeros to whole lanes, and the rows of `inverse` by one lane more.
 """
 
+import math
+
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints
@@ -85,7 +87,7 @@ def _row_inflation(inverse: Floats, row: int, squares: Floats, order: Ints) -> f
 @inlined
 def is_ample(determinant: float, columns: int) -> bool:
     """Whether a correlation matrix's determinant proves full rank. No eigenvalue is below it, over e."""
-    return determinant * MOST_INFLATION > np.e * columns
+    return determinant * MOST_INFLATION > math.e * columns
 
 
 @kernel
