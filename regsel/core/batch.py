@@ -157,11 +157,10 @@ class DataBatch(Batch):
         return np.random.default_rng(self._seeds[problem])
 
 
-class _Part(Batch):
-    def __init__(self, source: Batch, problems: Ints, rows: Mask | None) -> None:
-        n = source.n if rows is None else int(rows.sum())
-        super().__init__(len(problems), n, source.terms)
-        self._source, self._problems, self._rows = source, problems, rows
+class _TakenFrom(Batch):
+    """A batch whose rows, and their weights, are taken from another's."""
+
+    _source: Batch
 
     @cached_property
     def data(self) -> Floats:
@@ -170,6 +169,17 @@ class _Part(Batch):
     @cached_property
     def weights(self) -> Floats | None:
         return None if self._source.weights is None else self._taken(self._source.weights)
+
+    @abstractmethod
+    def _taken(self, values: Floats) -> Floats:
+        """This batch's share of an array that is (problems, n, ...) in the source."""
+
+
+class _Part(_TakenFrom):
+    def __init__(self, source: Batch, problems: Ints, rows: Mask | None) -> None:
+        n = source.n if rows is None else int(rows.sum())
+        super().__init__(len(problems), n, source.terms)
+        self._source, self._problems, self._rows = source, problems, rows
 
     @cached_property
     def triangle(self) -> Floats:
@@ -194,18 +204,10 @@ class _Part(Batch):
         return values[self._problems if self._rows is None else np.ix_(self._problems, self._rows)]
 
 
-class _Resamples(Batch):
+class _Resamples(_TakenFrom):
     def __init__(self, source: Batch, rows: Ints, first: int) -> None:
         super().__init__(len(source) * rows.shape[1], rows.shape[2], source.terms)
         self._source, self._rows, self._first = source, rows, first
-
-    @cached_property
-    def data(self) -> Floats:
-        return self._taken(self._source.data)
-
-    @cached_property
-    def weights(self) -> Floats | None:
-        return None if self._source.weights is None else self._taken(self._source.weights)
 
     def rng(self, problem: int) -> np.random.Generator:
         original, number = divmod(problem, self._rows.shape[1])
