@@ -192,7 +192,14 @@ def padded(length: int) -> int:
 
 def aligned(*shape: int) -> Floats:
     """An empty array whose lanes never straddle two cache lines."""
-    size = math.prod(shape)
-    memory = np.empty(size + LANES)
+    return _aligned_within(np.empty(math.prod(shape) + LANES), shape)
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """As `aligned`, but of zeros. Memory that is never touched costs nothing."""
+    return _aligned_within(np.zeros(math.prod(shape) + LANES), shape)
+
+
+def _aligned_within(memory: Floats, shape: tuple[int, ...]) -> Floats:
     skip = -memory.__array_interface__["data"][0] // 8 % LANES
-    return memory[skip : skip + size].reshape(shape)
+    return memory[skip : skip + len(memory) - LANES].reshape(shape)

@@ -12,7 +12,18 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints, Mask
-from regsel.engines.lanes import LANES, aligned, inlined, item, kernel, load, padded, spread, store, total
+from regsel.engines.lanes import (
+    LANES,
+    aligned_zeros,
+    inlined,
+    item,
+    kernel,
+    load,
+    padded,
+    spread,
+    store,
+    total,
+)
 
 # A column is dependent on others if less than this share of its squared length lies outside their span.
 # Leaving such a column out breaks its optimality condition by at most the root of this.
@@ -56,25 +67,19 @@ def make_workspace(tall: bool, rows: int, m: int, room: int, rough: bool = False
     width, height, slots = (padded.py_func(length) for length in (m + 1, rows, room))
     return Workspace(
         tall=tall,
-        matrix=_zeros(rows, width),
+        matrix=aligned_zeros(rows, width),
         rounded=np.zeros((rows if rough and not tall else 0, width), np.float32),
         with_y=np.zeros(width),
         columns=np.arange(m),
         slots=np.arange(m),
         copies=np.zeros((room, 0 if tall else height)),
-        gram=_zeros(room, slots),
-        inverse=_zeros(room, slots),
+        gram=aligned_zeros(room, slots),
+        inverse=aligned_zeros(room, slots),
         counting=np.arange(max(rows, room)),
         scratch=np.zeros(max(height, slots)),
-        by_column=_zeros(5, width),
-        by_slot=_zeros(6, slots),
+        by_column=aligned_zeros(5, width),
+        by_slot=aligned_zeros(6, slots),
     )
-
-
-def _zeros(*shape: int) -> Floats:
-    array = aligned(*shape)
-    array.fill(0)
-    return array
 
 
 @kernel

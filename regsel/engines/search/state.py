@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regsel.core.arrays import Floats, Ints, Mask
-from regsel.engines.lanes import LANES, inlined, padded
+from regsel.engines.lanes import LANES, aligned_zeros, inlined, padded
 
 # A box is a set of models: it gives each term one of these states.
 OUT, FREE, IN = 0, 1, 2
@@ -143,9 +143,8 @@ def scratch(m: int, columns: int, rank: int, boxes: int) -> Space:
 
 
 def _zeros(size: int) -> Floats:
-    """Aligned as `lanes.aligned` is. Memory that a search never touches costs nothing."""
-    memory = np.zeros(size + 2 * LANES)
-    return memory[-memory.__array_interface__["data"][0] // 8 % LANES :]
+    """With room at the end, so that a whole lane can be read from the last place."""
+    return aligned_zeros(size + 2 * LANES)
 
 
 @inlined
