@@ -1,5 +1,6 @@
 import io
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,11 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
+
+# Under nohup, or in a shell's background, the processes that tests stop would inherit ignored signals.
+for name, usual in [("SIGHUP", signal.SIG_DFL), ("SIGINT", signal.default_int_handler)]:
+    if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_IGN:
+        signal.signal(getattr(signal, name), usual)
 
 
 @pytest.fixture(scope="session")
