@@ -1,5 +1,6 @@
 """What the benchmarks share."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,8 @@ from pathlib import Path
 from regsel.report.document import TextTable, to_markdown
 
 ROOT = Path(__file__).parents[1]
-SHARED = ROOT.parent / "shared"
+# The optional folder of published data sets, as in tests/conftest.py.
+SHARED = Path(os.environ.get("REGSEL_DATA", ROOT.parent / "shared")).resolve()
 REGSEL = [sys.executable, "-m", "regsel"]
 
 # A child's peak memory starts at its parent's, so a small process of its own starts each command.

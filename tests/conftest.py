@@ -17,10 +17,12 @@ for name, usual in [("SIGHUP", signal.SIG_DFL), ("SIGINT", signal.default_int_ha
 
 @pytest.fixture(scope="session")
 def shared():
-    """Reference data that may not be redistributed, in a folder beside the checkout."""
-    folder = ROOT.parent / "shared"
+    """The optional folder of published data sets and reference answers, which REGSEL_DATA names."""
+    folder = Path(os.environ.get("REGSEL_DATA", ROOT.parent / "shared")).resolve()
     if not (folder / "data").is_dir():
-        pytest.skip("the reference data in ../shared are absent")
+        if "REGSEL_DATA" in os.environ:
+            pytest.fail(f"REGSEL_DATA is {folder}, which holds no folder called data", pytrace=False)
+        pytest.skip("needs published data that regsel may not redistribute (set REGSEL_DATA to their folder)")
     return folder
 
 

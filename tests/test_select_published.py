@@ -3,17 +3,23 @@
 import json
 import re
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
-from conftest import ROOT
 
 import regsel
 from regsel.core.tolerances import TIE_TOLERANCE
 from regsel.data.table import read_table
 
-_FILE = ROOT.parent / "shared/data/expected.json"
-CASES = json.loads(_FILE.read_text())["cases"] if _FILE.exists() else {"absent": {}}
+# Listed here, so that each case shows as skipped where the reference data are absent.
+NAMES = [
+    "hald", "prostate_train", "prostate_all", "hitters", "credit_whole", "credit_split", "diabetes",
+    "diabetes64", "surgical", "mtcars", "mtcars_4", "stackloss", "stackloss_clean", "hbk", "hbk_clean",
+    "tone", "nist_longley", "nist_filip", "nist_pontius", "nist_wampler1", "nist_wampler5",
+    "published_prostate_all", "published_hitters", "published_credit_whole", "published_auto",
+    "published_auto_origin_whole", "published_wine", "published_airquality_na", "published_gistemp",
+]  # fmt: skip
 OPTIONS = {
     "credit_split": {"split_factors": True, "x": None},
     "published_auto_origin_whole": {"factor": "origin"},
@@ -21,8 +27,13 @@ OPTIONS = {
 }
 
 
+@cache
+def cases(shared):
+    return json.loads((shared / "data/expected.json").read_text())["cases"]
+
+
 def select_case(shared, name, method):
-    case = CASES[name]
+    case = cases(shared)[name]
     options = {"x": case["candidates"], **OPTIONS.get(name, {})}
     table = read_table(shared / "data" / case["file"], options.pop("na", ()))
     rows = np.ones(len(table), bool)
@@ -36,9 +47,13 @@ def select_case(shared, name, method):
     return result
 
 
-@pytest.mark.parametrize("name", CASES)
+def test_every_case_is_listed(shared):
+    assert list(cases(shared)) == NAMES
+
+
+@pytest.mark.parametrize("name", NAMES)
 def test_best_subset_by_each_criterion(shared, name):
-    for criterion, expected in CASES[name]["best"].items():
+    for criterion, expected in cases(shared)[name]["best"].items():
         result = select_case(shared, name, criterion)
         assert result.proven
         assert result.selected == expected["selected"]
@@ -53,9 +68,9 @@ def test_best_subset_by_each_criterion(shared, name):
             assert second["selected"] == expected["runner_up"]
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if name != "diabetes64"])
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "diabetes64"])
 def test_best_subset_of_each_size(shared, name):
-    found, case = select_case(shared, name, "BIC").sizes, CASES[name]
+    found, case = select_case(shared, name, "BIC").sizes, cases(shared)[name]
     for ours, exact in zip(found, case["best_by_size"], strict=True):
         # Wampler5's larger subsets differ in the 13th digit of the RSS or later: ties, in double precision.
         tied = name == "nist_wampler5" and ours["rss"] == pytest.approx(exact["rss"], rel=TIE_TOLERANCE)
@@ -67,13 +82,13 @@ def test_best_subset_of_each_size(shared, name):
 def test_small_sizes_of_diabetes64(shared):
     found = regsel.select(shared / "data/clean/diabetes64.csv", "y", "forward", max_size=8, cores=1).sizes
     assert all(size["proven"] for size in found)
-    expected = CASES["diabetes64"]["best_by_size"]
+    expected = cases(shared)["diabetes64"]["best_by_size"]
     assert [size["selected"] for size in found] == [size["selected"] for size in expected]
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", NAMES)
 def test_step_paths(shared, name):
-    for key, expected in CASES[name].items():
+    for key, expected in cases(shared)[name].items():
         kind, *levels = key.split("_")
         if key == "backward_aic":
             result = select_case(shared, name, "step")
@@ -93,7 +108,7 @@ def test_step_paths(shared, name):
 @pytest.mark.parametrize("name", ["nist_filip", "nist_longley", "nist_pontius", "nist_wampler1"])
 def test_certified_coefficients(shared, name):
     result = select_case(shared, name, "full")
-    certified = CASES[name]["certified"]
+    certified = cases(shared)[name]["certified"]
     coefficients = np.array(certified["coefficients"], float)
     assert not result.left_out
     np.testing.assert_allclose(list(result.coefficients.values()), coefficients, rtol=1e-6)
@@ -109,7 +124,7 @@ def test_certified_coefficients(shared, name):
     "name", ["published_hitters", "published_credit_whole", "published_auto", "published_wine"]
 )
 def test_published_files_need_no_options(shared, name):
-    case = CASES[name]
+    case = cases(shared)[name]
     result = regsel.select(shared / "data" / case["file"], case["response"])
     assert (result.candidates, result.selected) == (case["candidates"], case["best"]["bic"]["selected"])
 
