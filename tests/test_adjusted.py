@@ -1,5 +1,6 @@
 """Intervals that allow for selection."""
 
+import itertools
 import time
 
 import naive_intervals as slow
@@ -114,19 +115,24 @@ def test_past_the_budget_the_bound_is_scheffes():
     assert result.model.inference == "bound" and "interval_budget" in notes(result)
 
 
-def test_a_method_that_is_slow_or_does_not_repeat_gets_the_bound():
+def test_a_functions_intervals_do_not_depend_on_its_speed(monkeypatch, caplog):
+    X, y, _ = sample(1)
+    quick = regsel.select(X, y, correlated).table
+    assert not caplog.messages
+    monkeypatch.setattr(time, "perf_counter", itertools.count().__next__)  # each call seems to take a second
+    slow = regsel.select(X, y, correlated)
+    assert slow.table == quick and slow.model.inference == "search"
+    assert "calls correlated about" in caplog.text
+
+
+def test_a_method_that_does_not_repeat_gets_the_bound():
     X, y, _ = sample(1)
     calls = []
-
-    def sleepy(X, y):
-        time.sleep(0.05)
-        return [0, 1]
 
     def fickle(X, y):
         calls.append(1)
         return [min(len(calls), 2)]
 
-    assert regsel.select(X, y, sleepy).model.inference == "bound"
     result = regsel.select(X, y, fickle)
     assert (result.selected, len(calls)) == (["x2"], 1)  # nothing is computed until it is asked for
     assert result.model.inference == "bound"

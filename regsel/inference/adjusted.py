@@ -44,7 +44,7 @@ class Adjuster:
         estimates: Its fits, completed.
         robust: Whether the rows' variances may differ in unknown ways.
         budget: The units of work for one problem's line search.
-        timed: Whether a user's function is charged for its time, so that a slow one gets the bound.
+        announces: Whether to remark that a user's slow function will take long.
     """
 
     method: Method
@@ -52,7 +52,7 @@ class Adjuster:
     estimates: Estimates
     robust: bool = False
     budget: float = SECOND
-    timed: bool = False
+    announces: bool = False
 
     def intervals(self, problem: int, tests: bool = True) -> Adjusted:
         """One problem's 95% intervals, with their p-values if `tests`."""
@@ -133,7 +133,7 @@ class Adjuster:
         if self.method.traits.needs_truth or (fits.proven is not None and not fits.proven[problem]):
             return None
         search = LineSearch(self.method, self.batch, fits, problem, lines)
-        return search.pieces(2 * scheffe.constant(BOUND_SHARE * _ALPHA), self.budget, self.timed)
+        return search.pieces(2 * scheffe.constant(BOUND_SHARE * _ALPHA), self.budget, self.announces)
 
     @cached_property
     def _full_fit(self) -> tuple[Floats, Ints]:

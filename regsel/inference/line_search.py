@@ -1,5 +1,6 @@
 """Where a method selects the same model again, as y moves along a line for each coefficient."""
 
+import logging
 import time
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,10 +10,9 @@ import numpy as np
 
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.batch import Batch
-from regsel.core.errors import InputError
+from regsel.core.errors import InputError, option
 from regsel.core.fit import Fits
 from regsel.engines.base import Effort
-from regsel.engines.budget import SECOND
 from regsel.engines.choice import make_engine
 from regsel.methods.base import Method, run_method
 
@@ -21,6 +21,7 @@ _EVEN_WITHIN = 5.0  # standard errors, beyond which the steps grow in proportion
 _WITH_BISECTION = 1.4  # the points that a search usually tries, over those of its grid
 _HARDER_POINTS = 4  # an exact search may spend this many shares on one point, as most need far less than one
 _USUAL_FOLDS = 10
+_LONG_SECONDS = 10
 _BATCH_NUMBERS = 2**18
 
 
@@ -51,11 +52,11 @@ class LineSearch:
     problem: int
     lines: Lines
 
-    def pieces(self, reach: float, budget: float, timed: bool) -> Pieces | None:
+    def pieces(self, reach: float, budget: float, announces: bool) -> Pieces | None:
         """Search each line out to `reach` on either side of t. None if that cannot be done.
 
-        `budget` is in units of work. A user's function has no count of its work: if `timed` it is charged
-        for its time, and otherwise like one of ours.
+        `budget` is in units of work. A user's function is charged like one of ours, however long it takes,
+        so that the answer does not depend on the machine or its load.
         """
         cost = self.method.work(self.batch.n, self.batch.terms)
         for step in _STEPS:
@@ -65,14 +66,20 @@ class LineSearch:
                 continue
             try:
                 began = time.perf_counter()
-                repeats = self._repeats(share - cost)
-                if timed and self.method.traits.users_code:
-                    cost = max(cost, SECOND * (time.perf_counter() - began))
-                if repeats and share > cost:
+                if self._repeats(share - cost):
+                    if announces:
+                        self._tell_if_long(time.perf_counter() - began, round(budget / share))
                     return self._search(grids, step, int(budget / cost), _HARDER_POINTS * share)
             except InputError:  # the method refuses some y on a line
                 return None
         return None
+
+    def _tell_if_long(self, seconds_a_call: float, calls: int) -> None:
+        if self.method.traits.users_code and (seconds := seconds_a_call * calls) > _LONG_SECONDS:
+            logging.getLogger("regsel").warning(
+                f"Allowing for the selection calls {self.method.name} about {calls:,} times, which will take "
+                f"about {seconds:,.0f} s. {option('holdout', 0.5)} gives valid intervals from one call."
+            )
 
     def _repeats(self, work: float) -> bool:
         """Whether the method selects the model again at y itself, and proves it within this work."""

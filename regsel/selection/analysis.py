@@ -70,7 +70,7 @@ class Analysis:
         from regsel.inference.adjusted import Adjuster  # it loads SciPy
 
         units = self.interval_budget or (1 / 5 if allowance == DEFAULT_GRID else 1)  # the grid shares one
-        return Adjuster(method, self.batch, estimates, self.robust, SECOND * units, timed=True)
+        return Adjuster(method, self.batch, estimates, self.robust, SECOND * units, announces=True)
 
     def make_engine(self, allowance: Allowance, progress: Progress | None = None) -> Engine:
         return make_engine(self.engine, self.batch, Effort(self.work(allowance), self.cores, progress))
