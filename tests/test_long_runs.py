@@ -58,6 +58,12 @@ def gone(processes):
     return False
 
 
+def workers_of(process):
+    """With a plugin, the command runs in a child of the process that was started."""
+    command = psutil.Process(process.pid)
+    return (command.children()[0] if sys.platform == "linux" else command).children()
+
+
 class Study:
     def __init__(self, folder):
         self.folder, self.out, self.gate, self.processes = folder, folder / "out", folder / "gate", []
@@ -110,7 +116,7 @@ def study(tmp_path):
 )
 def test_a_stopped_run_leaves_no_worker_and_resumes(study, cli, number):
     process = study.start()
-    workers = psutil.Process(process.pid).children()
+    workers = workers_of(process)
     (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)  # Ctrl-C reaches the whole group
     _, errors = process.communicate(timeout=60)
     assert len(workers) == 2 and until(lambda: gone(workers))
@@ -134,7 +140,7 @@ def test_ctrl_c_ends_a_long_search(study):
 
 def test_a_killed_worker_is_replaced_and_a_second_run_is_refused(study, cli):
     process = study.start()
-    psutil.Process(process.pid).children()[0].kill()
+    workers_of(process)[0].kill()
     assert "Another run is writing" in cli(*study.command, "--fresh", status=2).stderr
     OwnFiles(study.out).write("report.html", "partial")
     study.finish(process)

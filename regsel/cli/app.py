@@ -2,9 +2,13 @@
 
 import gc
 import logging
+import math
 import os
 import signal
 import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
 from typing import Annotated
 
@@ -13,6 +17,7 @@ import typer
 import regsel
 from regsel.cli.console import remark
 from regsel.core.errors import RegselError, speaking_to
+from regsel.report.output import printing
 
 # Each is a module of this package, with a function `command`, and perhaps a `HELP` from `help.grouped`.
 COMMANDS = [
@@ -28,6 +33,7 @@ COMMANDS = [
     "multilevel",
     "forecast",
 ]
+_SAME_SIGNAL_SECONDS = 0.5
 
 
 def main() -> None:
@@ -37,17 +43,24 @@ def main() -> None:
     usual = gc.get_threshold()
     gc.set_threshold(500_000)
     gc.callbacks.append(lambda *_: gc.set_threshold(*usual))
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup ignores it
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    _stop_on_signals()
     _replace_closed_streams()
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     logger = logging.getLogger("regsel")
     logger.addHandler(_Remarks())
     logger.setLevel(logging.INFO)
+    if any(word.partition("=")[0] == "--plugin" for word in sys.argv):
+        from regsel.cli.supervisor import supervised
+
+        with supervised():
+            _run_command()
+    else:
+        _run_command()
+
+
+def _run_command() -> None:
     asked = [name for name in sys.argv[1:2] if name in COMMANDS]
     try:
-        with speaking_to("command"):
+        with speaking_to("command"), _results_kept_apart():
             build(asked or COMMANDS)(prog_name="regsel")
     except RegselError as error:
         remark(f"Error: {error}")
@@ -57,6 +70,31 @@ def main() -> None:
         sys.exit(2)
     finally:
         gc.freeze()  # or the exit would walk through every imported object
+
+
+def _stop_on_signals() -> None:
+    """Each acts as Ctrl-C. One that comes twice, sent to us and to our group, must not cut the tidying up."""
+    latest = -math.inf
+
+    def interrupt(*_: object) -> None:
+        nonlocal latest
+        if time.monotonic() - latest > _SAME_SIGNAL_SECONDS:
+            latest = time.monotonic()
+            raise KeyboardInterrupt
+
+    for name in "SIGINT", "SIGTERM", "SIGHUP":
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, interrupt)
+
+
+@contextmanager
+def _results_kept_apart() -> Iterator[None]:
+    """Only `sys.stdout` reaches standard output. Subprocesses and C code write to standard error."""
+    with open(os.dup(1), "w", encoding="utf-8") as results:
+        os.dup2(2, 1)
+        with redirect_stdout(results), printing(results):
+            yield
 
 
 def _replace_closed_streams() -> None:

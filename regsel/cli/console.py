@@ -12,6 +12,7 @@ import typer
 
 from regsel.core.text import printable
 from regsel.report.document import Format
+from regsel.report.output import printing
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -29,8 +30,8 @@ _LOG_SECONDS = 10
 
 def remark(text: str) -> None:
     """Tell the user something, on standard error."""
-    with suppress(OSError):  # the terminal has gone, which must not cost the work
-        print(*map(printable, text.split("\n")), sep="\n", file=sys.stderr, flush=True)
+    with suppress(OSError), printing(sys.stderr):  # the terminal has gone, which must not cost the work
+        print(*map(printable, text.split("\n")), sep="\n", file=sys.stderr)
 
 
 @contextmanager

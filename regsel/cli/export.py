@@ -4,6 +4,7 @@ import sys
 
 from regsel.cli.console import remark
 from regsel.cli.study_options import FolderArgument, RunOption
+from regsel.report.output import printing
 
 
 def command(folder: FolderArgument, run: RunOption = None) -> None:
@@ -11,6 +12,7 @@ def command(folder: FolderArgument, run: RunOption = None) -> None:
     from regsel.study.results import load
 
     results = load(folder, run)
-    results.export(sys.stdout)
+    with printing(sys.stdout):
+        results.export(sys.stdout)
     if results.partial:
         remark("Partial results: the run has not finished, so some trials are missing.")

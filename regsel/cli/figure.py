@@ -1,5 +1,6 @@
 """regsel figure"""
 
+import sys
 from pathlib import Path
 from typing import Annotated, cast
 
@@ -8,6 +9,7 @@ from typer import Argument, Option
 from regsel.cli.console import remark
 from regsel.cli.study_options import FolderArgument, RunOption, WhereOption, read_where
 from regsel.core.text import printable
+from regsel.report.output import printing
 
 
 def command(
@@ -48,5 +50,6 @@ def command(
         size=size,
         out=out,
     )
-    print(printable(str(drawn.get_label())))
+    with printing(sys.stdout):
+        print(printable(str(drawn.get_label())))
     remark(f"The figure is {out}.")

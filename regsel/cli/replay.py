@@ -10,7 +10,7 @@ from regsel.cli.console import FormatOption, remark
 from regsel.cli.study_options import FolderArgument, PluginOption, RunOption
 from regsel.core.text import write_csv
 from regsel.report.document import Document, Format, TextTable
-from regsel.report.output import show
+from regsel.report.output import printing, show
 
 
 def command(
@@ -43,7 +43,8 @@ def command(
         header = [*(f"x{j + 1}" for j in range(X.shape[1])), "y"]
         rows = ([*row.tolist(), float(value)] for row, value in zip(X, y, strict=True))
         if form in (Format.RICH, Format.CSV):
-            write_csv(sys.stdout, header, rows)
+            with printing(sys.stdout):
+                write_csv(sys.stdout, header, rows)
         else:
             records = [dict(zip(header, row, strict=True)) for row in rows]
             table = TextTable(

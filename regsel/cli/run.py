@@ -68,12 +68,11 @@ def command(
         action = "A timing run starts anew each time" if runner.plan.timed else "To resume"
         remark(f"\nInterrupted. The finished trials are in {out}. {action}, run:\n  {again}")
         raise typer.Exit(130) from None
-    if report:  # before printing, which a closed pipe would end
+    if report:
         from regsel.report.study_page import write_report
 
         write_report(results, out)
     show(study_document(results, views or []), form)
-    sys.stdout.flush()
     remark(
         f"The results, the figures and report.html are in {out}." if report else f"The results are in {out}."
     )

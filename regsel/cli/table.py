@@ -1,5 +1,6 @@
 """regsel table"""
 
+import sys
 from typing import Annotated
 
 from typer import Argument, Option
@@ -7,7 +8,7 @@ from typer import Argument, Option
 from regsel.cli.console import FormatOption, remark
 from regsel.cli.study_options import FolderArgument, RunOption, WhereOption, read_where
 from regsel.report.document import Format
-from regsel.report.output import show
+from regsel.report.output import printing, show
 
 
 def command(
@@ -52,7 +53,8 @@ def command(
         label=label,
     )
     if form is Format.LATEX:
-        print(made.to_latex())
+        with printing(sys.stdout):
+            print(made.to_latex())
     else:
         show(made.document(), form)
     for notice in partial_notice(results):

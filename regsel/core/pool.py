@@ -26,6 +26,7 @@ Task = TypeVar("Task")
 Value = TypeVar("Value")
 
 _PR_SET_PDEATHSIG, _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = 1, -1, -3  # from the C headers
+_KILLED = -9  # the exit status after SIGKILL, which Windows has no name for
 _WINDOWS_HANDLES = 60  # Windows waits on 63 at most
 
 
@@ -33,6 +34,7 @@ class Outcome(NamedTuple, Generic[Task, Value]):
     task: Task
     value: Value | None = None
     died: bool = False  # the worker ended before it answered
+    status: int = 0  # with which it ended
 
 
 def available_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
@@ -62,9 +64,8 @@ def map_tasks(
     with closing(_outcomes(function, deque(tasks), min(cores, len(tasks)))) as outcomes:
         for outcome in outcomes:
             if outcome.died:
-                raise RegselError(
-                    f"A worker was killed, perhaps for lack of memory. Lower {option('cores')}."
-                )
+                advice = f" Lower {option('cores')}." if outcome.status == _KILLED else ""
+                raise RegselError(f"A worker {describe_exit(outcome.status)}.{advice}")
             values[outcome.task] = cast(Value, outcome.value)
             if progress:
                 progress(len(values), len(tasks))
@@ -159,13 +160,13 @@ class Pool(Generic[Task, Value]):
         if not worker.ready:
             worker.process.join(5)  # it is on its way out, and its own status says why
         self._end(worker)
-        killed_from_outside = worker.process.exitcode == -9
-        if not worker.ready and not killed_from_outside:
+        status = worker.process.exitcode or 0
+        if not worker.ready and status != _KILLED:
             raise RegselError(
-                f"A worker process could not start (exit status {worker.process.exitcode}). In a script, "
+                f"A worker process could not start (exit status {status}). In a script, "
                 'call regsel under `if __name__ == "__main__":`, because each worker imports the script.'
             )
-        return Outcome(self._tasks.pop(worker), died=True)
+        return Outcome(self._tasks.pop(worker), died=True, status=status)
 
     def _start(self) -> _Worker:
         ours, theirs = self._context.Pipe()
@@ -230,6 +231,21 @@ def keep_freed_memory() -> None:
         mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
 
 
+def describe_exit(status: int) -> str:
+    """What became of a process that ended unasked, to follow its name in a sentence."""
+    if status == _KILLED:
+        return "was killed, perhaps for lack of memory"
+    if status < 0:
+        return f"crashed ({signal.strsignal(-status)})"
+    return f"was made to exit early, with status {status}"
+
+
+def end_when_parent_does() -> None:
+    """Only Linux offers this."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
 def _serve(pipe: "Connection", function: Callable[[object], object] | None, users_code: bool) -> None:
     """A worker's life. Without `function`, which only a forked worker inherits, that is the first message."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
@@ -241,8 +257,7 @@ def _serve(pipe: "Connection", function: Callable[[object], object] | None, user
         if users_code:
             # A killed worker cannot tidy up. This shell waits for its input to close, then ends the group.
             _watchdog = subprocess.Popen("read line; kill -s KILL 0", shell=True, stdin=subprocess.PIPE)
-    if sys.platform == "linux":  # unlike the thread below, this works while a task holds the GIL
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    end_when_parent_does()  # unlike the thread below, this works while a task holds the GIL
     keep_freed_memory()
     gc.freeze()  # the parent's objects stay shared, and tasks' garbage is collected as usual
     gc.set_threshold(2000)

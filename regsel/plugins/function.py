@@ -54,7 +54,8 @@ class UserFunction:
         named = {name: value for name, value in offered.items() if name in self.parameters}
         try:
             with redirect_stdout(sys.stderr):
-                return self.function(*positional, **self.options, **named)
+                answer = self.function(*positional, **self.options, **named)
+                return list(answer) if inspect.isgenerator(answer) else answer  # which runs its code
         except (Exception, SystemExit) as error:
             own_frames = error.__traceback__.tb_next if error.__traceback__ else None
             raise Raised("".join(traceback.format_exception(type(error), error, own_frames))) from None

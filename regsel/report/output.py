@@ -2,9 +2,11 @@
 
 import json
 import math
+import os
 import sys
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TextIO
 
 from regsel.core.text import write_csv
 from regsel.report.document import Document, Format, to_markdown
@@ -13,6 +15,24 @@ from regsel.report.latex import to_latex
 
 def show(document: Document, form: Format) -> None:
     """Print to standard output."""
+    with printing(sys.stdout):
+        _print(document, form)
+
+
+@contextmanager
+def printing(stream: TextIO) -> Iterator[None]:
+    """If the reader has gone, as `head` does, the printing ends, and the command goes on to its files."""
+    try:
+        try:
+            yield
+        finally:
+            stream.flush()
+    except BrokenPipeError:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def _print(document: Document, form: Format) -> None:
     if form is Format.CSV:
         header = list(dict.fromkeys(key for record in document.records for key in record))
         write_csv(sys.stdout, header, ([record.get(key) for key in header] for record in document.records))

@@ -11,8 +11,13 @@ from regsel.core.text import printable
 from regsel.report.document import Block, TextTable
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would end the program
+
+
 def print_blocks(blocks: Sequence[Block]) -> None:
-    console = Console(highlight=False)
+    console = _Console(highlight=False)
     for number, block in enumerate(blocks):
         if number:
             console.print()
