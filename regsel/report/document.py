@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import groupby, zip_longest
-from typing import Any
 
 from rich.cells import cell_len
 
 from regsel.core.text import printable
 
+DASH = "–"  # stands for a value that a table lacks
 _GAP = 2  # characters between columns
 
 
@@ -24,6 +24,8 @@ class Format(StrEnum):
 
 @dataclass(frozen=True)
 class TextTable:
+    """A table whose values are already written as text. Each format draws it in its own way."""
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -68,9 +70,11 @@ Block = TextTable | str  # a string is a paragraph
 
 @dataclass(frozen=True)
 class Document:
+    """One result, in the three forms that the output formats draw on."""
+
     blocks: Sequence[Block]  # for people: rich, Markdown and LaTeX
-    records: Sequence[Mapping[str, Any]]  # for CSV
-    payload: Any  # for JSON
+    records: Sequence[Mapping[str, object]]  # for CSV
+    payload: object  # for JSON
 
 
 def to_markdown(block: Block) -> str:

@@ -2,17 +2,9 @@
 
 import math
 
-from regsel.core.text import listing
+from regsel.core.text import counted, listing
 from regsel.report.document import Block, Document, Format, TextTable
-from regsel.report.selection_cells import (
-    ROWS_SHOWN,
-    fixed,
-    number,
-    p_value,
-    percent,
-    plural,
-    term_list,
-)
+from regsel.report.selection_cells import ROWS_SHOWN, fixed, number, p_value, percent, term_list, tick
 from regsel.report.selection_checks import cross_validation_table, diagnostics_blocks, percentiles_table
 from regsel.report.selection_model import model_tables, unproven_note
 from regsel.report.selection_records import Extras, selection_payload, selection_records
@@ -73,7 +65,7 @@ def _what_was_read(result: SelectResult) -> str:
     text += " rows used" if design.n == design.n_read else f" of {design.n_read:,} rows used"
     if design.weights is not None:
         text += ", weighted"
-    text += f"; {len(design.terms):,} {plural('candidate', len(design.terms))}."
+    text += f"; {counted(len(design.terms), 'candidate')}."
     if not design.terms.intercept:
         text += " No intercept, so R² is taken about zero."
     if forced := [name for name, kept in zip(result.candidates, design.terms.forced, strict=True) if kept]:
@@ -97,7 +89,7 @@ def _grid(result: SelectResult) -> TextTable:
         shown = sorted(sorted(chosen, key=lambda t: -votes[t])[:ROWS_SHOWN])
     else:
         shown = chosen
-    rows = [[result.candidates[t], *("●" if model.mask[t] else "·" for model in models)] for t in shown]
+    rows = [[result.candidates[t], *(tick(model.mask[t]) for model in models)] for t in shown]
     rows.append(["Terms", *(str(len(model.selected)) for model in models)])
     rows.append(["R²", *(f"{model.r2:.3f}" for model in models)])
     if never := [name for t, name in enumerate(result.candidates) if not any(m.mask[t] for m in models)]:
@@ -153,13 +145,17 @@ def sizes_table(result: SelectResult) -> TextTable:
     if not all(subset.proven for subset in subsets):
         header.append("Proven")
         for row, subset in zip(rows, subsets, strict=True):
-            row.append(
-                "yes" if subset.proven else "no" if subset.gap is None else f"gap {percent(subset.gap)}"
-            )
+            row.append(_proof(subset))
         notes.append(unproven_note(result.model))
     if any(subset.gap is not None for subset in subsets):
         notes.append("No subset of that size has an RSS that is lower by more than its gap.")
     return TextTable("The best subset of each size", header, rows, notes, keys=2)
+
+
+def _proof(subset: Subset) -> str:
+    if subset.proven:
+        return "yes"
+    return "no" if subset.gap is None else f"gap {percent(subset.gap)}"
 
 
 def _best_table(result: SelectResult, subsets: list[Subset]) -> TextTable:
@@ -179,15 +175,13 @@ def _best_table(result: SelectResult, subsets: list[Subset]) -> TextTable:
 
 
 def bootstrap_tables(result: SelectResult, bootstrap: Bootstrap) -> list[Block]:
-    label, counted = result.model.label, bootstrap.resamples - bootstrap.failed
+    label, answered = result.model.label, bootstrap.resamples - bootstrap.failed
     ranked = ranked_frequencies(bootstrap)
-    rows = [
-        [name, percent(share), "●" if name in result.selected else "·"] for name, share in ranked[:ROWS_SHOWN]
-    ]
-    notes = [f"Each frequency has a standard error of at most {50 / math.sqrt(counted):.1f} points."]
+    rows = [[name, percent(share), tick(name in result.selected)] for name, share in ranked[:ROWS_SHOWN]]
+    notes = [f"Each frequency has a standard error of at most {50 / math.sqrt(answered):.1f} points."]
     if len(ranked) > ROWS_SHOWN:
         notes.append(f"{len(ranked) - ROWS_SHOWN:,} rarer terms are not shown; --format json has all.")
-    if fewer := [f"{name} ({count:,})" for name, count in bootstrap.eligible.items() if count < counted]:
+    if fewer := [f"{name} ({count:,})" for name, count in bootstrap.eligible.items() if count < answered]:
         notes.append(f"Counted only over the resamples in which they vary: {listing(fewer)}.")
     if bootstrap.unproven:
         notes.append(f"{bootstrap.unproven:,} of the searches are not proven.")

@@ -34,9 +34,9 @@ def _terms_table(model: SelectedModel, checks: list[TermCheck]) -> TextTable:
             check.term,
             str(check.df),
             fixed(check.vif, 2),
-            "–" if check.standardised is None else fixed(check.standardised, 3),
-            "–" if check.F is None else fixed(check.F, 2),
-            "–" if check.p is None else p_value(check.p),
+            fixed(check.standardised, 3),
+            fixed(check.F, 2),
+            p_value(check.p),
         ]
         for check in checks
     ]
@@ -78,7 +78,7 @@ def cross_validation_table(result: SelectResult) -> TextTable:
         notes.append(f"The errors are on the scale of {result.design.response}.")
     for label, model in result.methods.items():
         rmse, se, obstacle = model.cross_validated
-        rows.append([label, str(len(model.selected)), *("–" if v is None else number(v) for v in (rmse, se))])
+        rows.append([label, str(len(model.selected)), number(rmse), number(se)])
         if obstacle:
             notes.append(f"{label} cannot be cross-validated: {obstacle}.")
     folds = f"{analysis.folds.max() + 1} folds" + ("" if result.design.groups is None else " of whole groups")

@@ -4,10 +4,10 @@ import math
 from itertools import compress
 
 from regsel.core.errors import option
-from regsel.core.text import listing
+from regsel.core.text import counted, listing, plural
 from regsel.inference.kinds import Kind
-from regsel.report.document import TextTable
-from regsel.report.selection_cells import ROWS_SHOWN, fixed, number, p_value, plural
+from regsel.report.document import DASH, TextTable
+from regsel.report.selection_cells import ROWS_SHOWN, fixed, number, p_value, tick
 from regsel.selection.model import SelectedModel
 from regsel.selection.records import Coefficient
 
@@ -27,16 +27,14 @@ def _probability_table(model: SelectedModel, probabilities: dict[str, float]) ->
     notes = []
     if errors:
         columns["Monte Carlo s.e."] = [fixed(errors[name], 3) for name in shown]
-    columns["Selected"] = ["●" if name in model.selected else "·" for name in shown]
+    columns["Selected"] = [tick(name in model.selected) for name in shown]
     if averaged:
         slopes = model.coefficients
-        columns["Estimate"] = [number(slopes[name]) if name in slopes else "–" for name in shown]
-        if "–" in columns["Estimate"]:
+        columns["Estimate"] = [number(slopes.get(name)) for name in shown]
+        if DASH in columns["Estimate"]:
             notes.append("A dash marks a factor; --format csv has the estimate of each level.")
     if left := len(ranked) - len(shown):
-        notes.append(
-            f"Not shown: {left:,} {plural('term', left)}, at most {probabilities[ranked[-left]]:.3f}."
-        )
+        notes.append(f"Not shown: {counted(left, 'term')}, at most {probabilities[ranked[-left]]:.3f}.")
     rows = list(zip(*columns.values(), strict=True))
     return TextTable(f"Inclusion probabilities by {model.label}", list(columns), rows, notes)
 
@@ -84,8 +82,6 @@ def unproven_note(model: SelectedModel) -> str:
 def _cell(row: Coefficient, key: str) -> str:
     if key == "coefficient" and math.isnan(row.coefficient):
         return "not estimable"
-    if row[key] is None:
-        return "–"
     if key == "p":
         return p_value(row[key])
     return fixed(row[key], 2) if key == "t" else number(row[key])

@@ -104,7 +104,7 @@ def _subset_map(result: SelectResult) -> Picture:
 def _inclusion(result: SelectResult, bootstrap: Bootstrap) -> Picture:
     names, shares = zip(*ranked_frequencies(bootstrap)[:_MOST_TERMS], strict=True)
     figure, axes = _by_term(list(names))
-    colours = [COLOURS[name in result.selected] for name in names]
+    colours = [COLOURS[1] if name in result.selected else COLOURS[0] for name in names]
     axes.barh(range(len(names)), 100 * np.nan_to_num(shares), color=colours)
     axes.set(xlim=(0, 100), xlabel=f"Percent of {bootstrap.resamples:,} resamples")
     caption = f"How often {result.model.label} selects each term. Orange marks the terms of its model."

@@ -171,9 +171,10 @@ def _panel_title(
     lines = [describe(panel[0], [key for key in layout.keys if key != "case"])]
     if "case" in layout.keys:
         lines.insert(0, ": ".join(filter(None, [heading(panel[0], "case"), cases[panel[0].case]])))
-    for key in following if layout.x not in ("cell", "case") else []:
-        along = [heading(group[0], key, named=False) for group in grouped(panel, [layout.x, key])]
-        lines.append(f"{key} is {listing(list(dict.fromkeys(along)))} in turn")
+    if layout.x not in ("cell", "case"):
+        for key in following:
+            along = [heading(group[0], key, named=False) for group in grouped(panel, [layout.x, key])]
+            lines.append(f"{key} is {listing(list(dict.fromkeys(along)))} in turn")
     unbroken = (
         printable(line).replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}") for line in lines if line
     )
@@ -182,7 +183,7 @@ def _panel_title(
 
 def _set_x_axis(
     axes: Axes, x: str, panel: Sequence[SummaryRow], scale: Scale | None, letters: int
-) -> list[Any]:
+) -> list[object]:
     """Gives the categories, if the setting is not a quantity."""
     firsts = [group[0] for group in grouped(panel, [x])]
     values = [record[x] for record in firsts]

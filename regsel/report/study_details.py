@@ -7,60 +7,26 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from regsel.core.record import Record
-from regsel.report.document import TextTable
-from regsel.report.study_grid import Row, arrange, first_pass, grouped
-from regsel.report.study_layout import DASH, case_settings, describe, heading, label_of, number, varied_axes
+from regsel.report.document import DASH, TextTable
+from regsel.report.study_grid import Row, arrange, by_cell_and_method, distinct_records, grouped, table_axes
+from regsel.report.study_layout import case_settings, describe, heading, label_of, number
 from regsel.report.study_notes import (
     PLUS_MINUS,
     digits_for,
-    reference_notes,
     trouble_marks,
     trouble_notes,
+    verdict_notes,
     with_error,
 )
 from regsel.study.comparison import compare
 from regsel.study.generator import Settings
-from regsel.study.plan import Plan
 from regsel.study.quantities import quantities_of
 from regsel.study.results import Results
 from regsel.study.rows import FrequencyRow, ModelRow, SizeRow
 from regsel.study.uncertainty import percent
 
-_MOST_AXES = 3  # in one table; the outer ones split it
 _MOST_MODELS = 12  # rows for one cell; CSV and JSON have them all
 _MODEL_WIDTH = 40  # characters
-
-
-def table_axes(plan: Plan) -> list[str]:
-    """The settings that name a table's rows."""
-    return varied_axes(plan) or plan.cells[0].scenario.axes()[:2]
-
-
-def by_cell_and_method(
-    plan: Plan,
-    title: str,
-    texts: Mapping[tuple[int, str], str],
-    notes: Sequence[str],
-    label: str,
-    brief: bool = False,
-) -> list[TextTable]:
-    """One table, or one for each setting of the outer axes. Unless `brief`, with snr and N if they vary."""
-    axes = table_axes(plan)
-    outer, inner = axes[:-_MOST_AXES], axes[-_MOST_AXES:]
-    settings = [row | {"N": cell.N} for cell, row in zip(plan.cells, plan.settings(), strict=True)]
-    extras = [key for key in ("snr", "N") if key not in axes and len({row.get(key) for row in settings}) > 1]
-    extras = [] if brief else extras
-    present = {(describe(settings[cell], outer), method) for cell, method in texts}
-    entries = [
-        (
-            row | {key: number(row[key]) for key in extras} | {"method": method},
-            texts.get((row["cell"], method), DASH),
-        )
-        for method in plan.labels
-        for row in settings
-        if (describe(row, outer), method) in present
-    ]
-    return arrange(title, entries, ["cell", *inner, *extras], ["method"], outer, notes, label)
 
 
 def difference_tables(results: Results) -> list[TextTable]:
@@ -69,9 +35,9 @@ def difference_tables(results: Results) -> list[TextTable]:
     groups = defaultdict(list)
     for record in results.difference_records:
         groups[record.measure, record.baseline].append(record)
-    marks = {(record.cell, record.method): trouble_marks(record) for record in first_pass(results)}
+    marks = _marks(results)
     notes = [f"{PLUS_MINUS} It is that of the difference, taken trial by trial."]
-    notes += trouble_notes(plan, first_pass(results), by_cell=False)
+    notes += trouble_notes(plan, distinct_records(results), by_cell=False)
     tables = []
     for (measure, baseline), records in sorted(groups.items(), key=lambda group: group[0][0]):
         digits = digits_for(quantities[measure], [record.difference for record in records])
@@ -83,6 +49,11 @@ def difference_tables(results: Results) -> list[TextTable]:
         title, label = f"Paired difference in {measure} from {baseline}", f"{measure}-difference"
         tables += by_cell_and_method(plan, title, texts, notes, label_of(results, label), brief=True)
     return tables
+
+
+def _marks(results: Results) -> dict[tuple[int, str], str]:
+    """By cell and method."""
+    return {(record.cell, record.method): trouble_marks(record) for record in distinct_records(results)}
 
 
 class _Line(NamedTuple):
@@ -150,7 +121,7 @@ def _tables_by_cell(
 ) -> list[TextTable]:
     """For each cell, the lines that its records give, with a column for each method."""
     plan, settings, axes = results.plan, results.plan.settings(), table_axes(results.plan)
-    summary = {own[0].cell: own for own in grouped(first_pass(results), ["cell"])}
+    summary = {own[0].cell: own for own in grouped(distinct_records(results), ["cell"])}
     cases, tables = case_settings(plan, plan.cells, axes), []
     for own in grouped(records, ["cell"]):
         cell, present = own[0]["cell"], {record["method"] for record in own}
@@ -176,7 +147,7 @@ def reference_tables(results: Results) -> list[TextTable]:
     """Each published value beside ours, with its test."""
     plan, comparisons = results.plan, compare(results)
     axes, settings, quantities = table_axes(plan), plan.settings(), quantities_of(plan)
-    marks = {(record.cell, record.method): trouble_marks(record) for record in first_pass(results)}
+    marks = _marks(results)
     rows = []
     for each in comparisons:
         digits = digits_for(quantities[each.measure], [each.value])
@@ -192,12 +163,18 @@ def reference_tables(results: Results) -> list[TextTable]:
             ]
         )
     header = ["cell", *axes, "method", "measure", "ours", "reference", "p", "verdict"]
-    notes = [PLUS_MINUS, *reference_notes(comparisons)[1:], *trouble_notes(plan, first_pass(results), False)]
+    notes = [
+        PLUS_MINUS,
+        *verdict_notes(comparisons),
+        *trouble_notes(plan, distinct_records(results), by_cell=False),
+    ]
     label = label_of(results, "reference")
     return [TextTable("Beside the reference", header, rows, notes, keys=len(axes) + 3, label=label)]
 
 
 class Detail(NamedTuple):
+    """What one value of --show adds."""
+
     title: str
     tables: Callable[[Results], list[TextTable]]
     records: Callable[[Results], Sequence[Record]]  # for CSV and JSON

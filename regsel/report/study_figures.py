@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from regsel.core.errors import InputError, option
 from regsel.core.own_files import OwnFiles
-from regsel.core.text import listing
+from regsel.core.text import counted, listing
 from regsel.report.page import Picture, rendered, styled
 from regsel.report.study_curves import (
     MOST_PANELS,
@@ -22,8 +22,8 @@ from regsel.report.study_curves import (
     method_styles,
     plain_logarithms,
 )
-from regsel.report.study_grid import Names, Where, check_keys, first_pass, names_in, narrowed
-from regsel.report.study_layout import COST_FIGURE, counted, figure_name
+from regsel.report.study_grid import Names, Where, check_keys, distinct_records, names_in, narrowed
+from regsel.report.study_layout import COST_FIGURE, figure_name
 from regsel.report.study_notes import caution_notes, design_notes, obstacle_notes, partial_notice
 from regsel.study.quantities import ACCURACY, SECONDS, Quantity, find_quantity
 from regsel.study.results import Results, load
@@ -47,26 +47,23 @@ def figure(
 ) -> Figure:
     """Draw one of a study's measures for an article: a curve for each method, with its 95% band.
 
-    Parameters
-    ----------
-    results : what `regsel.run` or `regsel.load` gave, or a results folder.
-    measure : a column of the summary, such as "accuracy", "size", "model_error_median" or "seconds".
-    x : a setting such as "snr", or "case", "cell" or "method". By default, the one with the most values.
-    panels : the settings that have a panel for each value. Of several, the last runs across the page.
-        Anything else that varies is added to them, so no cell is dropped or averaged.
-    where : keeps only these cells or methods, as in `{"rho": 0.35, "method": ["BIC", "lasso"]}`.
-    xscale, yscale : "linear" or "log". By default x is logarithmic if its values span a wide range.
-    size : the width and the height, in inches.
-    out : a PDF, PNG or SVG file to write. A file that regsel did not write is never replaced.
+    Args:
+        results: What `regsel.run` or `regsel.load` gave, or a results folder.
+        measure: A column of the summary, such as "accuracy", "size", "model_error_median" or "seconds".
+        x: A setting such as "snr", or "case", "cell" or "method". By default, the one with the most values.
+        panels: The settings that have a panel for each value. Of several, the last runs across the page.
+            Anything else that varies is added to them, so no cell is dropped or averaged.
+        where: Keeps only these cells or methods, as in `{"rho": 0.35, "method": ["BIC", "lasso"]}`.
+        xscale, yscale: "linear" or "log". By default x is logarithmic if its values span a wide range.
+        size: The width and the height, in inches.
+        out: A PDF, PNG or SVG file to write. A file that regsel did not write is never replaced.
 
-    Returns
-    -------
-    A matplotlib Figure, which you may restyle and save. `get_label()` gives a caption for it.
+    Returns:
+        A matplotlib Figure, which you may restyle and save. `get_label()` gives a caption for it.
 
-    Examples
-    --------
-    >>> results = regsel.run({"k": 2, "m": [5, 10, 20], "n": 50, "rho": [0, 0.7], "methods": ["AIC", "BIC"]})
-    >>> regsel.figure(results, "fdr", x="m", panels="rho", out="fdr.pdf")
+    Example:
+        >>> results = regsel.run({"k": 2, "m": [5, 10], "n": 50, "rho": [0, 0.7], "methods": ["AIC", "BIC"]})
+        >>> regsel.figure(results, "fdr", x="m", panels="rho", out="fdr.pdf")
     """
     results = results if isinstance(results, Results) else load(results)
     plan, keys = results.plan, names_in(panels)
@@ -79,7 +76,7 @@ def figure(
     path = Path(out) if out else None
     if path and path.suffix[1:].lower() not in _KINDS:
         raise InputError(f"{option('out', str(path))} must end in .pdf, .png or .svg.")
-    records = narrowed(plan, results.records if quantity is SECONDS else first_pass(results), where)
+    records = narrowed(plan, results.records if quantity is SECONDS else distinct_records(results), where)
     layout = lay_out(plan, records, x, keys)
     if len(layout.panels) > MOST_PANELS:
         raise InputError(
@@ -95,7 +92,7 @@ def figure(
 
 def measure_picture(results: Results, quantity: Quantity) -> Picture:
     """For the report. Where the panels would be too many, the cells' numbers run along x."""
-    plan, records = results.plan, first_pass(results)
+    plan, records = results.plan, distinct_records(results)
     if quantity is SECONDS:
         records = [record for record in results.records if record.cores == max(plan.cores)]
     layout = lay_out(plan, records)
@@ -113,7 +110,8 @@ def _caption(results: Results, records: Sequence[SummaryRow], quantity: Quantity
         what = (
             f"{quantity.title}: {'wall time of each method alone' if plan.timed else 'time in the workers'}."
         )
-        what += f" On {counted(records[0].cores, 'core')}." if "cores" not in [layout.x, *layout.keys] else ""
+        if "cores" not in [layout.x, *layout.keys]:
+            what += f" On {counted(records[0].cores, 'core')}."
     sentences = [what, *partial_notice(results), *design_notes(plan, records, [layout.x, *layout.keys])]
     if unproven := sum(record.unproven for record in records):
         sentences.append(f"Hollow marks hold {counted(unproven, 'trial')} whose search ran out of budget.")
@@ -127,7 +125,7 @@ def _caption(results: Results, records: Sequence[SummaryRow], quantity: Quantity
 
 @styled
 def cost_picture(results: Results) -> Picture:
-    records = [record for record in first_pass(results) if record.N and record.seconds > 0]
+    records = [record for record in distinct_records(results) if record.N and record.seconds > 0]
     drawn = Figure(figsize=(7.0, 4.4), layout="constrained")
     axes, styles = drawn.subplots(), method_styles(results.plan, records)
     counts = np.bincount([record.cell for record in records], minlength=1)

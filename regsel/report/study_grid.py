@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from regsel.core.errors import InputError, did_you_mean, option
-from regsel.report.document import TextTable
-from regsel.report.study_layout import DASH, LABELS, describe, heading, varied_axes
+from regsel.report.document import DASH, TextTable
+from regsel.report.study_layout import LABELS, describe, heading, number, varied_axes
 from regsel.study.generator import Settings
 from regsel.study.plan import Plan
 from regsel.study.reference import plain
@@ -17,11 +17,13 @@ from regsel.study.rows import SummaryRow
 Row = TypeVar("Row", bound=Mapping[str, Any])
 Names = str | Sequence[str]  # one name, several with commas between, or a list of either
 Where = Mapping[str, object]  # for each setting, a value or a list of them
-Entry = tuple[Settings, str]  # where a text belongs in a table, and the text
+PlacedText = tuple[Settings, str]  # where a text belongs in a table, and the text
+
+_MOST_AXES = 3  # in one table; the outer ones split it
 
 
-def first_pass(results: Results) -> list[SummaryRow]:
-    """The selections are the same on any number of cores."""
+def distinct_records(results: Results) -> list[SummaryRow]:
+    """One record for each cell and method. A timed study repeats them for each number of cores."""
     return [record for record in results.records if record["cores"] == results.plan.cores[0]]
 
 
@@ -78,14 +80,18 @@ def still_needed(plan: Plan, rows: Sequence[Mapping[str, Any]], placed: Sequence
 
 def grouped(rows: Sequence[Row], keys: Sequence[str]) -> list[list[Row]]:
     """The rows that share their values of `keys`. Numbers rise, and words keep the config's order."""
-    groups: dict[tuple[Any, ...], list[Row]] = defaultdict(list)
+    groups: dict[tuple[object, ...], list[Row]] = defaultdict(list)
     for row in rows:
-        groups[tuple(row[key] for key in keys)].append(row)
+        groups[_values(row, keys)].append(row)
     ranks = []
     for key in keys:
         values = list(dict.fromkeys(row[key] for row in rows))
         ranks.append({value: i for i, value in enumerate(sorted(values) if are_numbers(values) else values)})
-    return [groups[place] for place in sorted(groups, key=lambda place: list(map(dict.get, ranks, place)))]
+
+    def order(values: tuple[object, ...]) -> list[int]:
+        return [rank[value] for rank, value in zip(ranks, values, strict=True)]
+
+    return [groups[values] for values in sorted(groups, key=order)]
 
 
 def are_numbers(values: Iterable[object]) -> bool:
@@ -94,32 +100,68 @@ def are_numbers(values: Iterable[object]) -> bool:
 
 def arrange(
     title: str,
-    entries: Sequence[Entry],
+    entries: Sequence[PlacedText],
     rows: Sequence[str],
     columns: Sequence[str],
     split: Sequence[str] = (),
     notes: Sequence[str] = (),
     label: str = "",
 ) -> list[TextTable]:
-    """A table for each value of the keys in `split`, with the notes under the last."""
+    """Texts as tables: every table of a study's measures is laid out here.
+
+    The values of the keys in `rows` and `columns` give each text its place. There is a table for each value
+    of the keys in `split`, with the notes under the last.
+    """
     tables = []
-    for part in grouped([place | {"=": text} for place, text in entries], split):
-        texts = {tuple(entry[key] for key in [*rows, *columns]): entry["="] for entry in part}
+    texts = {_values(place, [*split, *rows, *columns]): text for place, text in entries}
+    for part in grouped([place for place, _ in entries], split):
         across = [group[0] for group in grouped(part, columns)]
-        body = [
-            [heading(left, key, named=False) for key in rows]
-            + [
-                texts.get((*(left[key] for key in rows), *(top[key] for key in columns)), DASH)
-                for top in across
-            ]
-            for left, *_ in grouped(part, rows)
-        ]
+        tops, body = [_values(top, columns) for top in across], []
+        for left, *_ in grouped(part, rows):
+            names, start = [heading(left, key, named=False) for key in rows], _values(left, [*split, *rows])
+            body.append(names + [texts.get(start + top, DASH) for top in tops])
         header = [*rows, *(heading(top, columns[-1], named=False) if columns else "" for top in across)]
         upper = [_upper_heading(top, columns) for top in across]
         above = [*("" for _ in rows), *upper] if any(upper) else []
         name = f"{title} ({describe(part[0], split)})" if split else title
         tables.append(TextTable(name, header, body, keys=len(rows), above=above, label=label))
     return [*tables[:-1], *(replace(table, notes=notes) for table in tables[-1:])]
+
+
+def table_axes(plan: Plan) -> list[str]:
+    """The settings that name a table's rows."""
+    return varied_axes(plan) or plan.cells[0].scenario.axes()[:2]
+
+
+def by_cell_and_method(
+    plan: Plan,
+    title: str,
+    texts: Mapping[tuple[int, str], str],
+    notes: Sequence[str],
+    label: str,
+    brief: bool = False,
+) -> list[TextTable]:
+    """One table, or one for each setting of the outer axes. Unless `brief`, with snr and N if they vary."""
+    axes = table_axes(plan)
+    outer, inner = axes[:-_MOST_AXES], axes[-_MOST_AXES:]
+    settings = [row | {"N": cell.N} for cell, row in zip(plan.cells, plan.settings(), strict=True)]
+    extras = [key for key in ("snr", "N") if key not in axes and len({row.get(key) for row in settings}) > 1]
+    extras = [] if brief else extras
+    present = {(describe(settings[cell], outer), method) for cell, method in texts}
+    entries = [
+        (
+            row | {key: number(row[key]) for key in extras} | {"method": method},
+            texts.get((row["cell"], method), DASH),
+        )
+        for method in plan.labels
+        for row in settings
+        if (describe(row, outer), method) in present
+    ]
+    return arrange(title, entries, ["cell", *inner, *extras], ["method"], outer, notes, label)
+
+
+def _values(row: Mapping[str, object], keys: Sequence[str]) -> tuple[object, ...]:
+    return tuple(row[key] for key in keys)
 
 
 def _upper_heading(place: Settings, columns: Sequence[str]) -> str:

@@ -1,10 +1,12 @@
 """Which of a study's settings vary, and the words for those that do not."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from regsel.core.text import listing
+from regsel.core.text import counted, listing
+from regsel.report.document import DASH
 from regsel.report.latex import slug
 from regsel.study.generator import Setting, Settings
 from regsel.study.noise import OUTLIER_SHIFT, SHAPES
@@ -12,7 +14,6 @@ from regsel.study.plan import Cell, Plan
 from regsel.study.results import Results
 from regsel.study.scenario import Scenario
 
-DASH = "–"
 LABELS = "case", "method", "measure"  # keys whose values need no name beside them
 COST_FIGURE = "study-cost"
 _MOST_COEFFICIENTS = 16  # that a note lists
@@ -46,13 +47,16 @@ def axis_title(plan: Plan, axis: str) -> str:
     return f"{axis}, {declared.meaning}" if declared and declared.meaning else axis
 
 
-def number(value: Any) -> str:
+def number(value: object) -> str:
+    """A result, to about three digits."""
     if not isinstance(value, float):
         return str(value)
-    return DASH if value != value else f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
+    if math.isnan(value):
+        return DASH
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
 
 
-def setting(value: Any) -> str:
+def setting(value: object) -> str:
     """Unlike a result, a setting keeps the digits that tell it from its neighbours."""
     if isinstance(value, bool):
         return "true" if value else "false"
@@ -94,7 +98,8 @@ def case_settings(plan: Plan, cells: Sequence[Cell], shown: Sequence[str]) -> di
         silent = {*common, *shown}.union(*(cell.scenario.derived() for cell in own))
         silent |= set(keys) - remarkable
         shared = _shared(keys, own)
-        silent |= {"pattern"} if shared.get("pattern") == "beta" else set()
+        if shared.get("pattern") == "beta":
+            silent.add("pattern")
         words[label] = describe(shared, [key for key in shared if key not in silent])
     return words
 
@@ -131,11 +136,6 @@ def figure_name(measure: str) -> str:
     return "study-timing" if measure == "seconds" else f"study-{measure}"
 
 
-def counted(count: int, noun: str) -> str:
-    """Such as "1 cell" and "2,000 trials"."""
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def trials_words(plan: Plan) -> str:
     least, most = min(cell.N for cell in plan.cells), max(cell.N for cell in plan.cells)
     return f"{counted(most, 'trial')} a cell" if least == most else f"{least:,} to {most:,} trials a cell"
@@ -152,9 +152,12 @@ def design_in_words(plan: Plan) -> list[str]:
             f"{where}, y and the true coefficients are drawn by {' or '.join(functions)}, a function of the "
             "study's own, with the options below."
         )
-    sentences += _linear_model_in_words(ours) if ours else []
+    if ours:
+        sentences += _linear_model_in_words(ours)
     intercepts = {cell.scenario.intercept for cell in plan.cells}
-    which = "In some cells, each" if len(intercepts) > 1 else "Every" if True in intercepts else "No"
+    which = "Every" if all(intercepts) else "No"
+    if len(intercepts) > 1:
+        which = "In some cells, each"
     sentences.append(
         f"{which} model has an intercept. A method is right when it selects exactly the true regressors, "
         "and all methods see the same trials."

@@ -3,11 +3,11 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-from regsel.core.text import listing
-from regsel.report.study_grid import first_pass
-from regsel.report.study_layout import DASH, cases_in_words, counted, fixed_settings, setting, trials_words
+from regsel.core.text import counted, listing, plural
+from regsel.report.document import DASH
+from regsel.report.study_grid import distinct_records
+from regsel.report.study_layout import cases_in_words, fixed_settings, setting, trials_words
 from regsel.study.comparison import Comparison
 from regsel.study.plan import Cell, Entry, Plan
 from regsel.study.quantities import Quantity
@@ -44,7 +44,7 @@ def trouble_marks(record: SummaryRow) -> str:
 def partial_notice(results: Results) -> list[str]:
     if not results.partial:
         return []
-    done = sum(record["N"] for record in first_pass(results))
+    done = sum(record["N"] for record in distinct_records(results))
     planned = sum(cell.N for cell, _ in results.plan.entries())
     return [f"Partial results: the run has not finished. {done:,} of {planned:,} selections are stored."]
 
@@ -56,37 +56,37 @@ def design_notes(plan: Plan, records: Sequence[SummaryRow], shown: Sequence[str]
     return [f"{'; '.join(filter(None, facts))}.", *cases_in_words(plan, cells, shown)]
 
 
-def method_specs(plan: Plan, records: Sequence[SummaryRow]) -> dict[str, dict[str, Any]]:
-    """Each method's name and options, under its label; with its cases, if it has other options in others."""
+def methods_used(plan: Plan, records: Sequence[SummaryRow]) -> dict[str, Entry]:
+    """Each method under its label, followed by its cases if its options differ between cases."""
     places = {(record.cell, record.method) for record in records}
     uses: dict[str, dict[str, list[tuple[Cell, Entry]]]] = defaultdict(lambda: defaultdict(list))
     for cell in plan.cells:
         for entry in cell.entries:
             if (cell.number, entry.label) in places:
                 uses[entry.label][repr(entry.spec)].append((cell, entry))
-    specs = {}
+    methods = {}
     for label, variants in uses.items():
         for found in variants.values():
             cases = list(dict.fromkeys(cell.label for cell, _ in found))
             where = listing(cases) if all(cases) else _cells([cell.number for cell, _ in found])
-            specs[f"{label} in {where}" if len(variants) > 1 else label] = found[0][1].spec
-    return specs
+            methods[f"{label} in {where}" if len(variants) > 1 else label] = found[0][1]
+    return methods
 
 
 def method_notes(plan: Plan, records: Sequence[SummaryRow]) -> list[str]:
     """The options that are not the defaults, and the method behind a label that does not name it."""
-    specs, told = method_specs(plan, records), []
-    for label, spec in specs.items():
-        words = [] if spec["name"].casefold() in label.casefold() else [spec["name"]]
-        words += [f"{key} {setting(value)}" for key, value in spec.items() if key != "name"]
+    methods, told = methods_used(plan, records), []
+    for label, method in methods.items():
+        words = [] if method.name.casefold() in label.casefold() else [method.name]
+        words += [f"{key} {setting(value)}" for key, value in method.options.items()]
         if words:
             told.append(f"{label}: {', '.join(words)}")
     notes = [f"Options. {'; '.join(told)}."] if told else []
     return notes + [
         f"{label} with variance rss is not Mallows' Cp: its penalty is about n times as heavy. "
         "Real Cp admits each useless regressor about 16% of the time."
-        for label, spec in specs.items()
-        if spec["name"] == "Mlz" and spec.get("variance") == "rss"
+        for label, method in methods.items()
+        if method.name == "Mlz" and method.options.get("variance") == "rss"
     ]
 
 
@@ -140,9 +140,12 @@ def obstacle_notes(plan: Plan, records: Sequence[SummaryRow]) -> list[str]:
 
 def reference_notes(comparisons: Sequence[Comparison]) -> list[str]:
     """For a table that shows these beside its own values."""
-    if not comparisons:
-        return []
-    notes = ["The reference's values are in parentheses."]
+    return ["The reference's values are in parentheses.", *verdict_notes(comparisons)] if comparisons else []
+
+
+def verdict_notes(comparisons: Sequence[Comparison]) -> list[str]:
+    """Explains the VERDICT_MARKS that these have."""
+    notes = []
     if any(each.verdict == "differs" for each in comparisons):
         notes.append(
             f"{VERDICT_MARKS['differs']} The two differ by more than their Monte Carlo errors allow."
@@ -158,4 +161,4 @@ def reference_notes(comparisons: Sequence[Comparison]) -> list[str]:
 
 
 def _cells(numbers: Sequence[int]) -> str:
-    return f"{'cell' if len(numbers) == 1 else 'cells'} {listing(list(map(str, numbers)), _MOST_NAMED)}"
+    return f"{plural('cell', len(numbers))} {listing(list(map(str, numbers)), _MOST_NAMED)}"

@@ -1,7 +1,6 @@
 """A study's report.html."""
 
 from pathlib import Path
-from typing import Any
 
 from regsel.methods.registry import BUILT_IN, catalogue
 from regsel.report.document import TextTable
@@ -9,7 +8,7 @@ from regsel.report.page import Code, Fold, Section, write_page
 from regsel.report.study_details import DETAILS
 from regsel.report.study_figures import cost_picture, measure_picture
 from regsel.report.study_layout import design_in_words
-from regsel.report.study_notes import method_specs, partial_notice
+from regsel.report.study_notes import methods_used, partial_notice
 from regsel.report.study_tables import asked_for, measure_tables, timing_tables
 from regsel.study.comparison import compare
 from regsel.study.quantities import ACCURACY, SECONDS, quantities_of
@@ -46,15 +45,15 @@ def _methods_table(results: Results) -> TextTable:
     rows = [
         [
             label,
-            rules.get(spec["name"], f"The function {spec['name']}, from a plugin."),
-            ", ".join(f"{key} = {value}" for key, value in spec.items() if key != "name") or "defaults",
+            rules.get(method.name, f"The function {method.name}, from a plugin."),
+            ", ".join(f"{key} = {value}" for key, value in method.options.items()) or "defaults",
         ]
-        for label, spec in method_specs(results.plan, results.records).items()
+        for label, method in methods_used(results.plan, results.records).items()
     ]
     return TextTable("Methods", ["label", "rule", "options"], rows, prose=True)
 
 
-def _details(results: Results) -> list[Any]:
+def _details(results: Results) -> list[str | Fold]:
     selections = sum(record.N for record in results.records)
     details = [each for name, each in DETAILS.items() if name != "models" or selections <= _MOST_MODELS]
     folds = [
@@ -65,12 +64,11 @@ def _details(results: Results) -> list[Any]:
     return ["frequencies.csv and differences.csv, beside this file, have those two in full.", *folds]
 
 
-def _rerun(results: Results) -> list[Any]:
+def _rerun(results: Results) -> list[str | Code]:
     plan = results.plan
     built_in = {kind.name for kind in BUILT_IN}
-    needs_plugin = any(entry.spec["name"] not in built_in for _, entry in plan.entries())
-    needs_plugin |= bool(plan.users_metrics) or any(cell.scenario.users_code for cell in plan.cells)
-    plugin = " --plugin FILE.py" if needs_plugin else ""
+    needs_plugin = any(entry.name not in built_in for _, entry in plan.entries())
+    plugin = " --plugin FILE.py" if needs_plugin or plan.has_users_generator_or_metric else ""
     versions = ", ".join(f"{name} {version}" for name, version in plan.versions.items())
     return [
         "Save this config as study.yaml, with any files that it names. Any number of cores will do.",

@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from regsel.core.errors import InputError, option
 from regsel.report.document import Document, TextTable, to_markdown
 from regsel.report.latex import to_latex
 from regsel.report.study_grid import (
-    Entry,
     Names,
+    PlacedText,
     Where,
     arrange,
     check_keys,
-    first_pass,
+    distinct_records,
     names_in,
     narrowed,
     still_needed,
@@ -30,8 +31,10 @@ from regsel.report.study_notes import (
 )
 from regsel.report.study_tables import estimate_texts
 from regsel.study.comparison import compare
+from regsel.study.plan import Plan
 from regsel.study.quantities import SECONDS, find_quantity
 from regsel.study.results import Results, load
+from regsel.study.rows import SummaryRow
 
 _MOST_DIGITS = 15
 
@@ -54,9 +57,11 @@ class StudyTable:
         return to_latex(self.parts, floats=True)
 
     def to_markdown(self) -> str:
+        """With the caption in bold, and the notes as paragraphs."""
         return "\n\n".join(map(to_markdown, self.parts))
 
     def document(self) -> Document:
+        """As `regsel table` prints it, in any format."""
         return Document(self.parts, self.records, self.records)
 
     __str__ = _repr_markdown_ = to_markdown
@@ -77,27 +82,24 @@ def table(
 ) -> StudyTable:
     """Tabulate a study's results for an article. Nothing is run or written.
 
-    Parameters
-    ----------
-    results : what `regsel.run` or `regsel.load` gave, or a results folder.
-    measures : columns of the summary, such as "accuracy", "size", "model_error_median" or "seconds".
-    rows, columns : settings such as "snr", and "method", "measure", "case" or "cell", outermost first.
-        By default the columns are the measures and the methods, and the rows are the settings that vary.
-        Anything else that varies gives a table for each of its values, so no cell is dropped or averaged.
-    where : keeps only these cells or methods, as in `{"rho": 0.35, "method": ["BIC", "lasso"]}`.
-    digits : the decimals. By default they suit each measure.
-    errors : whether to print each value's Monte Carlo standard error after ±.
-    reference : whether to print the config's published values in parentheses.
-    caption, label : by default, the measures' titles, and `tab:FOLDER-MEASURE`.
+    Args:
+        results: What `regsel.run` or `regsel.load` gave, or a results folder.
+        measures: Columns of the summary, such as "accuracy", "size", "model_error_median" or "seconds".
+        rows, columns: Settings such as "snr", and "method", "measure", "case" or "cell", outermost first. By
+            default the columns are the measures and the methods, and the rows are the settings that vary.
+            Anything else that varies gives a table for each of its values, so no cell is dropped or averaged.
+        where: Keeps only these cells or methods, as in `{"rho": 0.35, "method": ["BIC", "lasso"]}`.
+        digits: The decimals. By default they suit each measure.
+        errors: Whether to print each value's Monte Carlo standard error after ±.
+        reference: Whether to print the config's published values in parentheses.
+        caption, label: By default, the measures' titles, and `tab:FOLDER-MEASURE`.
 
-    Returns
-    -------
-    StudyTable, with `to_latex()`, `to_markdown()` and `records`.
+    Returns:
+        StudyTable, with `to_latex()`, `to_markdown()` and `records`.
 
-    Examples
-    --------
-    >>> results = regsel.run({"k": 2, "m": [5, 10], "n": 50, "methods": ["AIC", "BIC"]})
-    >>> print(regsel.table(results, ["accuracy", "size"], rows="method", label="tab:sizes").to_latex())
+    Example:
+        >>> results = regsel.run({"k": 2, "m": [5, 10], "n": 50, "methods": ["AIC", "BIC"]})
+        >>> print(regsel.table(results, ["accuracy", "size"], rows="method", label="tab:sizes").to_latex())
     """
     results = results if isinstance(results, Results) else load(results)
     plan, down, across = results.plan, names_in(rows), names_in(columns)
@@ -105,14 +107,14 @@ def table(
     check_keys(plan, {"rows": down, "columns": across}, also=["measure"])
     if digits is not None and not 0 <= digits <= _MOST_DIGITS:
         raise InputError(f"{option('digits', digits)} must be from 0 to {_MOST_DIGITS}.")
-    records = narrowed(plan, results.records if SECONDS in quantities else first_pass(results), where)
+    records = narrowed(plan, results.records if SECONDS in quantities else distinct_records(results), where)
     places, names = {(r.cell, r.method) for r in records}, [quantity.name for quantity in quantities]
     compared = [
         c for c in compare(results) if reference and (c.cell, c.method) in places and c.measure in names
     ]
 
     settings = plan.settings()
-    entries: list[Entry] = []
+    entries: list[PlacedText] = []
     numbers: list[dict[str, object]] = []
     for quantity in quantities:
         texts = estimate_texts(records, quantity, compared, digits, errors)
@@ -122,21 +124,43 @@ def table(
             counts = {key: record[key] for key in ("N", "failed", "unproven")}
             numbers.append(entries[-1][0] | quantity.estimate(record)._asdict() | counts)
 
-    varying = [key for key in varied_axes(plan) if len({record[key] for record in records}) > 1]
-    outcomes = ["measure", "method"] if len(quantities) > 1 else ["method"]
-    across = across or [key for key in outcomes if key not in down] or [k for k in varying if k not in down]
-    split = still_needed(plan, [place for place, _ in entries], [*down, *across])
-    following = [key for key in varying if key not in [*down, *across, *split]]  # from the others' values
-    if not down:
-        down, split = [key for key in varying if key not in across], [k for k in split if k not in varying]
-        down, split, following = [*down, *split], [], []
+    down, across, split, following = _place_keys(plan, records, entries, down, across, len(quantities) > 1)
 
     notes = [*partial_notice(results), *design_notes(plan, records, [*down, *across, *split])]
     if following:
         notes.append(f"Also changing with the settings shown: {', '.join(following)}.")
-    notes += [PLUS_MINUS] if errors and quantities != [SECONDS] else []
-    notes += [*reference_notes(compared), *method_notes(plan, records), *trouble_notes(plan, records, False)]
-    notes += caution_notes(results, records)
+    if errors and quantities != [SECONDS]:
+        notes.append(PLUS_MINUS)
+    notes += [*reference_notes(compared), *method_notes(plan, records)]
+    notes += [*trouble_notes(plan, records, by_cell=False), *caution_notes(results, records)]
     title = caption or "; ".join(quantity.title for quantity in quantities)
     parts = arrange(title, entries, down, across, split, label=label or label_of(results, "-".join(names)))
     return StudyTable([replace(part, notes=notes) for part in parts], numbers)
+
+
+class _Keys(NamedTuple):
+    """Where a table shows each setting."""
+
+    down: list[str]
+    across: list[str]
+    split: list[str]  # each of their values has a table of its own
+    following: list[str]  # not shown, since their values follow from the others'
+
+
+def _place_keys(
+    plan: Plan,
+    records: Sequence[SummaryRow],
+    entries: Sequence[PlacedText],
+    down: list[str],
+    across: list[str],
+    several_measures: bool,
+) -> _Keys:
+    """Complete the rows and columns that the user chose, so that each entry has a place of its own."""
+    varying = [key for key in varied_axes(plan) if len({record[key] for record in records}) > 1]
+    outcomes = ["measure", "method"] if several_measures else ["method"]
+    across = across or [key for key in outcomes if key not in down] or [k for k in varying if k not in down]
+    needed = still_needed(plan, [place for place, _ in entries], [*down, *across])
+    if down:
+        return _Keys(down, across, needed, [key for key in varying if key not in [*down, *across, *needed]])
+    down = [key for key in varying if key not in across] + [key for key in needed if key not in varying]
+    return _Keys(down, across, [], [])

@@ -4,10 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 
 from regsel.core.record import Record
-from regsel.report.document import Block, Document, TextTable
-from regsel.report.study_details import DETAILS, by_cell_and_method, table_axes
-from regsel.report.study_grid import first_pass
-from regsel.report.study_layout import DASH, counted, label_of, number
+from regsel.core.text import counted
+from regsel.report.document import DASH, Block, Document, TextTable
+from regsel.report.study_details import DETAILS
+from regsel.report.study_grid import by_cell_and_method, distinct_records, table_axes
+from regsel.report.study_layout import label_of, number
 from regsel.report.study_notes import (
     PLUS_MINUS,
     VERDICT_MARKS,
@@ -67,13 +68,14 @@ def measure_tables(
     results: Results, quantity: Quantity, comparisons: Sequence[Comparison]
 ) -> list[TextTable]:
     """Accuracy's, which come first, also state the study's settings."""
-    plan, records = results.plan, first_pass(results)
+    plan, records = results.plan, distinct_records(results)
     texts = estimate_texts(records, quantity, comparisons)
     notes = [PLUS_MINUS, *reference_notes([each for each in comparisons if each.measure == quantity.name])]
     if quantity is ACCURACY:
         notes = [*design_notes(plan, records, table_axes(plan)), *notes, *method_notes(plan, records)]
     notes += trouble_notes(plan, records, by_cell=quantity is ACCURACY)
-    notes += caution_notes(results, records) if quantity is ACCURACY else []
+    if quantity is ACCURACY:
+        notes += caution_notes(results, records)
     texts_by_place = {(r.cell, r.method): text for r, text in zip(records, texts, strict=True) if r.N}
     return by_cell_and_method(plan, quantity.title, texts_by_place, notes, label_of(results, quantity.name))
 

@@ -18,9 +18,19 @@ class Entry:
     """A method in a cell."""
 
     label: str
-    spec: dict[str, Any]  # its name and options
+    spec: dict[str, Any]  # its name and options, as a config would list it and as it is stored
     series: str  # names its trials in the store: a hash of all that they depend on
     obstacle: str | None = None  # why it cannot run in this cell
+
+    @property
+    def name(self) -> str:
+        """Of the method, whatever its label."""
+        return self.spec["name"]
+
+    @property
+    def options(self) -> dict[str, object]:
+        """Those that differ from their defaults."""
+        return {key: value for key, value in self.spec.items() if key != "name"}
 
 
 @dataclass
@@ -88,5 +98,10 @@ class Plan:
         ]
 
     @property
+    def has_users_generator_or_metric(self) -> bool:
+        return bool(self.users_metrics) or any(cell.scenario.users_code for cell in self.cells)
+
+    @property
     def labels(self) -> list[str]:
+        """Of all the methods, in the config's order."""
         return list(dict.fromkeys(entry.label for cell in self.cells for entry in cell.entries))

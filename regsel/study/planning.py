@@ -160,7 +160,7 @@ def _check_methods(plan: Plan, own_labels: set[str]) -> None:
 
 def _check_columns(plan: Plan) -> None:
     """Users name their metrics and their generators' options, and each name becomes a column."""
-    if not plan.users_metrics and not any(cell.scenario.users_code for cell in plan.cells):
+    if not plan.has_users_generator_or_metric:
         return
     settings = dict.fromkeys(name for cell in plan.cells for name in cell.scenario.settings())
     measured = [column for measure in measures_of(plan) for column in columns_of(measure, ratios=True)]

@@ -39,18 +39,15 @@ if TYPE_CHECKING:
 def load(folder: Path | str, run: int | None = None) -> "Results":
     """Open stored results, finished or partial. Nothing is computed or written.
 
-    Parameters
-    ----------
-    folder : a results folder, written by `regsel run` or by `regsel.run(config, out)` of any release.
-    run : which of the folder's runs, from 1, as `regsel report FOLDER --list` shows. Default: the latest.
+    Args:
+        folder: A results folder, written by `regsel run` or by `regsel.run(config, out)` of any release.
+        run: Which of the folder's runs, from 1, as `regsel report FOLDER --list` shows. Default: the latest.
 
-    Returns
-    -------
-    Results, as `regsel.run` gives them. `partial` says whether the run has yet to finish.
+    Returns:
+        Results, as `regsel.run` gives them. `partial` says whether the run has yet to finish.
 
-    Examples
-    --------
-    >>> regsel.load("results/table1").summary
+    Example:
+        >>> regsel.load("results/table1").summary
     """
     store = open_store(Path(folder))
     run = store.runs()[-1] if run is None else run

@@ -88,8 +88,7 @@ class Runner:
     def has_users_code(self) -> bool:
         """In a method, a generator or a metric."""
         in_methods = any(method.traits.users_code for method in self.methods.values())
-        in_cells = any(cell.scenario.users_code for cell in self.plan.cells)
-        return in_methods or in_cells or bool(self.plan.users_metrics)
+        return in_methods or self.plan.has_users_generator_or_metric
 
     def is_quick(self, task: TrialRange) -> bool:
         """Whether its trials are sure to take well under a millisecond each."""
