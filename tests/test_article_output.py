@@ -13,10 +13,10 @@ import regsel
 from regsel.cli.study_options import report_files_of
 from regsel.report.document import TextTable
 from regsel.report.latex import to_latex
+from regsel.report.study_document import study_document
 from regsel.report.study_figures import measure_picture
-from regsel.report.study_layout import design_in_words
 from regsel.report.study_page import write_report
-from regsel.report.study_tables import study_document
+from regsel.report.study_settings import design_in_words
 from regsel.study.quantities import ACCURACY
 
 GRID = {"k": 2, "m": [4, 8], "n": 40, "rho": [0, 0.5], "snr": [0.1, 1, 10], "N": 30, "cores": 1}

@@ -13,7 +13,7 @@ from scipy import stats
 
 import regsel
 from regsel.core.batch import DataBatch
-from regsel.report.study_tables import study_document
+from regsel.report.study_document import study_document
 from regsel.study import draws
 from regsel.study.cells import GENERATORS
 from regsel.study.covariates import Independent

@@ -6,7 +6,7 @@ from scipy import stats
 from scipy.stats import fisher_exact
 
 import regsel
-from regsel.report.study_tables import study_document
+from regsel.report.study_document import study_document
 from regsel.study.checks import check
 from regsel.study.comparison import compare, fisher_p_value
 from regsel.study.run import prepare

@@ -13,8 +13,8 @@ import pytest
 import regsel
 from regsel.report.document import Format
 from regsel.report.output import show
+from regsel.report.study_document import study_document
 from regsel.report.study_page import write_report
-from regsel.report.study_tables import study_document
 
 CONFIG = "k: 2\nm: [3, 6]\nn: 30\nN: 50\nmethods: [BIC, BWE]\n"
 NASTY = "=<b>[red]a_b|c&$x^2$ %#{}\\input ~\x1b[2J"

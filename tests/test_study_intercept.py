@@ -10,7 +10,7 @@ from conftest import exported
 from scipy import stats
 
 import regsel
-from regsel.report.study_layout import design_in_words, fixed_settings, varied_axes
+from regsel.report.study_settings import design_in_words, fixed_settings, varied_axes
 from regsel.study.checks import check
 from regsel.study.run import prepare
 

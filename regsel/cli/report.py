@@ -24,8 +24,8 @@ def command(
 
     For one table or figure of your own design, see `regsel table` and `regsel figure`.
     """
+    from regsel.report.study_document import check_views, study_document
     from regsel.report.study_notes import partial_notice
-    from regsel.report.study_tables import check_views, study_document
     from regsel.study.results import load
 
     if list_runs:

@@ -44,7 +44,7 @@ def command(
 
     -N, --seed, --cores and --engine override the config. The same command resumes a run that was stopped.
     """
-    from regsel.report.study_tables import check_views, study_document
+    from regsel.report.study_document import check_views, study_document
     from regsel.study import audit as auditing
     from regsel.study import checks
     from regsel.study.run import execute, prepare, refuse_if_slow

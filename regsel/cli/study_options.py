@@ -45,7 +45,7 @@ def read_where(conditions: list[str] | None) -> dict[str, list[str]]:
 
 def report_files_of(plan: "Plan") -> list[str]:
     """The files that a study's report may consist of."""
-    from regsel.report.study_layout import COST_FIGURE, figure_name
+    from regsel.report.study_settings import COST_FIGURE, figure_name
     from regsel.study.folder import TABLES
     from regsel.study.quantities import quantities_of
 

@@ -17,7 +17,7 @@ from regsel.core.errors import InputError, option
 from regsel.core.text import listing, printable
 from regsel.report.page import COLOURS, MARKERS, styled
 from regsel.report.study_grid import are_numbers, grouped, still_needed
-from regsel.report.study_layout import axis_title, case_settings, describe, heading, varied_axes
+from regsel.report.study_settings import axis_title, case_settings, describe, heading, varied_axes
 from regsel.study.plan import Plan
 from regsel.study.quantities import SECONDS, Quantity
 from regsel.study.reference import Reference

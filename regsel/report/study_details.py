@@ -9,7 +9,6 @@ from typing import NamedTuple
 from regsel.core.record import Record
 from regsel.report.document import DASH, TextTable
 from regsel.report.study_grid import Row, arrange, by_cell_and_method, distinct_records, grouped, table_axes
-from regsel.report.study_layout import case_settings, describe, heading, label_of, number
 from regsel.report.study_notes import (
     PLUS_MINUS,
     digits_for,
@@ -18,6 +17,7 @@ from regsel.report.study_notes import (
     verdict_notes,
     with_error,
 )
+from regsel.report.study_settings import case_settings, describe, heading, label_of, number
 from regsel.study.comparison import compare
 from regsel.study.generator import Settings
 from regsel.study.quantities import quantities_of

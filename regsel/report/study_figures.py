@@ -23,8 +23,8 @@ from regsel.report.study_curves import (
     plain_logarithms,
 )
 from regsel.report.study_grid import Names, Where, check_keys, distinct_records, names_in, narrowed
-from regsel.report.study_layout import COST_FIGURE, figure_name
 from regsel.report.study_notes import caution_notes, design_notes, obstacle_notes, partial_notice
+from regsel.report.study_settings import COST_FIGURE, figure_name
 from regsel.study.quantities import ACCURACY, SECONDS, Quantity, find_quantity
 from regsel.study.results import Results, load
 from regsel.study.rows import SummaryRow

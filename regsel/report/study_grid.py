@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from regsel.core.errors import InputError, did_you_mean, option
 from regsel.report.document import DASH, TextTable
-from regsel.report.study_layout import LABELS, describe, heading, number, varied_axes
+from regsel.report.study_settings import LABELS, describe, heading, number, varied_axes
 from regsel.study.generator import Settings
 from regsel.study.plan import Plan
 from regsel.study.reference import plain

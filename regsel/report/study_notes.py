@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from regsel.core.text import counted, listing, plural
 from regsel.report.document import DASH
 from regsel.report.study_grid import distinct_records
-from regsel.report.study_layout import cases_in_words, fixed_settings, setting, trials_words
+from regsel.report.study_settings import cases_in_words, fixed_settings, setting, trials_words
 from regsel.study.comparison import Comparison
 from regsel.study.plan import Cell, Entry, Plan
 from regsel.study.quantities import Quantity

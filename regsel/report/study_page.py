@@ -6,10 +6,10 @@ from regsel.methods.registry import BUILT_IN, catalogue
 from regsel.report.document import TextTable
 from regsel.report.page import Code, Fold, Section, write_page
 from regsel.report.study_details import DETAILS
+from regsel.report.study_document import asked_for, measure_tables, timing_tables
 from regsel.report.study_figures import cost_picture, measure_picture
-from regsel.report.study_layout import design_in_words
 from regsel.report.study_notes import methods_used, partial_notice
-from regsel.report.study_tables import asked_for, measure_tables, timing_tables
+from regsel.report.study_settings import design_in_words
 from regsel.study.comparison import compare
 from regsel.study.quantities import ACCURACY, SECONDS, quantities_of
 from regsel.study.results import Results

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from regsel.core.errors import InputError, option
 from regsel.report.document import Document, TextTable, to_markdown
 from regsel.report.latex import to_latex
+from regsel.report.study_document import estimate_texts
 from regsel.report.study_grid import (
     Names,
     PlacedText,
@@ -19,7 +20,6 @@ from regsel.report.study_grid import (
     narrowed,
     still_needed,
 )
-from regsel.report.study_layout import label_of, varied_axes
 from regsel.report.study_notes import (
     PLUS_MINUS,
     caution_notes,
@@ -29,7 +29,7 @@ from regsel.report.study_notes import (
     reference_notes,
     trouble_notes,
 )
-from regsel.report.study_tables import estimate_texts
+from regsel.report.study_settings import label_of, varied_axes
 from regsel.study.comparison import compare
 from regsel.study.plan import Plan
 from regsel.study.quantities import SECONDS, find_quantity

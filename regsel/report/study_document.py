@@ -1,4 +1,4 @@
-"""A study's results as tables: a row for each cell and a column for each method, as in the paper."""
+"""What `run` and `report` print: tables with a row for each cell and a column for each method."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,6 @@ from regsel.core.text import counted
 from regsel.report.document import DASH, Block, Document, TextTable
 from regsel.report.study_details import DETAILS
 from regsel.report.study_grid import by_cell_and_method, distinct_records, table_axes
-from regsel.report.study_layout import label_of, number
 from regsel.report.study_notes import (
     PLUS_MINUS,
     VERDICT_MARKS,
@@ -22,6 +21,7 @@ from regsel.report.study_notes import (
     trouble_notes,
     with_error,
 )
+from regsel.report.study_settings import label_of, number
 from regsel.study.comparison import Comparison, compare
 from regsel.study.measures import SELECTION_MEASURES
 from regsel.study.plan import Plan
