@@ -112,6 +112,10 @@ class Method(BaseModel):
         """The options that differ from their defaults."""
         return self.model_dump(exclude_defaults=True)
 
+    def spec(self) -> dict[str, Any]:
+        """Its name and those options, as a config would list it."""
+        return {"name": self.name, **self.options()}
+
 
 def run_method(method: Method, engine: Engine, truth: BatchTruth | None = None, trace: bool = False) -> Fits:
     """Run a method on the engine's batch, and hold its answer to the terms' constraints."""

@@ -59,8 +59,7 @@ class Stability(Method):
         own = self.model_dump(exclude_defaults=True, exclude={"base"})
         if self.base is None:
             return own
-        of_base = self.base.options()
-        return {"base": {"name": self.base.name, **of_base} if of_base else self.base.name, **own}
+        return {"base": self.base.spec() if self.base.options() else self.base.name, **own}
 
     def identity(self) -> dict[str, Any]:
         base = self.base.identity() if self.base else None

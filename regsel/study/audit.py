@@ -1,7 +1,6 @@
 """The audit of a finished study: its first trials again, on the other engine."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -36,10 +35,10 @@ def auditor(runner: Runner, trials: int) -> Runner:
 def audit(results: Results, runner: Runner, trials: int, progress: Progress | None = None) -> Verdict:
     """Redo `trials` trials a cell on the other engine, and compare the selections."""
     second = auditor(runner, trials)
-    redone = [execute(second, None, Path(), False, None, progress)]
-    if any(record["engine"] not in ("", runner.plan.engine) for record in results.records):
+    redone = [execute(second, progress=progress)]
+    if any(record.engine not in ("", runner.plan.engine) for record in results.records):
         # Some stored trials came from the other engine, so for them this one is the other.
-        redone.append(execute(auditor(second, trials), None, Path(), False, None, progress))
+        redone.append(execute(auditor(second, trials), progress=progress))
     count, faults = 0, []
     for other in redone:
         for cell, entry in other.plan.entries():
@@ -47,7 +46,8 @@ def audit(results: Results, runner: Runner, trials: int, progress: Progress | No
                 numbers, ours = results.store.read(entry.series, *window)
                 _, theirs = other.store.read(entry.series, *window)
                 compared = (ours["status"] == OK) & (theirs["status"] == OK)
-                count += int(compared.sum()) * (other is redone[0])
+                if other is redone[0]:  # a second pass compares the same selections
+                    count += int(compared.sum())
                 for i in np.flatnonzero(compared & (ours["selected"] != theirs["selected"]).any(axis=1)):
                     stored, again = (term_list(selected_terms(r[i], cell.scenario.m)) for r in (ours, theirs))
                     where = f"  cell {cell.number}, trial {numbers[i]}, {entry.label}"

@@ -1,15 +1,15 @@
 """A case of a config to the generators of its cells."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from regsel.core.errors import InputError, did_you_mean, speaking_to
 from regsel.plugins.registry import Registry
-from regsel.study.config import DesignOptions
+from regsel.study.config import DEFAULT_PATTERN, DEFAULT_SIGMA, Case, DesignOptions
 from regsel.study.generator import Generator
 from regsel.study.matrix import Matrix
 from regsel.study.scenario import MAX_DENSE_M, MAX_M, Scenario
@@ -17,17 +17,29 @@ from regsel.study.stream import digest
 from regsel.study.values import correlation_matrix, is_file_name
 
 GENERATORS: Registry[type[Generator]] = Registry("generator", {Scenario.name: Scenario})
-DEFAULT_SIGMA = 0.5
-DEFAULT_PATTERN = "paper"
 
 
-def scenarios(
-    case: dict[str, Any], design: Matrix | None, correlation_in: Callable[[str], Matrix]
-) -> Iterator[Scenario]:
-    """One for each combination of the values on the case's axes. `correlation_in` reads a file."""
-    axes = {axis: case[axis] for axis in Scenario.axes() if axis in case}
+class CaseFiles:
+    """The files that cases name, relative to `home`. Each is read once, so that cells share its matrix."""
+
+    def __init__(self, home: Path) -> None:
+        self.design = cache(lambda name, reading: _read_design(home / name, reading))
+        self.correlation = cache(lambda name: _read_correlation(home / name))
+
+
+def scenarios(case: Case, files: CaseFiles) -> Iterator[Scenario]:
+    """One for each combination of the values on the case's axes."""
+    design, left_out = (
+        (None, []) if case.design is None else files.design(case.design, case.read or DesignOptions())
+    )
+    if left_out and isinstance(case.beta, list):
+        raise InputError(
+            f"the design's column {left_out[0]!r} is left out, so a list in beta is ambiguous. "
+            "Give beta as {name: value}."
+        )
+    axes = case.axes()
     if design:
-        for axis, size in zip("nm", design.values.shape, strict=True):
+        for axis, size in zip(["n", "m"], design.values.shape, strict=True):
             free = axis == "n" and all(axes.get("resample", [False]))
             if axes.setdefault(axis, [size]) != [size] and not free:
                 remedy = "Remove n, or add resample: true" if axis == "n" else "Remove m"
@@ -36,11 +48,12 @@ def scenarios(
                 )
         if axes.keys() & {"rho", "correlation"}:
             raise InputError("design fixes the regressors' correlation. Remove rho and correlation.")
-        if "covariates" in case:
+        if case.covariates:
             raise InputError("design fixes the regressors' distributions. Remove covariates.")
     if "correlation" in axes:
-        axes["correlation"] = [_correlation(kind, correlation_in) for kind in axes["correlation"]]
-    for key in ["m", "n"] if "beta" in case else ["m", "n", "k"]:
+        axes["correlation"] = [_correlation(kind, files) for kind in axes["correlation"]]
+    required = ["m", "n", "k"] if case.beta is None else ["m", "n"]
+    for key in required:
         if key not in axes:
             meaning = Scenario.declared()[key].meaning
             raise InputError(f"the key {key!r} is missing. Add the number of {meaning}.")
@@ -49,29 +62,32 @@ def scenarios(
         settings = dict(zip(axes, values, strict=True))
         if "snr" not in settings:
             settings.setdefault("sigma", DEFAULT_SIGMA)
-        if "beta" in case:
-            settings["k"], settings["beta"] = _leading(case["beta"], settings.get("k"), settings["m"], design)
+        if case.beta is not None:
+            settings["k"], settings["beta"] = _leading(case.beta, settings.get("k"), settings["m"], design)
         else:
             settings.setdefault("pattern", DEFAULT_PATTERN)
         without_blocks = "block" in axes and settings.get("correlation") != "block"
         if without_blocks and settings.pop("block") != axes["block"][0]:
             continue  # the same cell again
-        scenario = Scenario(**settings, design=design, covariates=case.get("covariates", ("normal",)))
+        scenario = Scenario(**settings, design=design, covariates=case.covariates or ("normal",))
         scenario.check()
         yield scenario
 
 
-def _correlation(kind: Any, correlation_in: Callable[[str], Matrix]) -> str | Matrix:
-    if is_file_name(kind):
-        return correlation_in(kind)
-    return kind if isinstance(kind, str) else Matrix(np.array(kind), f"matrix-{digest(kind)[:6]}")
+def _correlation(kind: str | list[list[float]], files: CaseFiles) -> str | Matrix:
+    if isinstance(kind, str):
+        return files.correlation(kind) if is_file_name(kind) else kind
+    return Matrix(np.array(kind), f"matrix-{digest(kind)[:6]}")
 
 
-def _leading(beta: Any, k: int | None, m: int, design: Matrix | None) -> tuple[int, tuple[float, ...]]:
+def _leading(
+    beta: list[float] | dict[str, float], k: int | None, m: int, design: Matrix | None
+) -> tuple[int, tuple[float, ...]]:
     """k, and the coefficients that `beta` gives."""
     if isinstance(beta, dict):
         names = design.names if design else [f"x{j + 1}" for j in range(m)]
-        for name in beta.keys() - set(names):
+        if unknown := beta.keys() - set(names):
+            name = min(unknown)
             raise InputError(f"beta names {name!r}, which is not a regressor. {did_you_mean(name, names)}")
         used = [beta.get(name, 0.0) for name in names]
         if k not in (None, np.count_nonzero(used)):
@@ -87,7 +103,7 @@ def _leading(beta: Any, k: int | None, m: int, design: Matrix | None) -> tuple[i
     return int(np.count_nonzero(used)), tuple(np.trim_zeros(used, "b"))
 
 
-def read_correlation(path: Path) -> Matrix:
+def _read_correlation(path: Path) -> Matrix:
     """A square table of numbers, with or without names for its rows and columns."""
     from regsel.data.table import read_table
 
@@ -107,7 +123,7 @@ def read_correlation(path: Path) -> Matrix:
         raise InputError(f"the correlation {path} cannot be used: {error}.") from None
 
 
-def read_design(path: Path, reading: DesignOptions) -> tuple[Matrix, list[str]]:
+def _read_design(path: Path, reading: DesignOptions) -> tuple[Matrix, list[str]]:
     """X, and the columns that were left out unasked."""
     from regsel.data.table import read_table
     from regsel.design.design import make_design
@@ -120,6 +136,5 @@ def read_design(path: Path, reading: DesignOptions) -> tuple[Matrix, list[str]]:
         design = make_design(table, split_factors=True, **options)
     if not 1 <= design.X.shape[1] <= MAX_M:
         raise InputError(f"the design {path} has {design.X.shape[1]} usable columns. It needs 1 to {MAX_M}.")
-    return Matrix(np.ascontiguousarray(design.X), path.name, tuple(design.column_names)), list(
-        design.left_out
-    )
+    matrix = Matrix(np.ascontiguousarray(design.X), path.name, tuple(design.column_names))
+    return matrix, list(design.left_out)

@@ -4,11 +4,11 @@ import math
 from collections import defaultdict
 from dataclasses import replace
 from itertools import pairwise, permutations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from regsel.core.text import listing
 from regsel.study.comparison import Comparison, compare, unmatched
-from regsel.study.generator import Settings
+from regsel.study.generator import Generator, Settings
 from regsel.study.reference import Published, Reference
 from regsel.study.results import Results
 from regsel.study.rows import SummaryRow
@@ -23,16 +23,18 @@ ORDER_FROM = 12
 
 
 class Verdict(NamedTuple):
+    """The outcome of a check or an audit, and the lines that tell it."""
+
     passed: bool
     lines: list[str]
 
 
 def check(results: Results, runner: Runner) -> Verdict:
     """Each measure by a test; seconds, which belong to another machine, by shape and order."""
-    records = [record for record in results.records if record["N"]]
+    records = [record for record in results.records if record.N]
     reference, comparisons = Reference(results.plan.reference), compare(results)
     settings = results.plan.settings()
-    outcomes = {
+    outcomes: dict[str, list[str | None]] = {  # for each test that was made, its fault if it has one
         "cells": [_fault(each, settings[each.cell]) for each in comparisons if each.verdict != "untested"],
         "growth rates of OLS fits": _check_shape(results, runner, records, reference),
         "orders of cost": _check_order(records, reference),
@@ -52,10 +54,9 @@ def check(results: Results, runner: Runner) -> Verdict:
     return Verdict(True, [f"Check passed: all {what} agree with the reference.", *rest])
 
 
-def _fault(found: Comparison, settings: Settings) -> str:
-    """An empty string if it agrees."""
+def _fault(found: Comparison, settings: Settings) -> str | None:
     if found.verdict == "agrees":
-        return ""
+        return None
     values = f"{found.measure} {found.value:.4g} ±{found.se:.2g} against {found.reference:g}"
     if found.measure == "accuracy":
         values = f"{found.value:.1f}% against {found.reference:g}%"
@@ -84,51 +85,56 @@ def _left_aside(comparisons: list[Comparison], unused: list[Published]) -> list[
 
 def _check_shape(
     results: Results, runner: Runner, records: list[SummaryRow], reference: Reference
-) -> list[str]:
-    curves: dict[tuple[Any, ...], dict[int, SummaryRow]] = defaultdict(dict)
+) -> list[str | None]:
+    """How each timed method's fits grow with m, while the other settings stay the same."""
+    methods = {
+        (cell.number, entry.label): runner.methods[entry.series] for cell, entry in results.plan.entries()
+    }
+    curves: dict[tuple[str, bool, Generator], dict[int, SummaryRow]] = defaultdict(dict)
     for record in records:
-        if record["fits"] > 0 and reference.find(record, "seconds"):
-            cell = results.plan.cells[record["cell"]]
-            method = next(
-                runner.methods[entry.series] for entry in cell.entries if entry.label == record["method"]
-            )
-            curves[record["method"], method.traits.exhaustive, replace(cell.scenario, m=0)][record["m"]] = (
-                record
-            )
+        if record.fits > 0 and reference.find(record, "seconds"):
+            exhaustive = methods[record.cell, record.method].traits.exhaustive
+            other_settings = replace(results.plan.cells[record.cell].scenario, m=0)
+            curves[record.method, exhaustive, other_settings][record["m"]] = record
     faults = []
     for (_, exhaustive, _), curve in curves.items():
         points = [curve[m] for m in sorted(curve)]
         if exhaustive:
-            for low, high in pairwise(points):
-                growth = (high["fits"] / low["fits"]) ** (1 / (high["m"] - low["m"]))
-                fault = f"{_name(high)}: fits grow ×{growth:.2f} a regressor, where they should double"
-                faults.append("" if DOUBLING[0] <= growth <= DOUBLING[1] else fault)
+            faults += [_doubling_fault(low, high) for low, high in pairwise(points)]
         elif len(points) > 1:
-            low, high = points[0], points[-1]
-            degree = math.log(high["fits"] / low["fits"], high["m"] / low["m"])
-            faults.append(
-                "" if 0 < degree <= HIGHEST_DEGREE else f"{_name(high)}: fits grow as m^{degree:.1f}"
-            )
+            faults.append(_degree_fault(points[0], points[-1]))
     return faults
 
 
-def _check_order(records: list[SummaryRow], reference: Reference) -> list[str]:
-    """For each pair of methods of which one was published as clearly faster, its fault or an empty string."""
+def _doubling_fault(low: SummaryRow, high: SummaryRow) -> str | None:
+    growth = (high.fits / low.fits) ** (1 / (high["m"] - low["m"]))
+    if DOUBLING[0] <= growth <= DOUBLING[1]:
+        return None
+    return f"{_name(high)}: fits grow ×{growth:.2f} a regressor, where they should double"
+
+
+def _degree_fault(low: SummaryRow, high: SummaryRow) -> str | None:
+    degree = math.log(high.fits / low.fits, high["m"] / low["m"])
+    return None if 0 < degree <= HIGHEST_DEGREE else f"{_name(high)}: fits grow as m^{degree:.1f}"
+
+
+def _check_order(records: list[SummaryRow], reference: Reference) -> list[str | None]:
+    """A test for each pair of methods of which one was published as clearly faster."""
     timed: dict[tuple[int, int], list[tuple[SummaryRow, float]]] = defaultdict(list)
     for record in records:
         theirs = reference.find(record, "seconds")
-        if theirs and theirs.N and record["fits"] > 0 and record["m"] >= ORDER_FROM:
-            timed[record["cell"], record["cores"]].append((record, theirs.value / theirs.N))
+        if theirs and theirs.N and record.fits > 0 and record["m"] >= ORDER_FROM:
+            timed[record.cell, record.cores].append((record, theirs.value / theirs.N))
     faults = []
     for rivals in timed.values():
         for (fast, fast_seconds), (slow, slow_seconds) in permutations(rivals, 2):
             if slow_seconds > CLEARLY_FASTER * fast_seconds:
-                share = fast["fits"] / slow["fits"]
-                fault = f"{_name(fast)}: {share:.2f} times {slow['method']}'s fits, where under half are due"
-                faults.append("" if share < 0.5 else fault)
+                share = fast.fits / slow.fits
+                fault = f"{_name(fast)}: {share:.2f} times {slow.method}'s fits, where under half are due"
+                faults.append(None if share < 0.5 else fault)
     return faults
 
 
 def _name(row: Settings) -> str:
-    sizes = ", ".join(f"{key}={row[key]}" for key in "kmn" if key in row)
+    sizes = ", ".join(f"{key}={row[key]}" for key in ("k", "m", "n") if key in row)
     return f"  cell {row['cell']} ({sizes}), {row['method']}"

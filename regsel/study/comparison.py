@@ -75,11 +75,15 @@ def compare(results: Results) -> list[Comparison]:
                 reference=theirs.value,
                 reference_se=math.nan if theirs.se is None else theirs.se,
                 p=p,
-                verdict="untested" if reason else "differs" if p < LEVEL / tests else "agrees",
+                verdict="untested" if reason else _verdict(p, tests),
                 reason=reason,
             )
         )
     return comparisons
+
+
+def _verdict(p: float, tests: int) -> Literal["agrees", "differs"]:
+    return "differs" if p < LEVEL / tests else "agrees"
 
 
 def unmatched(results: Results) -> list[Published]:

@@ -22,6 +22,9 @@ from regsel.study.values import Axis, FileName, Names, Number, Text, Whole, list
 
 MAX_TRIALS = 10**8
 MAX_CORES = 1024
+DEFAULT_N = 1000
+DEFAULT_SIGMA = 0.5
+DEFAULT_PATTERN = "paper"
 ALTERNATIVES = [("sigma", "snr"), ("pattern", "beta"), ("N", "precision")]
 
 TrialCount = Annotated[Whole, Field(ge=1, le=MAX_TRIALS)]
@@ -50,7 +53,7 @@ class Precision(_Keys):
 
     @model_validator(mode="before")
     @classmethod
-    def _shorthand(cls, value: Any) -> Any:
+    def _shorthand(cls, value: object) -> object:
         return value if isinstance(value, Mapping | Precision) else {"width": value}
 
     @model_validator(mode="after")
@@ -76,7 +79,14 @@ class DesignOptions(_Keys):
 
 
 if TYPE_CHECKING:
-    _Settings = _Keys
+
+    class _Settings(_Keys):
+        """Those that are read by name."""
+
+        beta: list[float] | dict[str, float] | None = None
+        covariates: tuple[str, ...] | None = None
+        design: str | None = None
+
 else:  # a key for each of the generator's fields
     _Settings = create_model(
         "Settings",
@@ -85,7 +95,7 @@ else:  # a key for each of the generator's fields
     )
 
 
-def _named(value: Any) -> Any:
+def _named(value: object) -> object:
     return value if isinstance(value, Mapping) else {"name": value}
 
 
@@ -109,7 +119,12 @@ class Case(_Settings):
         return self
 
     def given(self) -> dict[str, Any]:
+        """The keys of a case that have values."""
         return {key: value for key in Case.model_fields if (value := getattr(self, key)) is not None}
+
+    def axes(self) -> dict[str, list[Any]]:
+        """The values listed for each of the generator's settings, from the slowest to vary to the fastest."""
+        return {axis: values for axis in Scenario.axes() if (values := getattr(self, axis)) is not None}
 
 
 class Config(Case):
@@ -125,12 +140,28 @@ class Config(Case):
     reference: FileName | None = None
     cases: Annotated[list[Case], BeforeValidator(listed)] | None = None
 
-    def expanded(self) -> list[dict[str, Any]]:
-        """Each case's keys, over those of the config. A key also sets aside its alternative."""
+    def expanded(self) -> list[Case]:
+        """Each case, completed with the config's keys that it does not replace."""
         merged = []
-        for own in [case.given() for case in self.cases or [Case()]]:
-            replaced = {key for pair in ALTERNATIVES for key in pair if own.keys() & set(pair)}
+        for own in [case.given() for case in self.cases] if self.cases else [{}]:
             if "generator" in own and "name" not in own["generator"]:
                 own["generator"] = (self.generator or {}) | own["generator"]
-            merged.append({key: value for key, value in self.given().items() if key not in replaced} | own)
+            merged.append(Case.model_construct(**_not_replaced(self.given(), own), **own))
         return merged
+
+
+def with_overrides(raw: Mapping[str, Any], overrides: Mapping[str, object]) -> dict[str, Any]:
+    """An unchecked config, with the overrides that are not None in place of its keys and its cases'."""
+    given = {key: value for key, value in overrides.items() if value is not None}
+    kept = _not_replaced(raw, given)
+    if isinstance(kept.get("cases"), list):
+        kept["cases"] = [
+            _not_replaced(case, given) if isinstance(case, Mapping) else case for case in kept["cases"]
+        ]
+    return kept | given
+
+
+def _not_replaced(keys: Mapping[str, Any], newer: Mapping[str, object]) -> dict[str, Any]:
+    """A newer key replaces the same key, and its alternative."""
+    replaced = set(newer).union(*(pair for pair in ALTERNATIVES if newer.keys() & pair))
+    return {key: value for key, value in keys.items() if key not in replaced}

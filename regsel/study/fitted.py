@@ -39,9 +39,9 @@ class Fitted:
         if slopes is None or np.isnan(slopes).any() or fits.outliers is not None:
             return self.estimates.slopes, self.estimates.intercepts
         best = self.batch.intercepts(slopes)
-        return slopes, best if fits.intercepts is None else np.where(
-            np.isnan(fits.intercepts), best, fits.intercepts
-        )
+        if fits.intercepts is None:
+            return slopes, best
+        return slopes, np.where(np.isnan(fits.intercepts), best, fits.intercepts)
 
     @cached_property
     def errors(self) -> Floats:

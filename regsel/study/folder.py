@@ -120,8 +120,8 @@ def write_inputs(folder: Path, plan: Plan, home: Path) -> None:
             keys["correlation"] = list(map(if_a_file, kinds)) if isinstance(kinds, list) else if_a_file(kinds)
         return keys
 
-    def if_a_file(correlation: Any) -> Any:
-        return _seen_from(folder, home / correlation) if is_file_name(correlation) else correlation
+    def if_a_file(correlation: object) -> object:
+        return _seen_from(folder, home / str(correlation)) if is_file_name(correlation) else correlation
 
     config = moved(plan.config)
     if "cases" in config:
@@ -140,6 +140,7 @@ def _seen_from(folder: Path, path: Path) -> str:
 
 
 def write_records(path: Path, records: Sequence[Mapping[str, object]]) -> None:
+    """As a CSV file of regsel's own, unless there are none."""
     if records:
         text = io.StringIO()
         write_csv(text, list(records[0]), (list(record.values()) for record in records))

@@ -20,7 +20,7 @@ def encode_plan(plan: Plan) -> tuple[str, dict[str, np.ndarray]]:
     """The JSON, and the matrices that it refers to by key."""
     matrices: dict[str, np.ndarray] = {}
 
-    def encode(value: Any) -> Any:
+    def encode(value: object) -> object:
         if isinstance(value, Matrix):
             matrices[value.key] = value.values
             return {"key": value.key, "label": value.label, "names": value.names}

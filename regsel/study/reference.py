@@ -34,6 +34,7 @@ class Reference:
 
     def __init__(self, rows: Sequence[Row]) -> None:
         self.values = [value for row in rows for value in _values(row)]
+        # By measure, then by the keys that a row gives, and then by their values.
         self._index: dict[str, dict[tuple[str, ...], dict[tuple[str, ...], Published]]] = defaultdict(dict)
         for value in self.values:
             keys = "method", *value.settings
@@ -41,9 +42,10 @@ class Reference:
             alike.setdefault(tuple(map(plain, [value.method, *value.settings.values()])), value)
 
     def has(self, measure: str) -> bool:
+        """Whether it has any value of this measure."""
         return measure.casefold() in self._index
 
-    def find(self, ours: Mapping[str, Any], measure: str) -> Published | None:
+    def find(self, ours: Mapping[str, object], measure: str) -> Published | None:
         """The value of this measure for that cell and method."""
         for keys, alike in self._index.get(measure.casefold(), {}).items():
             if found := alike.get(tuple(plain(ours.get(key)) for key in keys)):
@@ -94,9 +96,7 @@ def read_reference(path: Path, generators: Sequence[Generator]) -> list[Row]:
     }
     rows, seen = [], set()
     for i, cells in enumerate(zip(*columns.values(), strict=True)):
-        row = {
-            key: cell for key, cell in zip(columns, cells, strict=True) if cell is not None and cell == cell
-        }
+        row = {key: cell for key, cell in zip(columns, cells, strict=True) if not _is_gap(cell)}
         if not row.keys() & {"value", *_OWN_COLUMNS}:
             continue
         row |= {key: str(row[key]) for key in _WORDS if key in row}
@@ -111,6 +111,10 @@ def read_reference(path: Path, generators: Sequence[Generator]) -> list[Row]:
             seen.add(identity)
         rows.append(row)
     return rows
+
+
+def _is_gap(cell: object) -> bool:
+    return cell is None or (isinstance(cell, float) and math.isnan(cell))
 
 
 def _fault(row: Row) -> str | None:

@@ -24,7 +24,7 @@ from regsel.study.frequencies import frequencies, model_frequencies, size_freque
 from regsel.study.generator import Drawn
 from regsel.study.metrics import METRICS
 from regsel.study.plan import Cell, Plan
-from regsel.study.planning import MAX_NUMBERS
+from regsel.study.refusals import MAX_NUMBERS
 from regsel.study.rows import DifferenceRow, FrequencyRow, ModelRow, SizeRow, SummaryRow
 from regsel.study.store import Store, open_store
 from regsel.study.stream import stream_identity

@@ -40,9 +40,7 @@ def with_records(task: TrialRange, store: Store) -> TrialRange:
     """The task, with what its lenders hold of its trials. That keeps the cost and engine of its fits."""
     chunks = {}
     for series, lender in task.lenders:
-        cost, (_, records) = (
-            store.cost(lender, task.stop, task.start),
-            store.read(lender, task.start, task.stop),
-        )
+        cost = store.cost(lender, stop=task.stop, start=task.start)
+        _, records = store.read(lender, task.start, task.stop)
         chunks[series] = Chunk(series, task.start, records, cost.engines, cost.seconds, round(cost.fits))
     return task._replace(recalled=Recalled(chunks))

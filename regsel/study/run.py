@@ -15,7 +15,7 @@ from regsel.core.pool import available_cores
 from regsel.engines.base import Progress
 from regsel.plugins.fingerprint import environment
 from regsel.plugins.registry import load_plugin
-from regsel.study.config import ALTERNATIVES
+from regsel.study.config import with_overrides
 from regsel.study.dispatch import Workers, run_tasks
 from regsel.study.folder import check_room_for, claim, make_way, remove_derived, write_inputs
 from regsel.study.measures import hits, wilson
@@ -53,34 +53,30 @@ def run(
 ) -> Results:
     """Run a Monte Carlo study: how often does each method select the true regressors?
 
-    Parameters
-    ----------
-    config : a YAML file, or a dict with the same keys. docs/config.md lists them.
-    out : the results folder. Trials are stored there, and a later call computes only those that are missing
-        or that failed. Without it they stay in memory.
-    fresh : move the folder's results to `previous/`, and compute everything anew.
-    plugins : Python files that define methods, generators or metrics of your own.
-    scheduler : a Dask Client, or a scheduler's address, to run on a cluster.
-    allow_slow : confirm a study that would take days on the statsmodels engine.
-    progress : called now and then with the work done and an estimate of the total.
-    **overrides : keys that replace the config's, such as `N=200`, `seed=3` or `cores=1`.
+    Args:
+        config: A YAML file, or a dict with the same keys. docs/config.md lists them.
+        out: The results folder. Trials are stored there, and a later call computes only those that are
+            missing or that failed. Without it they stay in memory.
+        fresh: Move the folder's results to `previous/`, and compute everything anew.
+        plugins: Python files that define methods, generators or metrics of your own.
+        scheduler: A Dask Client, or a scheduler's address, to run on a cluster.
+        allow_slow: Confirm a study that would take days on the statsmodels engine.
+        progress: Called now and then with the work done and an estimate of the total.
+        **overrides: Keys that replace the config's, such as `N=200`, `seed=3` or `cores=1`.
 
-    Returns
-    -------
-    Results, with the data frames `summary`, `frequencies` and `differences`. A method that raises does not
-    stop the study: see `failures`.
+    Returns:
+        Results, with the data frames `summary`, `frequencies` and `differences`. A method that raises does
+        not stop the study: see `failures`.
 
-    Raises
-    ------
-    InputError, before any work, if the config is wrong or a file of yours is in the way in `out`.
+    Raises:
+        InputError: Before any work, if the config is wrong or a file of yours is in the way in `out`.
 
     Where workers are spawned, as on Windows and macOS, a script must call this under
     `if __name__ == "__main__":`.
 
-    Examples
-    --------
-    >>> results = regsel.run({"k": 2, "m": [5, 10], "n": 50, "N": 200, "methods": ["AIC", "BIC"]})
-    >>> results.summary[["m", "method", "accuracy"]]
+    Example:
+        >>> results = regsel.run({"k": 2, "m": [5, 10], "n": 50, "N": 200, "methods": ["AIC", "BIC"]})
+        >>> results.summary[["m", "method", "accuracy"]]
     """
     runner = prepare(config, plugins, **overrides)
     if not allow_slow:
@@ -96,7 +92,7 @@ def prepare(
     for plugin in [plugins] if isinstance(plugins, str | Path) else plugins:
         load_plugin(plugin)
     path = None if isinstance(config, Mapping) else Path(config)
-    raw = _overridden(config if isinstance(config, Mapping) else read_yaml(Path(config)), overrides)
+    raw = with_overrides(config if isinstance(config, Mapping) else read_yaml(Path(config)), overrides)
     try:
         return Runner(*make_plan(raw, path.parent if path else Path(), path.stem if path else "study"))
     except InputError as error:
@@ -127,11 +123,11 @@ def refuse_if_slow(runner: Runner) -> None:
 
 def execute(
     runner: Runner,
-    out: Path | None,
-    home: Path,
-    fresh: bool,
-    scheduler: "str | Client | None",
-    progress: Progress | None,
+    out: Path | None = None,
+    home: Path = Path(),
+    fresh: bool = False,
+    scheduler: "str | Client | None" = None,
+    progress: Progress | None = None,
     later_files: Iterable[str] = (),
 ) -> Results:
     """Run a prepared study. `home` is its config's folder; the caller will write `later_files` into `out`."""
@@ -207,20 +203,6 @@ def _repeated_run(plan: Plan, store: Store) -> int | None:
         return of.title, json.dumps(of.config), of.reference, [entry.series for _, entry in of.entries()]
 
     return runs[-1] if essence(store.plan(runs[-1])) == essence(plan) else None
-
-
-def _overridden(raw: Mapping[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
-    """An override also replaces the same key in each case, and its alternative."""
-    given = {key: value for key, value in overrides.items() if value is not None}
-    replaced = {*given, *(key for pair in ALTERNATIVES for key in pair if given.keys() & set(pair))}
-
-    def without(keys: Any) -> Any:
-        return {key: keys[key] for key in keys if key not in replaced} if isinstance(keys, Mapping) else keys
-
-    kept = without(raw)
-    if isinstance(kept.get("cases"), list):
-        kept["cases"] = list(map(without, kept["cases"]))
-    return kept | given
 
 
 def _compute(

@@ -3,7 +3,7 @@
 import io
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -112,8 +112,10 @@ def write_files(files: dict[Path, str]) -> None:
 
 def _noise_like(residuals: Floats) -> str:
     z = residuals / residuals.std()
-    return "skewed" if (z**3).mean() > 1 else "t3" if (z**4).mean() > 6 else "normal"
+    if (z**3).mean() > 1:
+        return "skewed"
+    return "t3" if (z**4).mean() > 6 else "normal"
 
 
-def _rounded(value: Any) -> float:
+def _rounded(value: float) -> float:
     return float(f"{value:.6g}")

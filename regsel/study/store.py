@@ -43,12 +43,20 @@ CREATE INDEX {database}.cautions_by_fits ON cautions (fits);
 
 
 class Cost(NamedTuple):
+    """Of some trials, in all."""
+
     seconds: float
-    fits: float
-    engines: str
+    fits: float  # by statsmodels
+    engines: str  # their names, joined by "+"
 
 
 class Store:
+    """A results folder's plans and trials.
+
+    A *series* is one method's trials of one cell, named by a hash of all that they depend on. It is stored
+    in *chunks* of consecutive trials. A range of trials runs from `start` to before `stop`.
+    """
+
     def __init__(self, path: Path | None, create: bool = False) -> None:
         """Without a path, the store is in memory. Only `create`, which a run gives, changes the file."""
         self.path = path
@@ -95,9 +103,10 @@ class Store:
         """Record the plan of a new run, or bring that of `run` up to date. Returns the run's number."""
         text, matrices = encode_plan(plan)
         with self._transaction():
-            for key, matrix in matrices.items() if run is None else ():
-                row = key, matrix.shape[1], matrix.astype("<f8").tobytes()
-                self._db.execute("INSERT OR IGNORE INTO matrices VALUES (?, ?, ?)", row)
+            if run is None:
+                for key, matrix in matrices.items():
+                    row = key, matrix.shape[1], matrix.astype("<f8").tobytes()
+                    self._db.execute("INSERT OR IGNORE INTO matrices VALUES (?, ?, ?)", row)
             return cast(int, self._db.execute("REPLACE INTO plans VALUES (?, ?)", (run, text)).lastrowid)
 
     def forget_plan(self, run: int) -> None:
@@ -109,6 +118,7 @@ class Store:
         return [run for (run,) in self._query("SELECT id FROM plans ORDER BY id")]
 
     def last_finished(self) -> int | None:
+        """The number of the latest run that finished."""
         return next(
             (run for run in reversed(self.runs()) if json.loads(self._plan_text(run))["finished"]), None
         )
@@ -135,6 +145,7 @@ class Store:
             self.commit()
 
     def commit(self) -> None:
+        """Write what was added since the last commit."""
         with self._transaction():
             pass
 
@@ -187,10 +198,8 @@ class Store:
             size = len(records) // (last - first)
             for low, high in [(first, start), (stop, last)]:
                 if low < high:
-                    share, kept = (
-                        (high - low) / (last - first),
-                        records[(low - first) * size : (high - first) * size],
-                    )
+                    share = (high - low) / (last - first)
+                    kept = records[(low - first) * size : (high - first) * size]
                     self._db.execute(
                         _ADD_CHUNK, (series, low, high, engine, seconds * share, round(fits * share), kept)
                     )
@@ -213,8 +222,10 @@ class Store:
         self._retried.setdefault(series, None)
         ranges: list[tuple[int, int]] = []
         for first, last in self.failed(series, start, stop):
-            follows = ranges and ranges[-1][1] == first
-            ranges.append((ranges.pop()[0] if follows else first, last))
+            if ranges and ranges[-1][1] == first:
+                ranges[-1] = ranges[-1][0], last
+            else:
+                ranges.append((first, last))
         return ranges
 
     def failed(self, series: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
@@ -235,6 +246,7 @@ class Store:
             self._db.execute("REPLACE INTO timings VALUES (?, ?, ?)", (series, cores, seconds))
 
     def timings(self, series: str) -> dict[int, float]:
+        """A timed study's wall times, by the number of cores."""
         return dict(self._query("SELECT cores, seconds FROM timings WHERE series = ?", series))
 
     def series(self) -> set[str]:
@@ -256,9 +268,8 @@ class Store:
         found = defaultdict(list)
         sql = "SELECT sentence, start, trials FROM cautions WHERE fits = ? AND start < ? ORDER BY sentence"
         for sentence, start, bits in self._query(sql, fits_name(series), stop):
-            if len(
-                trials := start + np.unpackbits(np.frombuffer(bits, np.uint8))[: stop - start].nonzero()[0]
-            ):
+            trials = start + np.unpackbits(np.frombuffer(bits, np.uint8))[: stop - start].nonzero()[0]
+            if len(trials):
                 found[sentence].append(trials)
         return {sentence: np.unique(np.concatenate(parts)) for sentence, parts in found.items()}
 

@@ -53,7 +53,11 @@ def stream_identity() -> str:
     """Changes if NumPy changes a distribution that regsel uses, which it does not promise not to do."""
     rng = np.random.Generator(np.random.SFC64(0))
     samples = [
-        *(rng.standard_normal(500), rng.standard_exponential(500), rng.standard_t(3, 50)),
-        *(rng.chisquare(np.arange(1, 51)), rng.random(50), rng.uniform(1, 2, 50)),
+        rng.standard_normal(500),
+        rng.standard_exponential(500),
+        rng.standard_t(3, 50),
+        rng.chisquare(np.arange(1, 51)),
+        rng.random(50),
+        rng.uniform(1, 2, 50),
     ]
     return f"{STREAM_VERSION}-{digest([f'{sample.sum():.8g}' for sample in samples])[:8]}"

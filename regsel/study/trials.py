@@ -26,7 +26,10 @@ _TIME_BOX = 1.0  # seconds, after which a worker hands back what it has not begu
 
 @dataclass(frozen=True, eq=False)
 class Recalled:
-    """A task's trials as they were stored under other metrics, by the series that now wants them."""
+    """A task's trials as they were stored under other metrics, by the series that now wants them.
+
+    A task must be hashable, so it cannot hold the dict itself.
+    """
 
     chunks: dict[str, Chunk]
 
@@ -47,6 +50,8 @@ WARM_UP = TrialRange(0, (), 0, 0)  # asks a worker only to get ready, for these 
 
 
 class Done(NamedTuple):
+    """A worker's answer to a task, of which it may have done only the first trials."""
+
     chunks: list[Chunk]
     stop: int  # the first trial not done
     seconds: float
@@ -63,17 +68,7 @@ class Runner:
         if task.start == task.stop:
             self.warm_up(task.series)
             return Done([], 0, 0.0)
-        began = time.perf_counter()
-        scenario = self.plan.cells[task.cell].scenario
-        numbers = (
-            scenario.n * (scenario.m + 1) if self._needs_rows(task.series) else scenario.numbers_per_trial
-        )
-        if any(self.methods[series].traits.needs_validation for series in task.series):
-            numbers = max(numbers, scenario.validation_numbers)
-        numbers = max(numbers, scenario.numbers_per_trial)
-        size = max(1, min(_BATCH_TRIALS, _BATCH_NUMBERS // numbers))
-        if not self._is_even(task):  # so that one slow trial cannot hold back many others
-            size = min(size, math.ceil((task.stop - task.start) / 8))
+        began, size = time.perf_counter(), self._batch_size(task)
         parts: list[list[Chunk]] = []
         stop = task.start
         while stop < task.stop and (not parts or time.perf_counter() - began < _TIME_BOX):
@@ -93,29 +88,43 @@ class Runner:
     def is_quick(self, task: TrialRange) -> bool:
         """Whether its trials are sure to take well under a millisecond each."""
         scenario = self.plan.cells[task.cell].scenario
-        if scenario.users_code or not all(metric.quick for metric in self.plan.metrics_in(scenario)):
+        if not self._is_even(task) or self._needs_rows(task.series) or scenario.numbers_per_trial > 10_000:
             return False
-        small = not self._needs_rows(task.series) and scenario.numbers_per_trial <= 10_000
-        return small and all(
+        return all(
             method.models_tried(scenario.m) <= 2**16 and method.work(scenario.n, scenario.terms) <= 10**6
-            for method in (self.methods[series] for series in task.series)
+            for method in self._methods_of(task.series)
         )
 
     def _is_even(self, task: TrialRange) -> bool:
         """Whether all its trials cost about the same, which users' code and long searches may not."""
-        scenario, methods = self.plan.cells[task.cell].scenario, [self.methods[name] for name in task.series]
-        if self.plan.engine != "fast" or self.has_users_code:
-            return self.is_quick(task)
-        quick_metrics = all(metric.quick for metric in self.plan.metrics_in(scenario))
-        return quick_metrics and all(
-            method.models_tried(scenario.m) <= (2**16 if method.traits.exhaustive else 2**24)
-            for method in methods
+        scenario = self.plan.cells[task.cell].scenario
+        if self.plan.engine != "fast" or scenario.users_code:
+            return False
+        return all(metric.quick for metric in self.plan.metrics_in(scenario)) and all(
+            not method.traits.users_code
+            and method.models_tried(scenario.m) <= (2**16 if method.traits.exhaustive else 2**24)
+            for method in self._methods_of(task.series)
         )
 
+    def _batch_size(self, task: TrialRange) -> int:
+        """How many trials to draw and fit together."""
+        scenario = self.plan.cells[task.cell].scenario
+        numbers = scenario.numbers_per_trial
+        if self._needs_rows(task.series):
+            numbers = max(numbers, scenario.n * (scenario.m + 1))
+        if any(method.traits.needs_validation for method in self._methods_of(task.series)):
+            numbers = max(numbers, scenario.validation_numbers)
+        size = max(1, min(_BATCH_TRIALS, _BATCH_NUMBERS // numbers))
+        if self._is_even(task):
+            return size
+        return min(size, math.ceil((task.stop - task.start) / 8))  # so one slow trial holds back few others
+
     def scorer(self, scenario: Generator) -> Scorer:
+        """Makes that cell's records."""
         return Scorer(scenario, self.plan.metrics_in(scenario))
 
     def failure(self, task: TrialRange, reason: str) -> Chunk:
+        """The record that the task's first trial failed, under its first method."""
         records = self.scorer(self.plan.cells[task.cell].scenario).failed()
         return Chunk(task.series[0], task.start, records, self.plan.engine, failure=(task.start, reason))
 
@@ -170,10 +179,8 @@ class Runner:
         self, series: str, scenario: Generator, drawn: Drawn, start: int, scorer: Scorer, stored: Chunk | None
     ) -> Chunk:
         """One method's records, from its stored selections if there are any, or else by running it."""
-        method, engine = (
-            self.methods[series],
-            make_engine(self.plan.engine, drawn.batch, self.plan.effort(scenario)),
-        )
+        method = self.methods[series]
+        engine = make_engine(self.plan.engine, drawn.batch, self.plan.effort(scenario))
         if stored:
             fits = Fits(selected_terms(stored.records, scenario.m), proven=stored.records["status"] == OK)
             chunk = stored
@@ -200,7 +207,8 @@ class Runner:
         """Drawing is no method's time. Wide data are factorised only by a method that needs that."""
         if self._needs_rows(all_series):
             _ = batch.data
-        for traits in (self.methods[series].traits for series in all_series):
+        for method in self._methods_of(all_series):
+            traits = method.traits
             if not traits.needs_rows:
                 _ = batch.coordinates
             if traits.uses_engine and batch.n > batch.terms.n_columns:
@@ -209,7 +217,12 @@ class Runner:
                 _ = batch.means, batch.validation.coordinates, batch.validation.means
 
     def _needs_rows(self, all_series: tuple[str, ...]) -> bool:
-        return self.plan.engine != "fast" or any(self.methods[name].traits.needs_rows for name in all_series)
+        return self.plan.engine != "fast" or any(
+            method.traits.needs_rows for method in self._methods_of(all_series)
+        )
+
+    def _methods_of(self, all_series: tuple[str, ...]) -> list[Method]:
+        return [self.methods[series] for series in all_series]
 
 
 def _part(chunk: Chunk, start: int, stop: int) -> Chunk:

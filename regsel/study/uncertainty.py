@@ -8,6 +8,8 @@ from regsel.core.arrays import Floats
 
 
 class Estimate(NamedTuple):
+    """A value, and its Monte Carlo standard error."""
+
     value: float
     se: float
 
@@ -19,14 +21,14 @@ class Ratio:
         self._trials = 0
         self._a = self._b = self._aa = self._ab = self._bb = 0.0
 
-    def add(self, a: np.ndarray, b: Any) -> None:
+    def add(self, a: np.ndarray, b: np.ndarray | int) -> None:
         """Count in more trials. `b` has a value for each, or is one number."""
         a = a.astype(float)
         total = float(a.sum())
         self._trials += len(a)
         self._a += total
         self._aa += float((a * a).sum())
-        if np.ndim(b):
+        if isinstance(b, np.ndarray) and b.ndim:
             b = b.astype(float)
             sums = float(b.sum()), float((a * b).sum()), float((b * b).sum())
         else:

@@ -43,7 +43,7 @@ class Draw(Generic[Array]):
     intercept: float | None = None
 
 
-def checked(answer: Any, n: int | None, m: int | None, previous: Draw[Floats] | None) -> Draw[Floats]:
+def checked(answer: object, n: int | None, m: int | None, previous: Draw[Floats] | None) -> Draw[Floats]:
     """A copy of the answer in arrays, or a ValueError that says what is wrong. n and m may be unknown."""
     if isinstance(answer, tuple | list) and len(answer) == 3:
         answer = Draw(*answer)
@@ -57,7 +57,7 @@ def checked(answer: Any, n: int | None, m: int | None, previous: Draw[Floats] | 
     parts: dict[str, Any] = {}
     for name, value in (vars(answer) | {"X": X}).items():
         if value is not None or name in ("y", "beta"):
-            parts[name] = _numbers(name, value)[()]
+            parts[name] = _numbers(name, value)[()]  # which turns an array of no dimensions into a number
             if parts[name].shape != shapes.get(name, ()):
                 wanted = f"{shapes[name]}, for n = {n} and m = {m}" if name in shapes else "one number"
                 raise ValueError(f"{name} has the shape {parts[name].shape}, but must be {wanted}")
@@ -75,7 +75,7 @@ def _kind_of(answer: object) -> str:
     return f"{len(answer)} values" if isinstance(answer, tuple | list) else f"a {type(answer).__name__}"
 
 
-def _numbers(name: str, value: Any) -> Floats:
+def _numbers(name: str, value: object) -> Floats:
     try:
         numbers = np.array(value, float)
     except (TypeError, ValueError):

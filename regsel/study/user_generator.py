@@ -16,6 +16,8 @@ from regsel.study.generator import DrawFailed, Drawn, Generator, Setting, Settin
 from regsel.study.stream import Purpose, Stream, digest
 from regsel.study.user_draws import Draw, checked, truth_of, with_truth_of
 
+_SIZES = "k", "m", "n"  # the config's keys that a function is given, if it names them
+
 
 def generator(function: Decorated) -> Decorated:
     """Make a function a generator of trials, which a config can name as `generator: NAME`.
@@ -54,8 +56,8 @@ class UserGenerator(Generator):
     @classmethod
     def of(cls, user: UserFunction, source: str, **settings: Any) -> "UserGenerator":
         """`settings` are the config's. An m or n that it lacks is that of a first draw."""
-        sizes = {key: settings[key] for key in "kmn" if key in settings}
-        for key in "kmn":
+        sizes = {key: settings[key] for key in _SIZES if key in settings}
+        for key in _SIZES:
             parameter = user.parameters.get(key)
             if parameter and parameter.default is parameter.empty and key not in sizes:
                 raise InputError(f"the generator {user.name} takes {key}, so add the key {key!r}.")
@@ -150,7 +152,7 @@ class UserGenerator(Generator):
         return self.derived() | ({"intercept"} if self.intercept else set())
 
 
-def _in_a_table(value: Any) -> Any:
+def _in_a_table(value: object) -> int | float | str:
     """An option as a number, a text or a boolean, and the same before and after it is stored."""
     if hasattr(value, "tolist"):
         value = value.tolist()

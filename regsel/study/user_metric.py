@@ -134,7 +134,7 @@ def _global_seeds(batch: Batch) -> list[int]:
     return [int(batch.rng(problem).integers(2**32)) for problem in range(len(batch))]
 
 
-def parse_metrics(specs: Iterable[Any]) -> tuple[list[str], list[UserMetric]]:
+def parse_metrics(specs: Iterable[object]) -> tuple[list[str], list[UserMetric]]:
     """The names of the built-in metrics among a config's, and the user's own."""
     built_in, users = set(), []
     for spec in specs:

@@ -13,7 +13,7 @@ from regsel.study.covariates import CORRELATIONS
 T = TypeVar("T")
 
 
-def listed(value: Any) -> list[Any]:
+def listed(value: object) -> list[Any]:
     """One value stands for a list of one."""
     if isinstance(value, str) and "," in value and ":" not in value:
         raise ValueError("several values need square brackets, as in [1, 2], and decimals need a point")
@@ -24,30 +24,30 @@ def listed(value: Any) -> list[Any]:
     return values
 
 
-def _distinct(values: list[Any]) -> list[Any]:
+def _distinct(values: list[T]) -> list[T]:
     if len(set(map(repr, values))) < len(values):
         raise ValueError("each value may be listed only once")
     return values
 
 
-def _not_boolean(value: Any) -> Any:
+def _not_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("it should be a number")
     return value
 
 
-def one_of(names: Collection[str]) -> Any:
+def one_of(names: Collection[str]) -> BeforeValidator:
     """Accepts one of these names, in any letter case."""
-
-    def check(value: Any) -> str:
-        if not isinstance(value, str) or value.strip().lower() not in names:
-            raise ValueError(f"there is no such choice. {did_you_mean(str(value), names).rstrip('.')}")
-        return value.strip().lower()
-
-    return BeforeValidator(check)
+    return BeforeValidator(lambda value: _chosen(value, names))
 
 
-def _correlations(value: Any) -> list[Any]:
+def _chosen(value: object, names: Collection[str]) -> str:
+    if not isinstance(value, str) or value.strip().lower() not in names:
+        raise ValueError(f"there is no such choice. {did_you_mean(str(value), names).rstrip('.')}")
+    return value.strip().lower()
+
+
+def _correlations(value: object) -> list[str | list[list[float]]]:
     """A name, a matrix or a file's name, or a list of those."""
     values = listed(value)
     if isinstance(values[0], list | tuple) and not any(isinstance(x, list | tuple) for x in values[0]):
@@ -55,10 +55,10 @@ def _correlations(value: Any) -> list[Any]:
     return [_correlation(item) for item in values]
 
 
-def _correlation(value: Any) -> Any:
+def _correlation(value: object) -> str | list[list[float]]:
     if is_file_name(value):
         return str(value)
-    return one_of(CORRELATIONS).func(value) if isinstance(value, str) else correlation_matrix(value).tolist()
+    return _chosen(value, CORRELATIONS) if isinstance(value, str) else correlation_matrix(value).tolist()
 
 
 def is_file_name(correlation: object) -> bool:
@@ -66,7 +66,7 @@ def is_file_name(correlation: object) -> bool:
     return isinstance(correlation, str | Path) and Path(correlation).suffix[1:2].isalpha()
 
 
-def correlation_matrix(rows: Any) -> np.ndarray:
+def correlation_matrix(rows: object) -> np.ndarray:
     """Raises ValueError unless these are the rows of one."""
     try:
         matrix = np.array(rows, float)
@@ -88,18 +88,16 @@ def correlation_matrix(rows: Any) -> np.ndarray:
     return matrix
 
 
-def _beta(value: Any) -> Any:
+def _beta(value: object) -> list[float] | dict[str, float]:
     try:
         numbers = np.array(list(value.values()) if isinstance(value, Mapping) else listed(value), float)
     except (TypeError, ValueError):
         numbers = np.array(np.nan)
     if numbers.ndim != 1 or not (abs(numbers) < 1e50).all():
         raise ValueError("it should be one list of numbers, or {name: number}; use cases for several")
-    return (
-        dict(zip(map(str, value), numbers.tolist(), strict=True))
-        if isinstance(value, Mapping)
-        else numbers.tolist()
-    )
+    if isinstance(value, Mapping):
+        return dict(zip(map(str, value), numbers.tolist(), strict=True))
+    return numbers.tolist()
 
 
 Axis = Annotated[list[T], BeforeValidator(listed), AfterValidator(_distinct)]

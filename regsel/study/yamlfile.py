@@ -13,6 +13,7 @@ MAX_VALUES = 10**6  # with aliases written out
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    """A config file's keys and values, unchecked."""
     if not path.exists() or path.is_dir():
         raise InputError(f"There is no config file {path}. `regsel init NAME` writes one to start from.")
     with path.open("rb") as file:
@@ -33,8 +34,10 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not UTF-8 text, near byte {error.position}. Save it as UTF-8.") from None
     except RecursionError:
         raise InputError(f"{path} is nested too deeply, or an alias holds itself.") from None
+    except InputError:
+        raise
     except (ValueError, KeyError, AttributeError) as error:  # from PyYAML's constructors of scalars
-        raise error if isinstance(error, InputError) else InputError(f"{path}: bad value: {error}.") from None
+        raise InputError(f"{path}: bad value: {error}.") from None
     if not isinstance(config, dict):
         raise InputError(f"{path} should hold lines like `k: 5`, with a space after each colon.")
     return config
@@ -46,7 +49,7 @@ def to_yaml(config: dict[str, Any]) -> str:
 
 
 class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
+    def ignore_aliases(self, data: object) -> bool:
         return True
 
 
@@ -57,7 +60,8 @@ class _Loader(yaml.SafeLoader):
 
     def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
         seen = set()
-        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
+        pairs = node.value if isinstance(node, yaml.MappingNode) else []
+        for key, _ in pairs:
             if isinstance(key, yaml.ScalarNode):
                 if key.value in seen:
                     problem = (
