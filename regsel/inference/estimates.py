@@ -100,16 +100,6 @@ class Estimates:
         at_centre = 1 / self.batch.total_weight[problem] if self.batch.terms.intercept else 0.0
         return at_centre + (((X - self._centre(problem)[:-1]) @ self._root(problem)) ** 2).sum(axis=1)
 
-    def covariance(self, problem: int) -> Floats:
-        """The covariance of least squares' `coefficients`, over σ²; 0 for those that are not estimable."""
-        root = self._root(problem)
-        if not self.batch.terms.intercept:
-            return root @ root.T
-        root = np.vstack([-self._centre(problem)[:-1] @ root, root])
-        covariance = root @ root.T
-        covariance[0, 0] += 1 / self.batch.total_weight[problem]
-        return covariance
-
     def _estimable(self, problem: int) -> Mask:
         return self.least_squares.estimable[problem, self.columns[problem]]
 

@@ -31,9 +31,8 @@ class Holdout:
         known = ~np.isnan(errors)
         if not known.any():
             return np.nan
-        return float(
-            np.sqrt(np.average(errors[known] ** 2, weights=None if weights is None else weights[known]))
-        )
+        mean_square = np.average(errors[known] ** 2, weights=None if weights is None else weights[known])
+        return float(np.sqrt(mean_square))
 
 
 def hold_out(batch: Batch, share: float, seed: int) -> Holdout:
@@ -64,7 +63,7 @@ def _held_rows(batch: Batch, count: int, rng: np.random.Generator) -> Mask:
             levels = (block @ np.arange(1, block.shape[1] + 1))[order]
             for level in np.unique(levels):
                 places = np.flatnonzero(levels == level)
-                for side in -1, 1:
+                for side in -1, 1:  # one row of the level goes to each part, if none has yet
                     if side not in priority[places]:
                         priority[places[priority[places] == 0][:1]] = side
     held = np.zeros(batch.n, bool)

@@ -16,10 +16,9 @@ def admit(engine: Engine, passed: Mask, strengths: Floats) -> Fits:
     terms = engine.batch.terms
     wanted = passed | terms.forced | terms.parents_of(passed)
     selected = wanted.copy()
-    excess = (wanted.sum(axis=1) > terms.max_size) | (
-        wanted @ terms.widths > terms.most_columns(engine.batch.n)
-    )
-    for problem in np.flatnonzero(excess):
+    too_many_terms = wanted.sum(axis=1) > terms.max_size
+    too_many_columns = wanted @ terms.widths > terms.most_columns(engine.batch.n)
+    for problem in np.flatnonzero(too_many_terms | too_many_columns):
         order = np.argsort(-strengths[problem].round(10), kind="stable")  # rounding must not break a tie
         alone = engine.on(engine.batch.part(np.array([problem])))
         selected[problem] = _while_they_fit(alone, order[passed[problem, order]].tolist())

@@ -85,6 +85,7 @@ class Method(BaseModel):
 
     @property
     def traits(self) -> Traits:
+        """What it needs and supports, with these options."""
         return Traits()
 
     def obstacle(self, n: int, terms: Terms) -> str | None:

@@ -15,7 +15,7 @@ from regsel.core.arrays import Floats
 from regsel.core.terms import Terms
 from regsel.engines.base import Engine, Scoring
 from regsel.methods.base import full_model_obstacle
-from regsel.methods.ftest import noise_variance
+from regsel.methods.ftest import Variance, noise_variance
 
 
 class Criterion(ABC):
@@ -25,7 +25,8 @@ class Criterion(ABC):
     larger_is_better: ClassVar[bool] = False  # of its `value`
 
     @abstractmethod
-    def scale_and_shift(self, engine: Engine, columns: np.ndarray) -> tuple[Floats, Floats | float]: ...
+    def scale_and_shift(self, engine: Engine, columns: np.ndarray) -> tuple[Floats, Floats | float]:
+        """For models of these sizes, on the engine's batch."""
 
     @abstractmethod
     def value(self, engine: Engine, rss: Floats, columns: np.ndarray) -> Floats:
@@ -71,7 +72,7 @@ class MallowsCp(Criterion):
 
     name = "Cp"
 
-    variance: str = "unbiased"
+    variance: Variance = "unbiased"
 
     def scale_and_shift(self, engine: Engine, columns: np.ndarray) -> tuple[Floats, Floats]:
         return np.ones(columns.shape), 2 * columns * self._noise(engine)
@@ -103,7 +104,8 @@ class InformationCriterion(Criterion):
     """−2 ln L + penalty, which orders models as RSS × exp(penalty / n) does. Subclasses give `penalty`."""
 
     @abstractmethod
-    def penalty(self, n: int, terms: Terms, columns: np.ndarray) -> Floats: ...
+    def penalty(self, n: int, terms: Terms, columns: np.ndarray) -> Floats:
+        """For models of these sizes, on n rows."""
 
     def scale_and_shift(self, engine: Engine, columns: np.ndarray) -> tuple[Floats, float]:
         n = engine.batch.n

@@ -8,7 +8,7 @@ from regsel.core.arrays import Floats, Ints
 from regsel.core.tolerances import EXACT_FIT, tie_width
 from regsel.engines.base import Engine, Scoring, WorkingModels
 from regsel.engines.ranking import first_strongest, greatest_gain, last_weakest, least_cost, only
-from regsel.methods.ftest import Walk
+from regsel.methods.walk import Walk
 
 
 class Move(NamedTuple):

@@ -7,16 +7,15 @@ import numpy as np
 
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.batch import Batch
-from regsel.core.fit import Step
 from regsel.core.tolerances import STEP_TOLERANCE
 from regsel.engines.base import Engine, WorkingModels
-from regsel.engines.ranking import f_statistic, first_strongest, greatest_gain, only, root_share, strength
+from regsel.engines.ranking import first_strongest, greatest_gain, root_share, strength
 from regsel.methods.base import AnyCase
 
 Variance = Annotated[Literal["unbiased", "ml", "rss"], AnyCase]
 
 
-def noise_variance(kind: str, batch: Batch, rss: Floats, columns: Ints) -> Floats:
+def noise_variance(kind: Variance, batch: Batch, rss: Floats, columns: Ints) -> Floats:
     """s², from a model with this RSS and this many slope columns."""
     if kind == "unbiased":
         return rss / batch.terms.df(batch.n, columns)
@@ -88,50 +87,3 @@ def strongest_significant(alpha: float, engine: Engine, models: WorkingModels) -
     columns = np.where(term >= 0, models.columns + width, 0)
     variance = noise_variance("unbiased", engine.batch, models.rss - np.maximum(gain, 0), columns)
     return np.where(gain > least_significant(alpha, engine, columns, width) * variance, term, -1)
-
-
-class Walk:
-    """Models that move a term at a time, and a record of the moves if one is wanted."""
-
-    def __init__(self, engine: Engine, models: WorkingModels, trace: bool) -> None:
-        self.models = models
-        self.steps: list[Step] = []
-        self._engine, self._trace = engine, trace
-
-    def add(self, term: Ints) -> None:
-        models = self.models
-        if not self._trace:
-            return models.add(term)
-        rss, columns = models.rss.copy(), models.columns.copy()
-        models.add(term)
-        term = np.where(models.columns > columns, term, -1)
-        self._record(
-            True, term, rss - models.rss, models.columns - columns, models.rss, self._engine.df(models)
-        )
-
-    def drop(self, terms: Mask) -> None:
-        """Terms that leave together are each recorded with their F in the model that they leave."""
-        models = self.models
-        if not self._trace:
-            return models.drop(terms)
-        costs, rss, df = models.drop_costs(), models.rss.copy(), self._engine.df(models)
-        leaving, term_df = terms & models.active, models.term_df.copy()
-        models.drop(terms)
-        for term in np.flatnonzero(leaving.any(axis=0)):
-            moved = np.where(leaving[:, term], term, -1)
-            self._record(False, moved, costs[:, term], term_df[:, term], rss, df)
-
-    def drop_redundant(self) -> None:
-        """Drop the terms that others span. They go one at a time, since two may span each other."""
-        models, terms = self.models, self._engine.batch.terms
-        while np.count_nonzero(models.redundant):
-            costs = np.where(terms.may_leave(models.active), models.drop_costs(), np.inf)
-            leaving = models.redundant_first(costs, np.full(len(costs), -1))
-            if (leaving < 0).all():
-                return
-            self.drop(only(leaving, len(terms)))
-
-    def _record(self, added: bool, term: Ints, change: Floats, term_df: Ints, rss: Floats, df: Ints) -> None:
-        if (term >= 0).any():
-            f = f_statistic(change, term_df, rss / df)
-            self.steps.append(Step(added, term, f, term_df, df, self.models.rss.copy()))

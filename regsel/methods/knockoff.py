@@ -83,9 +83,8 @@ def above_threshold(statistics: Floats, q: float) -> Mask:
     order = np.lexsort((statistics, -abs(statistics)))  # of equal sizes, the negative first
     ordered = np.take_along_axis(statistics, order, axis=1)
     estimated = (1 + (ordered < 0).cumsum(axis=1)) / np.maximum((ordered > 0).cumsum(axis=1), 1)
-    return statistics >= np.where((estimated <= q) & (ordered > 0), ordered, np.inf).min(
-        axis=1, keepdims=True
-    )
+    thresholds = np.where((estimated <= q) & (ordered > 0), ordered, np.inf)
+    return statistics >= thresholds.min(axis=1, keepdims=True)
 
 
 class _CrossProducts(Batch):

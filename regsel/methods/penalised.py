@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
@@ -22,9 +22,7 @@ _LEAST_MIX = 1e-3  # ridge has no largest penalty, so glmnet starts from that of
 
 
 class PenalisedPath(PathMethod):
-    """To add one, give `solve`."""
-
-    least_ratios: ClassVar[tuple[float, float]] = 1e-4, 1e-2  # the default `min_ratio`: tall data, and wide
+    """Least squares with a penalty on the slopes, for a grid of strengths. To add one, give `solve`."""
 
     penalties: int = Field(default=100, ge=2, le=10_000)
     min_ratio: float | None = Field(default=None, ge=1e-12, lt=1)
@@ -52,7 +50,8 @@ class PenalisedPath(PathMethod):
         return grid
 
     def least_ratio(self, batch: Batch) -> float:
-        return self.least_ratios[batch.n < batch.terms.n_columns]
+        """The default `min_ratio`, which is glmnet's."""
+        return 1e-2 if batch.n < batch.terms.n_columns else 1e-4
 
     def weights(self, problems: "PenalisedProblems") -> Floats:
         """(problems, columns): 0 for a forced column. As in glmnet, the others make up for those."""
@@ -212,15 +211,13 @@ class ElasticNet(PenalisedPath):
 class ConcavePath(PenalisedPath):
     """A penalty that levels off, so that large slopes are not shrunk. Its grid is ncvreg's."""
 
-    least_ratios = 1e-3, 5e-2
-
     @property
     @abstractmethod
     def shape(self) -> tuple[float, float]:
         """The standardised slopes, in units of the penalty, where it starts to level off and where it has."""
 
     def least_ratio(self, batch: Batch) -> float:
-        return self.least_ratios[batch.n <= batch.terms.n_columns]
+        return 1e-3 if batch.n > batch.terms.n_columns else 5e-2
 
     def weights(self, problems: "PenalisedProblems") -> Floats:
         terms = problems.batch.terms

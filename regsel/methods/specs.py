@@ -32,7 +32,7 @@ def read_spec(text: str) -> dict[str, Any]:
     return options
 
 
-def written(name: str, options: Mapping[str, Any]) -> str:
+def written(name: str, options: Mapping[str, object]) -> str:
     """The text that `read_spec` reads."""
     pairs = []
     for key, value in options.items():
@@ -43,7 +43,7 @@ def written(name: str, options: Mapping[str, Any]) -> str:
 
 
 def combinations(
-    name: str, options: Mapping[str, Any], takes_one_value: Callable[[str], bool]
+    name: str, options: Mapping[str, object], takes_one_value: Callable[[str], bool]
 ) -> list[dict[str, Any]]:
     """Each way to pick from the lists given to options that take one value. The last varies fastest."""
     lists = {}
@@ -82,7 +82,7 @@ def _split(text: str) -> Iterator[str]:
         yield text[start:]
 
 
-def _literal(text: str) -> Any:
+def _literal(text: str) -> object:
     if text.startswith("[") and text.endswith("]"):
         return [_literal(part.strip()) for part in _split(text[1:-1])]
     for kind in (int, float):

@@ -15,9 +15,12 @@ from regsel.methods import ftest
 from regsel.methods.base import AnyCase, Context, Family, Level, Method, Traits, full_model_obstacle
 from regsel.methods.criteria import CRITERIA
 from regsel.methods.descent import descend
+from regsel.methods.walk import Walk
 
 
 class SteppingMethod(Method):
+    """A method that moves a term at a time, up to a size cap, and can trace its moves."""
+
     family = Family.STEPPING
 
     max_size: int | None = Field(default=None, ge=0)  # in slope columns
@@ -33,7 +36,7 @@ class SteppingMethod(Method):
             return CRITERIA["ebic"].largest(n, terms)
         return terms.most_columns(n)
 
-    def _finished(self, engine: Engine, walk: ftest.Walk) -> Fits:
+    def _finished(self, engine: Engine, walk: Walk) -> Fits:
         """The walk's models, with a caution where the default cap leaves no room for some term."""
         n, terms, models = engine.batch.n, engine.batch.terms, walk.models
         cap, cautions = self.largest(n, terms), {}
@@ -108,7 +111,7 @@ class SWP(SteppingMethod):
             alone[:, child] = np.minimum(alone[:, child], alone[:, terms.parents[child, side]])
         # Rounding makes near-equal strengths equal, and the stable sort then puts the earlier term first.
         order = np.argsort(-np.round(alone / STEP_TOLERANCE), axis=1, kind="stable")
-        walk = ftest.Walk(engine, engine.models(terms.forced), trace)
+        walk = Walk(engine, engine.models(terms.forced), trace)
         models, every = walk.models, np.arange(len(order))
         largest = self.largest(engine.batch.n, terms)
         is_capped = largest < min(terms.n_columns, terms.most_columns(engine.batch.n))
@@ -161,10 +164,10 @@ def _if_room(models: WorkingModels, term: Ints, width: Ints, largest: int) -> In
     return np.where(models.columns + width <= largest, term, -1)
 
 
-def _efroymson(context: Context, enter: float, remove: float | None, largest: int) -> ftest.Walk:
+def _efroymson(context: Context, enter: float, remove: float | None, largest: int) -> Walk:
     """Enter terms at the level `enter`; after each, drop terms at the level `remove`, if there is one."""
     engine, terms, trace = context.engine, context.batch.terms, context.trace
-    walk = ftest.Walk(engine, engine.models(terms.forced), trace)
+    walk = Walk(engine, engine.models(terms.forced), trace)
     if remove is None and not trace and not terms.grouped:
         columns = np.arange(len(terms) + 1)
         df = np.maximum(terms.df(engine.batch.n, columns), 1)
@@ -207,7 +210,7 @@ class CriterionStep(SteppingMethod):
             largest = min(largest, criterion.largest(engine.batch.n, terms))
         scoring = criterion.scoring(engine, largest)
         start = engine.models(terms.forced) if self.direction == "forward" else engine.full_models()
-        walk = ftest.Walk(engine, start, context.trace)
+        walk = Walk(engine, start, context.trace)
         descend(engine, walk, scoring, drops=self.direction != "forward", adds=self.direction != "backward")
         return self._finished(engine, walk)
 

@@ -12,11 +12,12 @@ from regsel.engines.base import Engine, Scoring
 from regsel.engines.ranking import only
 from regsel.methods.base import AnyCase, Context, Family, Level, Method, Traits
 from regsel.methods.criteria import CRITERIA, Criterion, ExtendedSchwarz, MallowsCp
-from regsel.methods.ftest import Variance, Walk, insignificant, weakest_insignificant
+from regsel.methods.ftest import Variance, insignificant, weakest_insignificant
+from regsel.methods.walk import Walk
 
 
 class SubsetMethod(Method):
-    """To add one, name its criterion."""
+    """The exact search for the best subset. To add one, name its criterion."""
 
     family = Family.SUBSETS
 
@@ -24,7 +25,8 @@ class SubsetMethod(Method):
 
     @property
     @abstractmethod
-    def criterion(self) -> Criterion: ...
+    def criterion(self) -> Criterion:
+        """By which it ranks the subsets."""
 
     @property
     def traits(self) -> Traits:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Protocol
+from typing import ClassVar, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from regsel.methods.criteria import Criterion
 _TIED = 1e-12  # relatively; the same fit may stand at several steps, and score with other rounding errors
 
 
-class Tracer(Protocol):
+class PathMaker(Protocol):
     """What a tuner may ask of the method whose path it scores."""
 
     def path(self, context: Context, grid: Floats | None = None) -> Path: ...
@@ -33,7 +33,7 @@ class Scores(NamedTuple):
 
 
 class Tuner(ABC):
-    """To add one, give its `title` and `scores`, and a name in `PathMethod.tuner`."""
+    """Scores a path's fits. To add one, give `title` and `scores`, and a name in `PathMethod.tuner`."""
 
     needs: ClassVar[Traits] = Traits()
 
@@ -43,7 +43,8 @@ class Tuner(ABC):
         """What the scores are, in a few words."""
 
     @abstractmethod
-    def scores(self, path: Path, context: Context, method: Tracer) -> Scores: ...
+    def scores(self, path: Path, context: Context, method: PathMaker) -> Scores:
+        """Of each fit of `path`, which `method` made on the context's batch."""
 
     def choose(self, scores: Scores) -> Ints:
         """Each problem's step: the simplest of those with the least score."""
@@ -51,6 +52,7 @@ class Tuner(ABC):
         return (scores.values <= least + _TIED * abs(least)).argmax(axis=1)
 
     def obstacle(self, n: int, terms: Terms) -> str | None:
+        """Why it cannot tune on n rows of these terms, if it cannot."""
         return None
 
     def paths_traced(self) -> int:
@@ -68,13 +70,13 @@ class CrossValidation(Tuner):
     needs = Traits(needs_rows=True)
 
     folds: int
-    rule: str
+    rule: Literal["min", "1se"]  # the least error, or the simplest fit within one standard error of that
 
     @property
     def title(self) -> str:
         return f"{self.folds}-fold cross-validated error"
 
-    def scores(self, path: Path, context: Context, method: Tracer) -> Scores:
+    def scores(self, path: Path, context: Context, method: PathMaker) -> Scores:
         count, by_fold, by_weight = len(context.batch), [], []
         settled = np.ones(count, bool)
         for folds, training, held in splits(context.batch, self.folds):
@@ -114,7 +116,7 @@ class ByCriterion(Tuner):
     def title(self) -> str:
         return self.criterion.name
 
-    def scores(self, path: Path, context: Context, method: Tracer) -> Scores:
+    def scores(self, path: Path, context: Context, method: PathMaker) -> Scores:
         batch, terms = context.batch, context.batch.terms
         rss = np.maximum(path.rss(batch), _exact_error(batch) * batch.total_weight[:, None])
         df = method.degrees_of_freedom(path, context)
@@ -132,7 +134,7 @@ class Validation(Tuner):
     needs = Traits(needs_validation=True)
     title = "validation error"
 
-    def scores(self, path: Path, context: Context, method: Tracer) -> Scores:
+    def scores(self, path: Path, context: Context, method: PathMaker) -> Scores:
         errors = path.prediction_errors(context.batch, context.batch.validation)
         return Scores(np.maximum(errors, _exact_error(context.batch)))
 
@@ -143,7 +145,7 @@ class TrueError(Tuner):
     needs = Traits(needs_truth=True)
     title = "model error"
 
-    def scores(self, path: Path, context: Context, method: Tracer) -> Scores:
+    def scores(self, path: Path, context: Context, method: PathMaker) -> Scores:
         assert context.truth is not None
         return Scores(context.truth.model_error(path.all_slopes(context.batch.terms)))
 
@@ -155,7 +157,7 @@ class Fixed(Tuner):
     size: int | None
     title = "fixed"
 
-    def scores(self, path: Path, context: Context, method: Tracer) -> Scores:
+    def scores(self, path: Path, context: Context, method: PathMaker) -> Scores:
         values = np.broadcast_to(-np.arange(path.grid.shape[1], dtype=float), path.grid.shape)
         if self.size is None:
             return Scores(values)

@@ -29,7 +29,7 @@ _SATURATED = (
 
 
 class PathMethod(Method):
-    """To add one, give `path` and `steps`. It then has every tuner."""
+    """A sequence of fits, of which a tuner picks one. To add one, give `path` and `steps`."""
 
     family = Family.PATHS
     grid_name: ClassVar[str] = "penalty"  # what `Path.grid` holds
@@ -113,11 +113,8 @@ class PathMethod(Method):
     def select(self, context: Context) -> Fits:
         """A path is far larger than the fit chosen from it, so a large batch is taken in parts."""
         batch = context.batch
-        size = max(
-            1,
-            _PART_NUMBERS
-            // (self.steps(len(batch.terms)) * batch.terms.n_columns * self.tuner.paths_traced()),
-        )
+        numbers = self.steps(len(batch.terms)) * batch.terms.n_columns * self.tuner.paths_traced()
+        size = max(1, _PART_NUMBERS // numbers)
         # One problem's path is always worth keeping, since a user may ask to see it.
         context = replace(context, trace=context.trace or len(batch) == 1)
         if size >= len(batch):
@@ -143,16 +140,18 @@ class PathMethod(Method):
             cautions[_SATURATED] = np.count_nonzero(chosen.slopes[:, 0], axis=1) > batch.n / 2
         if self.ends_early(batch) and not isinstance(tuner, Fixed):
             cautions[_AT_THE_END] = step >= path.grid.shape[1] - path.repeats
-        for i in range(len(batch) if context.trace else 0):
-            values = None if isinstance(tuner, Fixed) else scores.values[i]
-            errors = None if scores.errors is None else scores.errors[i]
-            tunings.append(Tuning(path.of(i), self.grid_name, int(step[i]), tuner.title, values, errors))
+        if context.trace:
+            for i in range(len(batch)):
+                values = None if isinstance(tuner, Fixed) else scores.values[i]
+                errors = None if scores.errors is None else scores.errors[i]
+                tunings.append(Tuning(path.of(i), self.grid_name, int(step[i]), tuner.title, values, errors))
         selected, slopes = chosen.terms_held(terms)[:, 0], None
         if path.selected is None:  # else the fit is least squares, and so has its standard errors
             slopes = chosen.all_slopes(terms)[:, 0]
         settled = np.ones(len(batch), bool)
         for each in path.settled, scores.settled:
-            settled = settled if each is None else settled & each
+            if each is not None:
+                settled &= each
         return self.unsettled(Fits(selected, slopes=slopes, cautions=cautions, tunings=tunings), settled)
 
 

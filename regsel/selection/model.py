@@ -24,8 +24,7 @@ from regsel.selection.analysis import Analysis
 from regsel.selection.coefficients import CoefficientTable, coefficient_table
 from regsel.selection.cross_validation import CrossValidated, cross_validate
 from regsel.selection.diagnostics import Diagnostics, diagnose
-from regsel.selection.records import Coefficient, Move, Predictions, TermTest
-from regsel.selection.tuning import TuningCurve, tuning_curve
+from regsel.selection.records import Coefficient, Move, Predictions, TermTest, TuningCurve
 
 if TYPE_CHECKING:
     from statsmodels.regression.linear_model import RegressionResultsWrapper
@@ -119,7 +118,18 @@ class SelectedModel:
     @property
     def tuning(self) -> TuningCurve | None:
         """How a path method, such as the lasso, chose its fit. None for other methods."""
-        return tuning_curve(self.fits.tunings[0], self.design.terms) if self.fits.tunings else None
+        if not self.fits.tunings:
+            return None
+        tuning = self.fits.tunings[0]
+        return TuningCurve(
+            along=tuning.grid_name,
+            grid=tuning.path.grid[0],
+            sizes=tuning.path.terms_held(self.design.terms)[0].sum(axis=1),
+            chosen=tuning.step,
+            title=tuning.title,
+            scores=tuning.scores,
+            errors=tuning.errors,
+        )
 
     @property
     def path(self) -> list[Fit]:
@@ -267,7 +277,11 @@ class SelectedModel:
         return self._predict(self.design.encoder.encode(new, self.estimates.used[0]))
 
     def predictions(self, new: Source) -> Predictions:
-        """As `predict`, with each row's 95% interval unless the coefficients are the method's own."""
+        """As `predict`, with each row's 95% interval unless the coefficients are the method's own.
+
+        Args:
+            new: Rows, as for `predict`.
+        """
         table = self.design.encoder.read(new)
         X, ids = self.design.encoder.encode(table, self.estimates.used[0]), self.design.encoder.ids(table)
         centre = self._predict(X)

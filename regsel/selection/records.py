@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from regsel.core.arrays import Floats
+from regsel.core.arrays import Floats, Ints
 from regsel.core.record import Record
 
 
@@ -115,6 +115,28 @@ class Subset(Record):
     gap: float | None = None
     difference: float | None = None
     weight: float | None = None
+
+
+class TuningCurve(Record):
+    """The score of each fit on a path. Each array has an entry for each step, the simplest fit first.
+
+    Attributes:
+        along: What `grid` holds: "penalty" or "size".
+        grid: Each step's penalty or size. The relaxed lasso repeats a penalty for each blend.
+        sizes: Each step's number of terms.
+        chosen: The step that was chosen, from 0.
+        title: What the scores are, such as "BIC".
+        scores: The least is best, and an infinite one was not eligible. None if the fit was fixed.
+        errors: The scores' standard errors, where cross-validation gives them.
+    """
+
+    along: str
+    grid: Floats
+    sizes: Ints
+    chosen: int
+    title: str
+    scores: Floats | None
+    errors: Floats | None
 
 
 class Predictions(Record):

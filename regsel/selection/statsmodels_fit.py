@@ -7,6 +7,7 @@ from statsmodels.regression import linear_model as lm
 from regsel.core.arrays import Floats, Ints
 from regsel.core.batch import Rows
 from regsel.inference.estimates import Estimates
+from regsel.inference.geometry import Geometry
 
 
 class _RedundantModel(lm.WLS):
@@ -51,7 +52,9 @@ def statsmodels_fit(
         model, results = lm.WLS(endog, exog, rows.weights, hasconst=intercept), lm.RegressionResults
     # `model.fit` would take a badly scaled design for a singular one, or lose every digit of its covariance.
     q, r = np.linalg.qr(model.wexog[:, estimable])
-    model.rank, model.normalized_cov_params = len(r), estimates.covariance(0)
+    root, covariance = Geometry(estimates, 0).root, np.zeros((len(names), len(names)))
+    covariance[np.ix_(estimable, estimable)] = root @ root.T
+    model.rank, model.normalized_cov_params = len(r), covariance
     model.pinv_wexog, model.wexog_singular_values = np.zeros(X.T.shape), np.linalg.svdvals(r)
     model.pinv_wexog[estimable] = np.linalg.solve(r, q.T)
     return lm.RegressionResultsWrapper(results(model, coefficients, model.normalized_cov_params))

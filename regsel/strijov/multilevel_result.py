@@ -92,7 +92,7 @@ class Multilevel:
         return self.predictions(new).prediction
 
     def predictions(self, new: Source) -> MultilevelPredictions:
-        """Like `predict`, with each model's value and share, and labels if the rows have the response."""
+        """Like `predict`, with each model's value and share, and labels if `new` has the response."""
         table = self.design.encoder.read(new)
         chosen = self.design.encoder.encode(table, self._final.fit.active)
         features = self._features(table, chosen)

@@ -51,7 +51,7 @@ class TrueModel:
         selected: The true terms, as positions from 0.
         intercept: The true intercept.
         sigma: The noise's standard deviation; None if your generator did not give it.
-        covariance: The m × m covariance of a row of X; None likewise. It is made only if you read it.
+        covariance: The m × m covariance of a row of X; None likewise.
     """
 
     def __init__(self, truth: Truth, trial: int) -> None:
@@ -63,6 +63,7 @@ class TrueModel:
 
     @property
     def covariance(self) -> Floats | None:
+        """Of a row of X; None if your generator did not give it. It is made only if you read it."""
         return self._covariates.covariance(self._trial)
 
 
