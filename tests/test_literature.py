@@ -19,7 +19,7 @@ WITH_REFERENCES = ["xu-mcleod", "shao", "kipruto-sauerbrei", "fan-li", "hanke-lo
 def test_init_prints_a_command_that_works(cli):
     told = cli("init", "my studies/shao").stderr
     _, *command = shlex.split(told.partition("Next: ")[2])
-    assert "all 8 cells agree" in cli(*command, "-N", 40, "--cores", 1).stderr
+    assert "all 8 values agree" in cli(*command, "-N", 40, "--cores", 1).stderr
 
 
 @pytest.mark.parametrize("name", WITH_REFERENCES)

@@ -82,7 +82,7 @@ def test_untested_rows_are_shown_and_say_why(beside, ours):
         "BIC,sise,3,,100,",
     )
     told = "\n".join(verdict.lines)
-    assert verdict.passed and "all 1 cells" in told
+    assert verdict.passed and "all 1 values" in told
     for words in ["grid is not stated", "neither N nor se", "Left out: 1 of garrote", "measure sise"]:
         assert words in told
     [table] = [block for block in study_document(results).blocks if block.title.startswith("Test error")]

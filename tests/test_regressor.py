@@ -12,6 +12,7 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
 from regsel import Regressor
+from regsel.core.pool import available_cores
 
 
 def sample(n=120):
@@ -71,3 +72,15 @@ def test_a_constant_response_gets_its_mean():
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         Regressor(**options).fit(*sample())
+
+
+def test_random_state_and_n_jobs_follow_scikit_learns_conventions():
+    def analysis(**options):
+        return Regressor("lasso", **options).fit(*sample()).result_.model.analysis
+
+    shared_state = np.random.RandomState(0)
+    first, second = (analysis(random_state=shared_state).seed for _ in range(2))
+    assert first != second
+    assert analysis(random_state=np.random.RandomState(0)).seed == first
+    cores = available_cores()
+    assert [analysis(n_jobs=n).cores for n in (None, -1, -2, -999)] == [1, cores, max(cores - 1, 1), 1]

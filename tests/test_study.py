@@ -234,7 +234,7 @@ def test_outlier_measures_and_fits_without_the_rows_set_aside():
 def test_table_1(name, passes):
     path = ROOT / "configs" / f"{name}.yaml"
     verdict = check(regsel.run(path), prepare(path, ()))
-    assert verdict.passed == passes and "74 cells" in verdict.lines[0]
+    assert verdict.passed == passes and "74 values" in verdict.lines[0]
     assert not any(line.split(":")[0].endswith(", MR2") for line in verdict.lines)
 
 

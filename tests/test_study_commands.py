@@ -89,7 +89,7 @@ def test_bad_input_exits_2_before_any_work(cli, tmp_path):
 
 def test_init_writes_what_a_config_needs_and_overwrites_nothing(cli, tmp_path):
     cli("init", "table1")
-    assert "all 74 cells agree" in cli("run", "table1.yaml", "--check").stderr
+    assert "all 74 values agree" in cli("run", "table1.yaml", "--check").stderr
     (tmp_path / "table1.yaml").write_text("mine")
     assert "never overwrites" in cli("init", "table1", status=2).stderr
 

@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from regsel.core.arrays import Floats, Mask
 from regsel.core.errors import InputError, did_you_mean
+from regsel.core.pool import available_cores
 from regsel.data.table import read_table
 from regsel.design.design import LEAST_ROWS
 from regsel.methods.registry import label_methods
@@ -29,8 +31,9 @@ class Regressor(SelectorMixin, RegressorMixin, BaseEstimator):
         max_size: The most columns in a model, the kept ones included.
         fit_intercept: False fits through the origin.
         budget: The work that an exact search may do. 1 is about a second of one core.
-        random_state: The seed of a method that draws random numbers, such as the lasso's folds.
-        n_jobs: The cores for a hard search. None is one, and -1 is all.
+        random_state: The seed of a method that draws random numbers, such as the lasso's folds. A
+            RandomState, or with None NumPy's global one, gives a new seed to each fit.
+        n_jobs: The cores for a hard search. None is one, -1 is all, and -2 is all but one.
 
     Attributes:
         coef_: A slope for each column of X, and 0 for one that is not selected.
@@ -50,7 +53,7 @@ class Regressor(SelectorMixin, RegressorMixin, BaseEstimator):
         max_size: int | None = None,
         fit_intercept: bool = True,
         budget: float | None = None,
-        random_state: int | None = 1,
+        random_state: int | np.random.RandomState | None = 1,
         n_jobs: int | None = None,
     ) -> None:
         self.method = method
@@ -96,8 +99,8 @@ class Regressor(SelectorMixin, RegressorMixin, BaseEstimator):
             intercept=self.fit_intercept,
             max_size=self.max_size,
             budget=self.budget,
-            seed=np.random.randint(2**31) if self.random_state is None else self.random_state,
-            cores=None if self.n_jobs == -1 else self.n_jobs or 1,
+            seed=self._seed(),
+            cores=self._cores(),
         )
         estimates, places = self.result_.model.estimates, {name: j for j, name in enumerate(names)}
         candidates = [places[name] for name in self.result_.candidates]
@@ -113,6 +116,15 @@ class Regressor(SelectorMixin, RegressorMixin, BaseEstimator):
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
         return self.support_
+
+    def _seed(self) -> int:
+        if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
+            return int(check_random_state(self.random_state).randint(2**31))
+        return self.random_state
+
+    def _cores(self) -> int:
+        cores = self.n_jobs or 1
+        return max(available_cores() + 1 + cores, 1) if cores < 0 else cores
 
     def _names(self) -> list[str]:
         return list(getattr(self, "feature_names_in_", [f"x{j + 1}" for j in range(self.n_features_in_)]))

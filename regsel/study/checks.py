@@ -35,7 +35,7 @@ def check(results: Results, runner: Runner) -> Verdict:
     reference, comparisons = Reference(results.plan.reference), compare(results)
     settings = results.plan.settings()
     outcomes: dict[str, list[str | None]] = {  # for each test that was made, its fault if it has one
-        "cells": [_fault(each, settings[each.cell]) for each in comparisons if each.verdict != "untested"],
+        "values": [_fault(each, settings[each.cell]) for each in comparisons if each.verdict != "untested"],
         "growth rates of OLS fits": _check_shape(results, runner, records, reference),
         "orders of cost": _check_order(records, reference),
     }
