@@ -30,7 +30,7 @@ def results(tmp_path_factory):
 
 def points(figure):
     """The y of each filled or hollow mark that stands for a cell."""
-    lines = [line for axes in figure.axes for line in axes.lines if line.get_markersize() == 4]
+    lines = [line for axes in figure.axes for line in axes.lines if line.get_markersize() <= 4]
     return sorted(y for line in lines for y in line.get_ydata())
 
 

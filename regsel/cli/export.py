@@ -2,7 +2,7 @@
 
 import sys
 
-from regsel.cli.console import remark
+from regsel.cli.console import progress, remark
 from regsel.cli.study_options import FolderArgument, RunOption
 from regsel.report.output import printing
 
@@ -11,7 +11,7 @@ def command(folder: FolderArgument, run: RunOption = None) -> None:
     """Print every stored trial's selection and measures as CSV."""
     from regsel.study.results import load
 
-    results = load(folder, run)
+    results = load(folder, run, progress=None if sys.stdout.isatty() else progress)  # no bar among the rows
     with printing(sys.stdout):
         results.export(sys.stdout)
     if results.partial:

@@ -6,7 +6,7 @@ from typing import Annotated, cast
 
 from typer import Argument, Option
 
-from regsel.cli.console import remark
+from regsel.cli.console import progress, remark
 from regsel.cli.study_options import FolderArgument, RunOption, WhereOption, read_where
 from regsel.core.text import printable
 from regsel.report.output import printing
@@ -40,7 +40,7 @@ def command(
 
     out = out or Path(f"{measure}.pdf")
     drawn = figure(
-        load(folder, run),
+        load(folder, run, progress=progress),
         measure,
         x=x,
         panels=panels,

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from regsel.cli.console import FormatOption, remark
+from regsel.cli.console import FormatOption, progress, remark
 from regsel.cli.study_options import FolderArgument, RunOption, ShowOption, report_files_of
 from regsel.core.own_files import OwnFiles
 from regsel.report.document import Document, Format, TextTable
@@ -31,7 +31,7 @@ def command(
     if list_runs:
         show(_runs(folder), form)
         return
-    results = load(folder, run)
+    results = load(folder, run, progress=progress)
     check_views(views or [], results.plan)
     if os.access(folder, os.W_OK):
         from regsel.report.study_page import write_report

@@ -68,6 +68,7 @@ def command(
         action = "A timing run starts anew each time" if runner.plan.timed else "To resume"
         remark(f"\nInterrupted. The finished trials are in {out}. {action}, run:\n  {again}")
         raise typer.Exit(130) from None
+    results.watcher = progress
     if report:
         from regsel.report.study_page import write_report
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from regsel.cli.console import FormatOption, remark
+from regsel.cli.console import FormatOption, progress, remark
 from regsel.cli.study_options import FolderArgument, RunOption, WhereOption, read_where
 from regsel.report.document import Format
 from regsel.report.output import printing, show
@@ -39,7 +39,7 @@ def command(
     from regsel.report.study_table import table
     from regsel.study.results import load
 
-    results = load(folder, run)
+    results = load(folder, run, progress=progress)
     made = table(
         results,
         measures or [],

@@ -3,17 +3,20 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 import jinja2
 import matplotlib.style
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from regsel.core.own_files import OwnFiles, report_files
+from regsel.core.watching import Watcher, watched
 from regsel.report.document import Block, TextTable
 
 Arguments = ParamSpec("Arguments")
@@ -22,6 +25,8 @@ Drawn = TypeVar("Drawn")
 # Okabe and Ito's palette, which colour-blind readers can tell apart. Markers back it up.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
 MARKERS = "os^Dv<>PX*h"
+
+_DPI = 130
 
 # Users' names are never mathtext.
 STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "pdf.fonttype": 42}
@@ -56,18 +61,19 @@ def styled(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
 
 
 @styled
-def write_page(folder: Path, title: str, sections: Sequence[Section]) -> Path:
+def write_page(folder: Path, title: str, sections: Sequence[Section], watcher: Watcher | None = None) -> Path:
     """Write report.html and each picture's files into `folder`."""
     pictures = [item for _, items in sections for item in items if isinstance(item, Picture)]
     files = OwnFiles(folder)
     files.check(report_files(picture.name for picture in pictures))
     images = {}
-    for picture in pictures:
-        png = rendered(picture.figure, "png")
-        picture.figure.set_layout_engine("none")  # laid out once, which is half of the time
-        files.write(f"{picture.name}.png", png)
-        files.write(f"{picture.name}.pdf", rendered(picture.figure, "pdf"))
-        images[picture.name] = base64.b64encode(png).decode()
+    with watched(pictures, "Writing the figures", watcher) as waiting:
+        for picture in waiting:
+            _fix_layout(picture.figure)
+            png = rendered(picture.figure, "png")
+            files.write(f"{picture.name}.png", png)
+            files.write(f"{picture.name}.pdf", rendered(picture.figure, "pdf"))
+            images[picture.name] = base64.b64encode(png).decode()
     templates = jinja2.Environment(loader=jinja2.PackageLoader("regsel.report", "."), autoescape=True)
     for kind in (TextTable, Picture, Fold):
         templates.tests[kind.__name__.lower()] = lambda item, kind=kind: isinstance(item, kind)
@@ -76,14 +82,30 @@ def write_page(folder: Path, title: str, sections: Sequence[Section]) -> Path:
 
 
 @styled
-def rendered(figure: Figure, kind: str, dpi: int = 130) -> bytes:
+def rendered(figure: Figure, kind: str, dpi: int = _DPI) -> bytes:
     """As a file of that kind, such as pdf."""
+    file = io.BytesIO()
+    with _literal_text(figure):
+        figure.savefig(file, format=kind, dpi=dpi)
+    return file.getvalue()
+
+
+def _fix_layout(figure: Figure) -> None:
+    """Lay it out now. While a figure has a layout engine, even "none", each saving draws it twice."""
+    if engine := figure.get_layout_engine():
+        figure.set_dpi(_DPI)
+        FigureCanvasAgg(figure)  # whose renderer measures the text
+        with _literal_text(figure):
+            engine.execute(figure)
+        figure.set_layout_engine(None)
+
+
+@contextmanager
+def _literal_text(figure: Figure) -> Iterator[None]:
     # matplotlib measures wrapped text as mathematics, whatever the style says, unless its $ are escaped.
     for text in figure.findobj(Text):
         if text.get_wrap() and not text.get_parse_math():
             text.set(text=text.get_text().replace("$", r"\$"), parse_math=True)
-    file = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the tables beside it show such a name whole
-        figure.savefig(file, format=kind, dpi=dpi)
-    return file.getvalue()
+        yield

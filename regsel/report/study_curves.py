@@ -27,11 +27,13 @@ Scale = Literal["linear", "log"]
 Style = dict[str, Any]  # keywords of a matplotlib line
 
 MOST_PANELS = 60
+_FEW_PANELS = 4
 _PANEL = 2.7, 2.3  # inches
 _LETTERS_AN_INCH = 13
 _WIDE_RANGE = 12  # a setting whose largest value is this many times its least gets a logarithmic axis
 _HOLLOW: Style = {"markerfacecolor": "white", "markersize": 5.5, "linestyle": "", "zorder": 3}
 _RINGED: Style = {"marker": "o", "markerfacecolor": "none", "markersize": 11, "linestyle": ""}
+_THIN: Style = {"linewidth": 0.6, "markersize": 2, "alpha": 0.7}
 _PUBLISHED: Style = {"marker": "x", "markersize": 7, "markeredgewidth": 1, "linestyle": ""}
 
 
@@ -42,6 +44,16 @@ class Layout:
     x: str
     keys: Sequence[str]  # whose values name a panel
     panels: Sequence[Sequence[SummaryRow]]
+    overlaid: Sequence[str] = ()  # further keys, for whose values a method has several curves in a panel
+
+    def in_fewer_panels(self, most: int) -> "Layout":
+        """With the keys overlaid that would take it past this many."""
+        records = [record for panel in self.panels for record in panel]
+        keys: list[str] = []
+        for key in self.keys:
+            if len(grouped(records, [*keys, key])) <= most:
+                keys.append(key)
+        return Layout(self.x, keys, grouped(records, keys), [key for key in self.keys if key not in keys])
 
 
 def lay_out(
@@ -79,28 +91,41 @@ def draw_curves(
     letters = round(_LETTERS_AN_INCH * size[0] / columns)
     cells = [plan.cells[number] for number in sorted({record.cell for record in records})]
     cases = case_settings(plan, cells, [layout.x, *layout.keys]) if "case" in layout.keys else {}
+    others = [key for key in varied_axes(plan) if key not in [layout.x, *layout.overlaid]]
     for place, (axes, panel) in enumerate(zip(grid, layout.panels, strict=False)):
-        following = [key for key in varied_axes(plan) if key != layout.x and len({r[key] for r in panel}) > 1]
+        following = [key for key in others if len({record[key] for record in panel}) > 1]
         categories = _set_x_axis(axes, layout.x, panel, xscale, letters)
+        places = {category: position for position, category in enumerate(categories)}
         for number, (method, style) in enumerate(styles.items()):
             own = [record for record in panel if record.method == method]
             shift = 0 if layout.x == "method" else 0.7 * ((number + 0.5) / len(styles) - 0.5)
             # Cells that differ in a further setting are not joined, unless that would leave no curve at all.
-            pieces = grouped(own, following)
-            for piece in pieces if len(pieces) < len(own) else [own]:
+            pieces = grouped(own, [*following, *layout.overlaid])
+            if len(pieces) == len(own) and not layout.overlaid:
+                pieces = [own]
+            for piece in pieces:
                 piece = piece if categories else sorted(piece, key=lambda record: record[layout.x])
-                at = [categories.index(r[layout.x]) + shift if categories else r[layout.x] for r in piece]
-                _draw_piece(
-                    axes, np.array(at, float), piece, quantity, style, reference, joined=not categories
+                at = np.array(
+                    [places[r[layout.x]] + shift if categories else r[layout.x] for r in piece], float
                 )
-        axes.set_title(_panel_title(layout, panel, cases, following, letters), fontsize="small")
+                _draw_piece(
+                    axes, at, piece, quantity, style, reference, not categories, bool(layout.overlaid)
+                )
+        # Unless it is given its place, a title or label, even an empty one, measures every tick to find one.
+        axes.set_title(_panel_title(layout, panel, cases, following, letters), fontsize="small", y=1)
+        axes.yaxis.set_label_coords(0, 0.5)
         if place + columns >= len(layout.panels):
             axes.set_xlabel(printable(axis_title(plan, layout.x)))
+        else:
+            axes.xaxis.set_label_coords(0.5, 0)
         axes.grid(axis="y", alpha=0.25)
     for axes in grid[len(layout.panels) :]:
         axes.remove()
     for axes in grid[:: columns if regular else len(grid)]:
         _set_y_axis(axes, quantity, yscale)
+    if len(layout.panels) > _FEW_PANELS:
+        for axes in figure.axes:
+            axes.minorticks_off()  # those of a logarithmic axis take half of the time
     figure.supylabel(
         textwrap.fill(printable(quantity.title), round(_LETTERS_AN_INCH * size[1])), fontsize="medium"
     )
@@ -145,17 +170,20 @@ def _draw_piece(
     style: Style,
     reference: Reference,
     joined: bool,
+    crowded: bool,
 ) -> None:
+    """One curve, with its marks. Among a crowd of others it is a thin line, without a band."""
     if not records:
         return
     values = np.array([quantity.estimate(record).value for record in records], float)
     low, high = np.array([quantity.interval(record) for record in records], float).T
     known = np.pad(np.isfinite(values), 1)
     alone = known[1:-1] & ~(known[:-2] | known[2:]) if joined else known[1:-1]  # a band needs two points
-    axes.plot(x, values, **style if joined else style | {"linestyle": ""})
-    if alone.any():
+    line = style | _THIN | {"markevery": alone} if crowded else style
+    axes.plot(x, values, **line if joined else line | {"linestyle": ""})
+    if alone.any() and not crowded:
         axes.vlines(x[alone], low[alone], high[alone], color=style["color"], linewidth=1)
-    if joined:
+    if joined and not crowded:
         axes.fill_between(x, low, high, color=style["color"], alpha=0.18, linewidth=0)
     for key, mark in [("unproven", _HOLLOW), ("failed", _RINGED)]:
         if (marked := np.array([record[key] > 0 for record in records])).any():

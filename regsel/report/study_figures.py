@@ -29,6 +29,7 @@ from regsel.study.quantities import ACCURACY, SECONDS, Quantity, find_quantity
 from regsel.study.results import Results, load
 from regsel.study.rows import SummaryRow
 
+_OVERLAID_PANELS = 12
 _KINDS = ["pdf", "png", "svg"]
 _INCHES = 1.5, 50  # a side of a figure
 
@@ -90,14 +91,14 @@ def figure(
     return drawn
 
 
-def measure_picture(results: Results, quantity: Quantity) -> Picture:
-    """For the report. Where the panels would be too many, the cells' numbers run along x."""
+def measure_picture(results: Results, quantity: Quantity, most_panels: int = MOST_PANELS) -> Picture:
+    """For the report. Where the panels would be too many, some of them are laid over one another."""
     plan, records = results.plan, distinct_records(results)
     if quantity is SECONDS:
         records = [record for record in results.records if record.cores == max(plan.cores)]
     layout = lay_out(plan, records)
-    if len(layout.panels) > MOST_PANELS:
-        layout = lay_out(plan, records, "cell")
+    if len(layout.panels) > most_panels:
+        layout = layout.in_fewer_panels(_OVERLAID_PANELS)
     logarithmic = quantity is SECONDS and not any(record.seconds <= 0 for record in records)
     drawn = draw_curves(plan, layout, quantity, yscale="log" if logarithmic else "linear")
     return Picture(figure_name(quantity.name), _caption(results, records, quantity, layout), drawn)
@@ -112,6 +113,10 @@ def _caption(results: Results, records: Sequence[SummaryRow], quantity: Quantity
         )
         if "cores" not in [layout.x, *layout.keys]:
             what += f" On {counted(records[0].cores, 'core')}."
+    elif layout.overlaid:
+        what = f"{quantity.title}."
+    if layout.overlaid:
+        what += f" A method has a curve for each {listing(layout.overlaid)}; regsel figure draws them apart."
     sentences = [what, *partial_notice(results), *design_notes(plan, records, [layout.x, *layout.keys])]
     if unproven := sum(record.unproven for record in records):
         sentences.append(f"Hollow marks hold {counted(unproven, 'trial')} whose search ran out of budget.")

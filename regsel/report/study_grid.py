@@ -67,13 +67,11 @@ def narrowed(plan: Plan, records: Sequence[SummaryRow], where: Where | None) -> 
 
 def still_needed(plan: Plan, rows: Sequence[Mapping[str, Any]], placed: Sequence[str]) -> list[str]:
     """The further keys that it takes to tell the rows apart, so that none lands on another."""
-
-    def places(keys: Sequence[str]) -> int:
-        return len({tuple(row.get(key) for key in keys) for row in rows})
-
-    needed: list[str] = []
+    places, needed = [tuple(map(row.get, placed)) for row in rows], []
     for key in ["measure", *varied_axes(plan), "method", "cores", "cell"]:
-        if places([*placed, *needed, key]) > places([*placed, *needed]):
+        finer = [(*place, row.get(key)) for place, row in zip(places, rows, strict=True)]
+        if len(set(finer)) > len(set(places)):
+            places = finer
             needed.append(key)
     return needed
 
@@ -147,21 +145,23 @@ def by_cell_and_method(
     settings = [row | {"N": cell.N} for cell, row in zip(plan.cells, plan.settings(), strict=True)]
     extras = [key for key in ("snr", "N") if key not in axes and len({row.get(key) for row in settings}) > 1]
     extras = [] if brief else extras
-    present = {(describe(settings[cell], outer), method) for cell, method in texts}
-    entries = [
-        (
-            row | {key: number(row[key]) for key in extras} | {"method": method},
-            texts.get((row["cell"], method), DASH),
-        )
-        for method in plan.labels
+    places = [
+        {key: row[key] for key in ["cell", *axes]} | {key: number(row[key]) for key in extras}
         for row in settings
-        if (describe(row, outer), method) in present
+    ]
+    parts = [_values(place, outer) for place in places]
+    present = {(parts[cell], method) for cell, method in texts}
+    entries = [
+        (place | {"method": method}, texts.get((cell, method), DASH))
+        for method in plan.labels
+        for cell, place in enumerate(places)
+        if (parts[cell], method) in present
     ]
     return arrange(title, entries, ["cell", *inner, *extras], ["method"], outer, notes, label)
 
 
 def _values(row: Mapping[str, object], keys: Sequence[str]) -> tuple[object, ...]:
-    return tuple(row[key] for key in keys)
+    return tuple(map(row.__getitem__, keys))
 
 
 def _upper_heading(place: Settings, columns: Sequence[str]) -> str:

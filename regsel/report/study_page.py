@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from regsel.core.watching import watched
 from regsel.methods.registry import BUILT_IN, catalogue
 from regsel.report.document import TextTable
 from regsel.report.page import Code, Fold, Section, write_page
+from regsel.report.study_curves import MOST_PANELS
 from regsel.report.study_details import DETAILS
 from regsel.report.study_document import asked_for, measure_tables, timing_tables
 from regsel.report.study_figures import cost_picture, measure_picture
@@ -16,7 +18,9 @@ from regsel.study.results import Results
 from regsel.study.yamlfile import to_yaml
 
 _DRAWN = {"tpr", "fdr", "size"}  # besides the measures that were asked for
+_MOST_EXTRA_PANELS = 20  # in a figure of those, or of time: matplotlib takes long over each panel
 _MOST_MODELS = 200_000  # selections; each may be another model, and all are held in order to count them
+_MOST_CELLS = 200  # for the details that take a table for each
 _MOST_VALUES = 20_000  # in a section of details; the CSV files have them all
 
 
@@ -26,18 +30,25 @@ def write_report(results: Results, folder: Path) -> Path:
     results.write_tables(details=True)
     comparisons = compare(results)
     others = [each for each in quantities_of(plan).values() if each not in (ACCURACY, SECONDS)]
-    asked = {*_DRAWN, *asked_for(results, comparisons)}
-    drawn = [measure_picture(results, each) for each in others if each.name in asked]
-    folded = [Fold(each.title, measure_tables(results, each, comparisons)) for each in others]
+    asked = {ACCURACY.name, *asked_for(results, comparisons)}
+    pictured = [ACCURACY, *(each for each in others if each.name in asked | _DRAWN), SECONDS]
+    with watched(pictured, "Drawing the figures", results.watcher) as waiting:
+        accuracy, *drawn, seconds = (
+            measure_picture(results, each, MOST_PANELS if each.name in asked else _MOST_EXTRA_PANELS)
+            for each in waiting
+        )
+    with watched(others, "Tables", results.watcher) as waiting:
+        folded = [Fold(each.title, measure_tables(results, each, comparisons)) for each in waiting]
     sections: list[Section] = [
         ("Design", [*partial_notice(results), *design_in_words(plan), _methods_table(results)]),
-        ("Accuracy", [measure_picture(results, ACCURACY), *measure_tables(results, ACCURACY, comparisons)]),
+        ("Accuracy", [accuracy, *measure_tables(results, ACCURACY, comparisons)]),
         ("Other measures", [*drawn, *folded]),
-        ("Cost", [measure_picture(results, SECONDS), cost_picture(results), *timing_tables(results)]),
+        ("Cost", [seconds, cost_picture(results), *timing_tables(results)]),
         ("Details", _details(results)),
         ("How to rerun it", _rerun(results)),
     ]
-    return write_page(folder, f"{plan.title} (partial)" if results.partial else plan.title, sections)
+    title = f"{plan.title} (partial)" if results.partial else plan.title
+    return write_page(folder, title, sections, results.watcher)
 
 
 def _methods_table(results: Results) -> TextTable:
@@ -55,13 +66,22 @@ def _methods_table(results: Results) -> TextTable:
 
 def _details(results: Results) -> list[str | Fold]:
     selections = sum(record.N for record in results.records)
-    details = [each for name, each in DETAILS.items() if name != "models" or selections <= _MOST_MODELS]
+    omitted = {"models"} if selections > _MOST_MODELS else set()
+    if len(results.plan.cells) > _MOST_CELLS:
+        omitted |= {"frequencies", "models", "sizes"}
+    omitted |= {
+        name for name in DETAILS.keys() - omitted if len(DETAILS[name].records(results)) > _MOST_VALUES
+    }
     folds = [
         Fold(detail.title, detail.tables(results))
-        for detail in details
-        if 0 < len(detail.records(results)) <= _MOST_VALUES
+        for name, detail in DETAILS.items()
+        if name not in omitted and detail.records(results)
     ]
-    return ["frequencies.csv and differences.csv, beside this file, have those two in full.", *folds]
+    words = "frequencies.csv and differences.csv, beside this file, have those two in full."
+    if omitted:
+        options = " ".join(f"--show {name}" for name in DETAILS if name in omitted)
+        words += f" Some tables are too long for this page. regsel report prints them, with {options}."
+    return [words, *folds]
 
 
 def _rerun(results: Results) -> list[str | Code]:

@@ -1,14 +1,18 @@
 """Tables for a terminal or a log."""
 
 from collections.abc import Sequence
+from itertools import starmap
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
 from regsel.core.text import printable
 from regsel.report.document import Block, TextTable
+
+_GAP = "  "
 
 
 class _Console(Console):
@@ -28,9 +32,28 @@ def print_blocks(blocks: Sequence[Block]) -> None:
         for place, part in enumerate(block.parts(console.width)):
             if place:
                 console.print()
-            console.print(_rich_table(part))
+            _print_table(console, part)
         for note in block.notes:
             console.print(Text(printable(note), style="dim"))
+
+
+def _print_table(console: Console, table: TextTable) -> None:
+    """rich takes 0.1 ms a cell, so it lays out only a table whose words must wrap."""
+    headings = [table.above, table.header] if table.above else [table.header]
+    cells = [list(map(printable, row)) for row in [*headings, *table.rows]]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    width = sum(widths) + len(_GAP) * (len(widths) - 1)
+    if width > console.width:
+        console.print(_rich_table(table))
+        return
+
+    def padded(column: int, cell: str) -> str:
+        spaces = " " * (widths[column] - cell_len(cell))
+        return cell + spaces if table.prose or column < table.keys else spaces + cell
+
+    lines = [_GAP.join(starmap(padded, enumerate(row))) for row in cells]
+    console.out(*lines[: len(headings)], sep="\n", style="bold")
+    console.out("─" * width, *lines[len(headings) :], sep="\n")
 
 
 def _rich_table(table: TextTable) -> RichTable:

@@ -13,6 +13,7 @@ from regsel.core.batch import Batch
 from regsel.core.errors import InputError, option
 from regsel.core.numbers import check_whole
 from regsel.core.pool import available_cores
+from regsel.core.watching import Watcher
 from regsel.design.design import Design
 from regsel.engines.base import Effort, Engine, EngineName, Progress
 from regsel.engines.budget import SECOND, Allowance
@@ -25,8 +26,6 @@ from regsel.selection.folds import make_folds
 if TYPE_CHECKING:
     from regsel.inference.adjusted import Adjuster
 
-# Given the name of a job, it gives the function to call with that job's progress.
-Watcher = Callable[[str], AbstractContextManager[Progress]]
 Answer = TypeVar("Answer")
 Inference = Literal["adjusted", "naive"]
 

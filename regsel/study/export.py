@@ -1,6 +1,7 @@
 """Every stored trial, as CSV or as a data frame."""
 
 import io
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
@@ -9,7 +10,7 @@ from regsel.core.arrays import Floats, Ints
 from regsel.core.text import csv_value, write_csv
 from regsel.study.generator import Generator
 from regsel.study.measures import SELECTION_MEASURES, Measure, Outcomes, hits
-from regsel.study.plan import Cell, Plan
+from regsel.study.plan import Cell, Plan, entries_of
 from regsel.study.records import FAILED, STATUS_NAMES, selected_terms, term_list, true_terms
 from regsel.study.store import Store
 from regsel.study.summary import cell_measures, measures_of, windows
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 _OUTCOME = ["selected", "truth", "status", "accuracy", *(measure.name for measure in SELECTION_MEASURES)]
 
 
-def export_trials(plan: Plan, store: Store, stream: TextIO) -> None:
+def export_trials(plan: Plan, store: Store, cells: Iterable[Cell], stream: TextIO) -> None:
     """Write a row for each trial and method: the cell's settings, and the trial's outcome and measures.
 
     A study without metrics stops at `status`, since its measures follow from the two sets.
@@ -28,7 +29,7 @@ def export_trials(plan: Plan, store: Store, stream: TextIO) -> None:
     settings, names = plan.settings(), _metric_columns(plan)
     shown = _OUTCOME if names else _OUTCOME[: _OUTCOME.index("status") + 1]
     write_csv(stream, [*settings[0], "method", "trial", *shown, *names], [])
-    for cell, entry in plan.entries():
+    for cell, entry in entries_of(cells):
         line = io.StringIO()
         write_csv(line, [*settings[cell.number].values(), entry.label], [])
         head = line.getvalue().rstrip("\n")

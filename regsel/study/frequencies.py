@@ -1,12 +1,12 @@
 """How often each method selected each term, each whole model, and each size."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from regsel.study.measures import Outcomes, hits
-from regsel.study.plan import Cell, Entry, Plan
+from regsel.study.plan import Cell, Entry, entries_of
 from regsel.study.records import answered, selected_terms, true_terms
 from regsel.study.rows import FrequencyRow, ModelRow, SizeRow
 from regsel.study.store import Store
@@ -22,10 +22,10 @@ def _answers(cell: Cell, entry: Entry, store: Store) -> Iterator[np.ndarray]:
             yield answered(records)
 
 
-def frequencies(plan: Plan, store: Store) -> list[FrequencyRow]:
+def frequencies(store: Store, cells: Iterable[Cell]) -> list[FrequencyRow]:
     """How often each method selected each term; and its bias, RMSE and coverage, where those are stored."""
     rows = []
-    for cell, entry in plan.entries():
+    for cell, entry in entries_of(cells):
         columns = _term_columns(cell, entry, store)
         for values in zip(*(column.tolist() for column in columns.values()), strict=True):
             rows.append(
@@ -69,10 +69,16 @@ def _term_columns(cell: Cell, entry: Entry, store: Store) -> dict[str, np.ndarra
     return columns
 
 
-def model_frequencies(plan: Plan, store: Store) -> list[ModelRow]:
+def _percents(counts: list[int], trials: int) -> list[tuple[float, float]]:
+    """Each count in percent, with its standard error."""
+    shares, errors = percent(np.array(counts), trials)
+    return list(zip(shares.tolist(), errors.tolist(), strict=True))
+
+
+def model_frequencies(store: Store, cells: Iterable[Cell]) -> list[ModelRow]:
     """Every model that a method selected in a cell, the commonest first."""
     rows = []
-    for cell, entry in plan.entries():
+    for cell, entry in entries_of(cells):
         counts: Counter[bytes] = Counter()
         right: Counter[bytes] = Counter()
         for records in _answers(cell, entry, store):
@@ -80,9 +86,9 @@ def model_frequencies(plan: Plan, store: Store) -> list[ModelRow]:
             counts.update(models.tolist())
             right.update(models[hits(records, cell.scenario)].tolist())
         names, trials = cell.scenario.names, counts.total()
-        for model, count in counts.most_common():
+        shares = _percents([count for _, count in counts.most_common()], trials)
+        for (model, count), (frequency, se) in zip(counts.most_common(), shares, strict=True):
             terms = np.unpackbits(np.frombuffer(model, np.uint8)).nonzero()[0].tolist()
-            frequency, se = map(float, percent(count, trials))
             rows.append(
                 ModelRow(
                     cell=cell.number,
@@ -97,15 +103,16 @@ def model_frequencies(plan: Plan, store: Store) -> list[ModelRow]:
     return rows
 
 
-def size_frequencies(plan: Plan, store: Store) -> list[SizeRow]:
+def size_frequencies(store: Store, cells: Iterable[Cell]) -> list[SizeRow]:
     """Every size that a method selected in a cell, in rising order."""
     rows = []
-    for cell, entry in plan.entries():
+    for cell, entry in entries_of(cells):
         counts = np.zeros(cell.scenario.m + 1, int)
         for records in _answers(cell, entry, store):
             counts += np.bincount(Outcomes(records, cell.scenario).size, minlength=len(counts))
-        for size in counts.nonzero()[0].tolist():
-            frequency, se = map(float, percent(counts[size], counts.sum()))
+        sizes = counts.nonzero()[0].tolist()
+        shares = _percents(counts[sizes].tolist(), int(counts.sum()))
+        for size, (frequency, se) in zip(sizes, shares, strict=True):
             rows.append(
                 SizeRow(cell=cell.number, method=entry.label, size=size, frequency=frequency, frequency_se=se)
             )

@@ -1,7 +1,8 @@
 """What a study consists of. All of it is stored with the results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from regsel.engines.base import DEFAULT_BUDGET, Effort, EngineName
@@ -50,6 +51,11 @@ class Cell:
         return [entry for entry in self.entries if not entry.obstacle]
 
 
+def entries_of(cells: Iterable[Cell]) -> Iterator[tuple[Cell, Entry]]:
+    """The methods that can run, in each of these cells."""
+    return ((cell, entry) for cell in cells for entry in cell.runnable)
+
+
 @dataclass
 class Plan:
     """A config, checked and laid out as cells."""
@@ -72,7 +78,7 @@ class Plan:
 
     def entries(self) -> Iterator[tuple[Cell, Entry]]:
         """The methods that can run, in each cell."""
-        return ((cell, entry) for cell in self.cells for entry in cell.runnable)
+        return entries_of(self.cells)
 
     def metrics_in(self, scenario: Generator) -> list[Metric]:
         """The metrics that apply to a cell, ours and the user's."""
@@ -87,6 +93,10 @@ class Plan:
 
         Where cells have different generators, a setting that one lacks is "".
         """
+        return self._settings
+
+    @cached_property
+    def _settings(self) -> list[Settings]:
         own = [cell.scenario.settings() for cell in self.cells]
         used = set().union(*self.reference)
         for cell, settings in zip(self.cells, own, strict=True):

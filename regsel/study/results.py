@@ -12,6 +12,7 @@ from regsel.core.errors import InputError
 from regsel.core.fit import Fits
 from regsel.core.pool import pack
 from regsel.core.record import Record
+from regsel.core.watching import Watcher, watched
 from regsel.engines.choice import make_engine
 from regsel.methods.base import Method, run_method
 from regsel.methods.registry import parse_method
@@ -36,12 +37,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def load(folder: Path | str, run: int | None = None) -> "Results":
+def load(folder: Path | str, run: int | None = None, *, progress: Watcher | None = None) -> "Results":
     """Open stored results, finished or partial. Nothing is computed or written.
 
     Args:
         folder: A results folder, written by `regsel run` or by `regsel.run(config, out)` of any release.
         run: Which of the folder's runs, from 1, as `regsel report FOLDER --list` shows. Default: the latest.
+    progress : as in `regsel.select`; it hears how far each table has come, when that is first asked for.
 
     Returns:
         Results, as `regsel.run` gives them. `partial` says whether the run has yet to finish.
@@ -51,7 +53,9 @@ def load(folder: Path | str, run: int | None = None) -> "Results":
     """
     store = open_store(Path(folder))
     run = store.runs()[-1] if run is None else run
-    return Results(store.plan(run), store, run_folder(Path(folder), store, run))
+    results = Results(store.plan(run), store, run_folder(Path(folder), store, run))
+    results.watcher = progress
+    return results
 
 
 class Failure(NamedTuple):
@@ -82,12 +86,15 @@ class Results:
         plan: The study's cells, methods and seed, and its config as resolved.
         store: The trials.
         folder: Where its files are; None for a study that ran in memory.
+        watcher: The `progress` of `regsel.load`, or None. It is not pickled.
 
     Example:
         >>> results = regsel.run({"k": 2, "m": 5, "n": 40, "methods": ["BIC", "AIC"]})
         >>> results.summary[["method", "accuracy", "accuracy_se"]]
         >>> X, y, _ = results.replay(cell=0, trial=5)
     """
+
+    watcher: Watcher | None = None
 
     def __init__(
         self, plan: Plan, store: Store, folder: Path | None, methods: dict[str, Method] | None = None
@@ -104,27 +111,32 @@ class Results:
     @cached_property
     def records(self) -> list[SummaryRow]:
         """The rows of `summary`, without pandas."""
-        return summarise(self.plan, self.store)
+        with watched(self.plan.cells, "Summary", self.watcher) as cells:
+            return summarise(self.plan, self.store, cells)
 
     @cached_property
     def frequency_records(self) -> list[FrequencyRow]:
         """The rows of `frequencies`."""
-        return frequencies(self.plan, self.store)
+        with watched(self.plan.cells, "Frequencies", self.watcher) as cells:
+            return frequencies(self.store, cells)
 
     @cached_property
     def difference_records(self) -> list[DifferenceRow]:
         """The rows of `differences`."""
-        return differences(self.plan, self.store)
+        with watched(self.plan.cells, "Differences", self.watcher) as cells:
+            return differences(self.plan, self.store, cells)
 
     @cached_property
     def model_records(self) -> list[ModelRow]:
         """The rows of `models`."""
-        return model_frequencies(self.plan, self.store)
+        with watched(self.plan.cells, "Models", self.watcher) as cells:
+            return model_frequencies(self.store, cells)
 
     @cached_property
     def size_records(self) -> list[SizeRow]:
         """The rows of `sizes`."""
-        return size_frequencies(self.plan, self.store)
+        with watched(self.plan.cells, "Sizes", self.watcher) as cells:
+            return size_frequencies(self.store, cells)
 
     @property
     def summary(self) -> "pd.DataFrame":
@@ -188,7 +200,8 @@ class Results:
 
     def export(self, stream: TextIO) -> None:
         """Write a CSV row for each stored trial and method to an open text file."""
-        export_trials(self.plan, self.store, stream)
+        with watched(self.plan.cells, "Export", self.watcher) as cells:
+            export_trials(self.plan, self.store, cells, stream)
 
     def replay(self, cell: int, trial: int) -> Rows:
         """Draw one trial's data again, as the methods saw them. `cell` and `trial` count from 0.

@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -333,6 +334,7 @@ class Store:
             ) from None
 
 
+@cache
 def _record_type(layout: str) -> np.dtype:
     return np.dtype(list(map(tuple, json.loads(layout))))
 

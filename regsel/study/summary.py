@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,14 +55,14 @@ class _Measured(NamedTuple):
     values: dict[str, Floats]  # their own values of the measures that have one
 
 
-def summarise(plan: Plan, store: Store) -> list[SummaryRow]:
+def summarise(plan: Plan, store: Store, cells: Iterable[Cell]) -> list[SummaryRow]:
     """A row for each cell, method and number of cores."""
     blanks = {
         column: np.nan for each in measures_of(plan) for column in columns_of(each, bool(plan.baseline))
     }
     rows = []
-    for cell, settings in zip(plan.cells, plan.settings(), strict=True):
-        measures = cell_measures(plan, cell)
+    for cell in cells:
+        measures, settings = cell_measures(plan, cell), plan.settings()[cell.number]
         baseline = next(
             (_measure(cell, e, measures, store) for e in cell.entries if e.label == plan.baseline), None
         )
@@ -148,10 +148,10 @@ def _measure(cell: Cell, entry: Entry, measures: list[Measure], store: Store) ->
     return _Measured(counted, measured, np.concatenate(kept_trials), values)
 
 
-def differences(plan: Plan, store: Store) -> list[DifferenceRow]:
+def differences(plan: Plan, store: Store, cells: Iterable[Cell]) -> list[DifferenceRow]:
     """Each method less each earlier one, trial by trial. They saw the same data, so shared noise cancels."""
     rows = []
-    for cell in plan.cells:
+    for cell in cells:
         measures = [measure for measure in cell_measures(plan, cell) if measure.paired]
         scales = {"accuracy": 100.0} | {measure.name: measure.scale for measure in measures}
         ratios: dict[tuple[str, str, str], Ratio] = defaultdict(Ratio)
