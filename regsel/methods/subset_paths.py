@@ -49,6 +49,12 @@ class SubsetPath(PathMethod):
             most = max(CRITERIA["ebic"].largest(n, terms), least)  # else the path would run to a perfect fit
         return range(least, min(self._possible(n, terms), len(terms) if most is None else most) + 1)
 
+    def select(self, context: Context) -> Fits:
+        if self.size is None:
+            return super().select(context)
+        selected, proven = self.subsets(context.engine, range(self.size, self.size + 1))  # nothing to tune
+        return Fits(selected[:, 0], proven=np.ones(len(selected), bool) if proven is None else proven)
+
     def path(self, context: Context, grid: Floats | None = None) -> Path:
         batch, terms = context.batch, context.batch.terms
         sizes = self.sizes(batch.n, terms) if grid is None else range(int(grid[0, 0]), int(grid[0, -1]) + 1)
