@@ -64,8 +64,9 @@ def label_methods(specs: Iterable[Any]) -> dict[str, Method]:
     for name, own_label, options, build, takes_one_value in requests:
         for picked in combinations(name, options, takes_one_value):
             method = build(options | picked)
-            own = method.options()
-            shown = own if own_label is None and wanted.count(name) > 1 else {}
+            would_clash = own_label is None and wanted.count(name) > 1
+            own = method.options() if would_clash or picked else {}
+            shown = own if would_clash else {}
             label = written(own_label or name, shown | {key: own.get(key, picked[key]) for key in picked})
             if label in labelled:
                 raise InputError(
@@ -146,11 +147,14 @@ def _built_in(kind: type[Method], options: dict[str, Any]) -> Method:
     if options.get("base") is not None and "base" in kind.model_fields:  # the method that this one wraps
         options = options | {"base": parse_method(options["base"])}
     try:
-        return kind(**options) if options else _with_defaults(kind)
+        if all(map(is_single_value, options.values())):
+            return _remembered(kind, **options)
+        return kind(**options)
     except ValidationError as error:
         raise InputError(f"Method {kind.name}: {first_problem(error, kind.model_fields)}") from None
 
 
-@lru_cache
-def _with_defaults(kind: type[Method]) -> Method:
-    return kind()
+@lru_cache(typed=True)
+def _remembered(kind: type[Method], /, **options: Any) -> Method:
+    """Checking the options takes as long as a small search."""
+    return kind(**options)
