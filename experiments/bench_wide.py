@@ -8,6 +8,7 @@ import os
 
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
+import itertools
 import json
 import logging
 import subprocess
@@ -36,10 +37,10 @@ def interpreter(package):
     return None
 
 
-def peer_answers(name, case, draws):
+def peer_answers(name, case, draws, order="C"):
     if (python := interpreter(name.partition("_")[0])) is None:
         return None
-    command = [python, wide_peers.__file__, name, json.dumps(case), str(draws)]
+    command = [python, wide_peers.__file__, name, json.dumps(case), str(draws), order]
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout.splitlines()[-1])
 
 
@@ -57,13 +58,14 @@ def rss(X, y, columns):
 def unproven():
     rows = []
     for n, m, draws in [(100, 1000, 100), (500, 5000, 6)]:
-        for rho in (0.35, 0.8):
+        for rho, order in itertools.product((0.35, 0.8), "CF"):
             case = [n, m, 10, rho, 2]
             found = {
-                f"regsel, budget {b}": answers(partial(best_subset, budget=b), case, draws) for b in BUDGETS
+                f"regsel, budget {b}": answers(partial(best_subset, budget=b), case, draws, order)
+                for b in BUDGETS
             }
             for name in ("abess", "l0learn", "l0learn_swaps"):
-                if theirs := peer_answers(name, case, draws):
+                if theirs := peer_answers(name, case, draws, order):
                     found[name] = theirs
             problems = (draw(seed, *case)[:2] for seed in range(draws))
             fits = np.array(
@@ -79,8 +81,17 @@ def unproven():
                     excess,
                     f"{has.sum()} of {draws}",
                 ]
-                rows.append([f"{n} × {m}", rho, name, *cells])
-    header = ["n × m", "ρ", "Tool", "Median ms", "Over the first", "Mean RSS over the first", "Has size 10"]
+                rows.append([f"{n} × {m}", rho, order, name, *cells])
+    header = [
+        "n × m",
+        "ρ",
+        "Layout",
+        "Tool",
+        "Median ms",
+        "Over the first",
+        "Mean RSS over the first",
+        "Has size 10",
+    ]
     print_table("Size 10 at SNR 2", header, rows)
 
 

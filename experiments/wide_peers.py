@@ -1,6 +1,7 @@
 """The problems of bench_wide.py, and the peers' answers to them. It needs only NumPy and the peer.
 
-python wide_peers.py NAME '[n, m, k, rho, snr]' DRAWS prints each draw's CPU seconds and chosen columns.
+python wide_peers.py NAME '[n, m, k, rho, snr]' DRAWS ORDER prints each draw's CPU seconds and chosen columns.
+ORDER is the layout of X in memory, C or F.
 """
 
 import json
@@ -63,5 +64,4 @@ def answers(solve, case, draws, order="C"):
 
 if __name__ == "__main__":
     solver = {solve.__name__: solve for solve in (abess, l0learn, l0learn_swaps, okridge)}[sys.argv[1]]
-    layout = "F" if sys.argv[1].startswith("l0learn") else "C"  # as each prefers
-    print("\n" + json.dumps(answers(solver, json.loads(sys.argv[2]), int(sys.argv[3]), layout)))
+    print("\n" + json.dumps(answers(solver, json.loads(sys.argv[2]), int(sys.argv[3]), sys.argv[4])))

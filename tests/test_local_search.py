@@ -197,3 +197,19 @@ def test_wide_arrays_give_the_design_that_a_table_does(intercept, order):
     for column in (5.0, np.nan, -2.54 * X[:, 0]):
         X[:, 40] = column
         assert plain_design(X, y, intercept) is None
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_wide_result_keeps_its_rows_whatever_becomes_of_the_callers(order, intercept):
+    rng = np.random.default_rng(3)
+    X = np.asarray(rng.standard_normal((21, 70)) + 5, order=order)
+    y = 3 * X[:, 4] + rng.standard_normal(21)
+    rows = np.column_stack([X, y])
+    untouched, changed = (regsel.select(X, y, "forward:size=2", intercept=intercept) for _ in range(2))
+    np.testing.assert_array_equal(untouched.design.data, rows)
+    X += 1  # which leaves the centred columns almost as they were
+    X[3], y[:] = np.nan, 0
+    np.testing.assert_allclose(changed.design.data, rows, rtol=1e-14)
+    assert changed.coefficients == untouched.coefficients
+    np.testing.assert_allclose(changed.fit.params, list(changed.coefficients.values()))

@@ -38,7 +38,12 @@ class Terms:
         """Each term's number of columns."""
         return np.diff(self.starts)
 
-    @property
+    @cached_property
+    def widest(self) -> int:
+        """The most columns in a term."""
+        return int(self.widths.max(initial=1))
+
+    @cached_property
     def n_columns(self) -> int:
         return int(self.starts[-1])
 

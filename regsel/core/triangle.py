@@ -81,6 +81,11 @@ def centred_columns(data: Floats, weights: Floats | None = None, intercept: bool
     return columns
 
 
+def centre_into(table: Floats, intercept: bool, columns: Floats) -> Floats:
+    """Write one table's `centred_columns`. Returns their first values, means and spreads."""
+    return _kernels().centre_transposed(table[None], None, intercept, columns[None])[:, 0]
+
+
 def column_means(data: Floats, weights: Floats | None = None) -> Floats:
     """The weighted mean of each column."""
     mass, first = np.ones(data.shape[-2]) if weights is None else weights, data[..., :1, :]

@@ -6,18 +6,29 @@ from regsel.core.arrays import Floats
 from regsel.core.compiling import cached_kernel
 from regsel.core.tolerances import LEAST_EIGENVALUE
 
-_TILE = 64  # columns
+_TILE = 32  # columns
 
 
 @cached_kernel()
 def centre(stack: Floats, weights: Floats | None, intercept: bool) -> Floats:
-    """Centre each table in place, and scale its rows by their weights' roots. Returns the means."""
+    """Centre each table in place, and scale its rows by their weights' roots. Returns the means.
+
+    Subtracting the first row first makes a constant column exactly zero, and loses no digits to an offset.
+    """
     count, n, width = stack.shape
     means = np.zeros((count, width))
     for p in range(count):
-        table = stack[p]
-        first, offset = _means(stack, weights, p, intercept)
+        table, first, offset, total = stack[p], np.zeros(width), np.zeros(width), 0.0
+        if intercept:
+            for j in range(width):
+                first[j] = table[0, j]
+            for i in range(n):
+                weight = 1.0 if weights is None else weights[p, i]
+                total += weight
+                for j in range(width):
+                    offset[j] += weight * (table[i, j] - first[j])
         for j in range(width):
+            offset[j] = offset[j] / total if total > 0 else 0.0
             means[p, j] = first[j] + offset[j]
         for i in range(n):
             root = 1.0 if weights is None else np.sqrt(weights[p, i])
@@ -27,47 +38,56 @@ def centre(stack: Floats, weights: Floats | None, intercept: bool) -> Floats:
 
 
 @cached_kernel()
-def centre_transposed(stack: Floats, weights: Floats | None, intercept: bool, columns: Floats) -> None:
-    """Write what `centre` would, transposed. Eight rows at a time fill a line of the cache."""
+def centre_transposed(stack: Floats, weights: Floats | None, intercept: bool, columns: Floats) -> Floats:
+    """Write what `centre` would, transposed. Returns each column's first value, mean and spread.
+
+    The spread is the sum of the values' distances from the first. Reading wide data takes as long as
+    searching them, so all is done to a few columns at a time, while they are in the cache.
+    """
     count, n, width = stack.shape
-    roots = np.ones(n)
+    moments, total = np.empty((3, count, width)), float(n)
+    tile = np.empty((1 if stack.strides[1] < stack.strides[2] else _TILE, n))  # 1 if columns lie together
     for p in range(count):
-        first, offset = _means(stack, weights, p, intercept)
+        table, centred = stack[p], columns[p]
         if weights is not None:
-            for i in range(n):
-                roots[i] = np.sqrt(weights[p, i])
-        for left in range(0, width, _TILE):
-            for top in range(0, n - 7, 8):
-                for j in range(left, min(left + _TILE, width)):
-                    origin, rest = first[j], offset[j]
-                    for i in range(8):
-                        row = np.uint64(top + i)
-                        columns[p, j, row] = (stack[p, row, j] - origin - rest) * roots[row]
-            for i in range(n - n % 8, n):
-                for j in range(left, min(left + _TILE, width)):
-                    columns[p, j, i] = (stack[p, i, j] - first[j] - offset[j]) * roots[i]
+            total = weights[p].sum()
+        for left in range(0, width, len(tile)):
+            taken = min(len(tile), width - left)
+            _transpose(table, left, taken, tile)
+            for k in range(taken):
+                j, origin = left + k, tile[k, 0]
+                offset, spread = _sums_about(tile, k, weights, p)
+                first, rest = (origin, offset / total) if intercept and total > 0 else (0.0, 0.0)
+                moments[0, p, j], moments[1, p, j], moments[2, p, j] = origin, first + rest, spread
+                for i in range(n):
+                    root = 1.0 if weights is None else np.sqrt(weights[p, i])
+                    centred[j, i] = (tile[k, i] - first - rest) * root
+    return moments
 
 
 @cached_kernel()
-def _means(stack: Floats, weights: Floats | None, p: int, intercept: bool) -> tuple[Floats, Floats]:
-    """One table's means, in two parts: its first row, and the mean of the rest.
+def _transpose(table: Floats, left: int, count: int, tile: Floats) -> None:
+    """Eight rows at a time fill a line of the cache. An unsigned index is not tested for being negative."""
+    n = len(table)
+    blocked = n - n % 8 if count > 1 else 0
+    for top in range(0, blocked, 8):
+        for k in range(count):
+            for i in range(8):
+                tile[np.uint64(k), np.uint64(top + i)] = table[np.uint64(top + i), np.uint64(left + k)]
+    for k in range(count):
+        for i in range(blocked, n):
+            tile[k, np.uint64(i)] = table[np.uint64(i), left + k]
 
-    Subtracting a row first makes a constant column exactly zero, and loses no digits to an offset.
-    """
-    _, n, width = stack.shape
-    table, first, offset, total = stack[p], np.zeros(width), np.zeros(width), 0.0
-    if intercept:
-        for j in range(width):
-            first[j] = table[0, j]
-        for i in range(n):
-            weight = 1.0 if weights is None else weights[p, i]
-            total += weight
-            for j in range(width):
-                offset[j] += weight * (table[i, j] - first[j])
-    if total > 0:
-        for j in range(width):
-            offset[j] /= total
-    return first, offset
+
+@cached_kernel(fastmath={"reassoc"})
+def _sums_about(tile: Floats, k: int, weights: Floats | None, p: int) -> tuple[float, float]:
+    """The weighted sum of row k's differences from its first value, and the plain sum of their sizes."""
+    offset = spread = 0.0
+    for i in range(tile.shape[1]):
+        difference = tile[k, i] - tile[k, 0]
+        offset += difference * (1.0 if weights is None else weights[p, i])
+        spread += abs(difference)
+    return offset, spread
 
 
 @cached_kernel(fastmath={"reassoc", "contract"})

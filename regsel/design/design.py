@@ -10,7 +10,7 @@ from typing import cast
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints
-from regsel.core.batch import DataBatch
+from regsel.core.batch import Batch, DataBatch
 from regsel.core.errors import InputError, option
 from regsel.core.terms import Terms
 from regsel.core.text import listing
@@ -29,6 +29,7 @@ from regsel.design.pruning import arrange, prune
 from regsel.design.response import response_values, same, weighted_rows, with_column
 from regsel.design.transforms import Transform
 from regsel.design.variables import Candidates, candidate_columns, extremes, varies
+from regsel.design.wide import WideBatch, WideData
 
 INTERCEPT = "const"
 LEAST_ROWS = 3
@@ -147,7 +148,7 @@ def make_design(
             f"Check {option('x')}, {option('drop')} and the file's separator."
         )
     return Design(
-        data=pruned.data,
+        numbers=pruned.data,
         weights=row_weights,
         known_triangle=pruned.triangle,
         terms=arrange(pruned.terms, forced, max_size, intercept, pruned.redundant),
@@ -166,7 +167,7 @@ def make_design(
 class Design:
     """The rows that are used, as numbers; their terms; and the encoder that gives the same for new rows."""
 
-    data: Floats  # (n, columns + 1): X, then y, or zeros if there is no response
+    numbers: Floats | WideData  # `data`, or what gives it when it is first needed
     weights: Floats | None
     known_triangle: Floats | None  # None for wide data, whose methods may never need it
     terms: Terms
@@ -178,11 +179,15 @@ class Design:
     left_out: dict[str, str] = field(default_factory=dict)  # column: why
     remarks: Sequence[str] = ()
     groups: Ints | None = None  # (n,): each row's group, from 0
-    known_coordinates: Floats | None = None  # of wide data, as `Batch.coordinates`
 
     @property
     def n(self) -> int:
-        return len(self.data)
+        return len(self.rows)
+
+    @property
+    def data(self) -> Floats:
+        """(n, columns + 1): X, then y, or zeros if there is no response."""
+        return self.numbers.rows if isinstance(self.numbers, WideData) else self.numbers
 
     @property
     def X(self) -> Floats:
@@ -219,14 +224,13 @@ class Design:
             return self.known_triangle
         return make_triangle(self.data, self.weights, self.terms.intercept)
 
-    def batch(self, seed: int = 0) -> DataBatch:
+    def batch(self, seed: int = 0) -> Batch:
         """The design as a batch of one problem, whose random numbers come from `seed`."""
+        if isinstance(self.numbers, WideData):
+            return WideBatch(self.numbers, self.terms, seed)
         weights = None if self.weights is None else self.weights[None]
         triangle = None if self.known_triangle is None else self.known_triangle[None]
-        batch = DataBatch(self.data[None], self.terms, weights, [seed], triangle)
-        if self.known_coordinates is not None:
-            batch.coordinates = self.known_coordinates[None]
-        return batch
+        return DataBatch(self.data[None], self.terms, weights, [seed], triangle)
 
 
 def _variable(table: Table, name: str, column: Column, rows: Ints, is_factor: bool) -> Variable:

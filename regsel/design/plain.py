@@ -23,8 +23,7 @@ from regsel.design.expansion import plain_term
 from regsel.design.redundancy import has_full_rank, twins
 from regsel.design.response import has_two_values, same, with_column
 from regsel.design.variables import extremes, may_number_rows
-
-_TILE = 32  # columns
+from regsel.design.wide import WideData
 
 
 def plain_design(X: object, y: object, intercept: bool = True) -> Design | None:
@@ -40,25 +39,23 @@ def plain_design(X: object, y: object, intercept: bool = True) -> Design | None:
         return None
     if has_two_values(y):
         return None
-    triangle = coordinates = None
-    if m >= n:
-        data, coordinates = np.empty((m + 1, n)).T, np.empty((m + 1, n))
-        data[:, m] = y
-        if not _copy_and_centre(np.asarray(X, float), bool(intercept), data.T, coordinates):
-            return None
-        if _may_have_twins(coordinates[:-1]) and twins(coordinates[:-1]):
-            return None
-    else:
-        data = np.empty((n, m + 1))
-        data[:, :m], data[:, m] = X, y
-        if not _all_vary(data):
-            return None
-        if (triangle := cholesky_triangle(data, None, intercept)) is None:
-            triangle = qr_triangle(data, None, intercept)
-            if not has_full_rank(triangle[:-1]):
-                return None
     terms, encoder = _plain_terms(m, intercept)
-    return Design(data, None, triangle, terms, encoder, "y", np.arange(n), n, known_coordinates=coordinates)
+    if m >= n:
+        wide = WideData(X, y, bool(intercept))
+        if not _all_vary_by(wide.first_row, wide.spreads, n):
+            return None
+        if _may_have_twins(wide.coordinates[:-1]) and twins(wide.coordinates[:-1]):
+            return None
+        return Design(wide, None, None, terms, encoder, "y", np.arange(n), n)
+    data = np.empty((n, m + 1))
+    data[:, :m], data[:, m] = X, y
+    if not _all_vary(data):
+        return None
+    if (triangle := cholesky_triangle(data, None, intercept)) is None:
+        triangle = qr_triangle(data, None, intercept)
+        if not has_full_rank(triangle[:-1]):
+            return None
+    return Design(data, None, triangle, terms, encoder, "y", np.arange(n), n)
 
 
 def _from_frame(frame: Source, y: Source, intercept: bool) -> Design | None:
@@ -86,9 +83,7 @@ def _from_frame(frame: Source, y: Source, intercept: bool) -> Design | None:
 
 def _may_have_twins(columns: Floats) -> bool:
     """Twins have the same ratio of their first two values, and in continuous data no other columns do."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        angles = np.sort(np.arctan(abs(columns[:, 0] / columns[:, 1])))
-    return not (np.diff(angles) > 10 * RANK_TOLERANCE).all()
+    return _has_near_ties(np.sort(_first_shares(columns)))
 
 
 @lru_cache(maxsize=64)
@@ -105,50 +100,30 @@ def _all_vary(data: Floats) -> bool:
     for i in range(n):
         for j in range(width):
             spread[j] += abs(data[i, j] - first[j])
+    return _all_vary_by(first, spread, n)
+
+
+@cached_kernel()
+def _all_vary_by(first: Floats, spread: Floats, n: int) -> bool:
+    """The same, of columns whose distances from their first values sum to `spread`."""
     varies = True
-    for j in range(width):
-        varies &= _varies(first[j], spread[j], n)
+    for j in range(len(first)):
+        varies &= 1e-90 * n < abs(first[j]) + spread[j] < 1e100 and spread[j] > 1e-13 * n * abs(first[j])
     return varies
 
 
-@cached_kernel(fastmath={"reassoc"})
-def _sums_about(column: Floats, origin: float) -> tuple[float, float]:
-    """The sum of the differences from `origin`, and of their sizes."""
-    offset = spread = 0.0
-    for i in range(len(column)):
-        offset += column[i] - origin
-        spread += abs(column[i] - origin)
-    return offset, spread
+@cached_kernel()
+def _first_shares(columns: Floats) -> Floats:
+    """The size of each column's first value, as a share of the sizes of its first two."""
+    shares = np.empty(len(columns))
+    for j in range(len(columns)):
+        shares[j] = abs(columns[j, 0]) / (abs(columns[j, 0]) + abs(columns[j, 1]))
+    return shares
 
 
 @cached_kernel()
-def _copy_and_centre(X: Floats, intercept: bool, columns: Floats, coordinates: Floats) -> bool:
-    """Copy X's columns to the rows of `columns`, whose last is y, centre them, and answer as `_all_vary`.
-
-    Reading wide data takes as long as searching them, so a few columns are done at a time, within the cache.
-    """
-    n, m = X.shape
-    for left in range(0, m + 1, _TILE):
-        right = min(left + _TILE, m)
-        for top in range(0, n - 7, 8):
-            for j in range(left, right):
-                for i in range(8):
-                    columns[np.uint64(j), np.uint64(top + i)] = X[np.uint64(top + i), np.uint64(j)]
-        for i in range(n - n % 8, n):
-            for j in range(left, right):
-                columns[j, i] = X[i, j]
-        for j in range(left, min(left + _TILE, m + 1)):
-            column, centred = columns[j], coordinates[j]
-            offset, spread = _sums_about(column, column[0])
-            if not _varies(column[0], spread, n):
-                return False
-            first, rest = (column[0], offset / n) if intercept else (0.0, 0.0)
-            for i in range(n):
-                centred[i] = column[i] - first - rest
-    return True
-
-
-@cached_kernel()
-def _varies(first: float, spread: float, n: int) -> bool:
-    """Of a column whose distances from its first value sum to `spread`."""
-    return 1e-90 * n < abs(first) + spread < 1e100 and spread > 1e-13 * n * abs(first)
+def _has_near_ties(ordered: Floats) -> bool:
+    apart = True
+    for j in range(1, len(ordered)):
+        apart &= ordered[j] - ordered[j - 1] > 10 * RANK_TOLERANCE
+    return not apart

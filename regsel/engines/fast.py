@@ -83,7 +83,7 @@ class FastModels(WorkingModels):
         terms, count, height = batch.terms, len(batch), batch.coordinates.shape[2]
         self._triangle, self._terms = batch.coordinates, terms
         self._most = min(terms.most_columns(batch.n), terms.n_columns, height)
-        self._widest = int(terms.widths.max(initial=1))
+        self._widest = terms.widest
         self._owner = np.repeat(np.arange(len(terms)), terms.widths)
         self._inside, self._counted = np.empty((count, len(terms))), np.zeros(count, np.int64)
         self.active = np.zeros((count, len(terms)), bool)

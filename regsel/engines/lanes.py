@@ -22,6 +22,7 @@ from regsel.core.arrays import Floats
 from regsel.core.compiling import Decorator, cached_kernel
 
 LANES = 8
+_HUGE_PAGE = 2**18  # floats; NumPy asks Linux for such pages for an array of two or more
 
 # The kernels allocate nothing, so they can do without reference counts, which would double their time.
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -104,6 +105,15 @@ def item(builder: ir.IRBuilder, array: ir.Value, at: ir.Value) -> ir.Value:
 @_operation(types.none)
 def put(builder: ir.IRBuilder, array: ir.Value, at: ir.Value, value: ir.Value) -> None:
     builder.store(value, builder.gep(array, [at]))
+
+
+@_operation(types.none)
+def prefetch(builder: ir.IRBuilder, array: ir.Value, at: ir.Value) -> None:
+    """Start bringing array.flat[at] into the second-level cache. It need not exist."""
+    number, address = ir.IntType(32), builder.bitcast(builder.gep(array, [at]), cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [address, number(0), number(2), number(1)])  # to read, to keep, as data
 
 
 @_operation()
@@ -192,14 +202,18 @@ def padded(length: int) -> int:
 
 def aligned(*shape: int) -> Floats:
     """An empty array whose lanes never straddle two cache lines."""
-    return _aligned_within(np.empty(math.prod(shape) + LANES), shape)
+    return _aligned(np.empty, shape)
 
 
 def aligned_zeros(*shape: int) -> Floats:
     """As `aligned`, but of zeros. Memory that is never touched costs nothing."""
-    return _aligned_within(np.zeros(math.prod(shape) + LANES), shape)
+    return _aligned(np.zeros, shape)
 
 
-def _aligned_within(memory: Floats, shape: tuple[int, ...]) -> Floats:
-    skip = -memory.__array_interface__["data"][0] // 8 % LANES
-    return memory[skip : skip + len(memory) - LANES].reshape(shape)
+def _aligned(allocate: Callable[[int], Floats], shape: tuple[int, ...]) -> Floats:
+    """A large array starts on a huge page. Before the first such boundary, each small page costs a fault."""
+    size = math.prod(shape)
+    boundary = _HUGE_PAGE if size >= 2 * _HUGE_PAGE else LANES
+    memory = allocate(size + 2 * boundary)
+    skip = -memory.__array_interface__["data"][0] // 8 % boundary
+    return memory[skip : skip + size].reshape(shape)

@@ -42,7 +42,7 @@ class LocalSearch:
         budget: float = 0,
         report: Callable[[], None] = lambda: None,
     ) -> None:
-        eligible, widest = np.isfinite(scale), int(terms.widths.max())
+        eligible, widest = np.isfinite(scale), terms.widest
         largest = min(sizes[-1] + _OVERSHOOT * by_size, len(terms))
         # Stepping down from the full model is dear, unless it is small or a candidate itself.
         is_candidate = largest == len(terms) and eligible[min(terms.rank, len(scale) - 1)]
@@ -54,7 +54,7 @@ class LocalSearch:
         if not self._backward:
             highest = min(int(np.flatnonzero(eligible).max(initial=0)), largest * widest)
         self._tss = float(data[-1] @ data[-1]) or 1.0
-        self._model = make_model(data, terms.starts, max(highest, terms.forced_columns) + widest + 1)
+        self._model = make_model(data, terms, max(highest, terms.forced_columns) + widest + 1)
         self._pricing = make_pricing(self._model)
         self._rules = Rules(
             scale=np.where(eligible, scale, INELIGIBLE)[: highest + 1],

@@ -12,17 +12,20 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints, Mask
+from regsel.core.terms import Terms
 from regsel.core.tolerances import EXACT_FIT, RANK_TOLERANCE
 from regsel.engines.basis import admit, dot, orthonormalise, rotate_out, subtract
 from regsel.engines.lanes import (
     LANES,
     aligned,
+    aligned_zeros,
     entry,
     inlined,
     item,
     kernel,
     load,
     padded,
+    prefetch,
     put,
     spread,
     store,
@@ -33,7 +36,7 @@ BLOCK = 4 * LANES  # the columns whose products are summed at once
 RANK, SIZE, HELD, CACHED, WORK = range(5)  # in `tally`; SIZE counts terms, and HELD their columns
 _CACHE_NUMBERS = 2**24
 _LARGE = 2**19  # numbers in data that a processor's nearer caches cannot hold
-_ROWS_A_PASS = 6
+_GROUP = 3  # the vectors that are multiplied by a column at once
 _SHORT = 1e-2  # the Gram matrix would lose digits for a column with less of its length outside the model
 
 
@@ -64,7 +67,7 @@ class Model(NamedTuple):
     tally: Ints
 
 
-def make_model(data: Floats, starts: Ints, room: int) -> Model:
+def make_model(data: Floats, terms: Terms, room: int) -> Model:
     """Space for a model whose rank stays below `room`. `prepare` fills it."""
     columns, height = len(data) - 1, padded.py_func(data.shape[1])
     width = -(-columns // BLOCK) * BLOCK
@@ -74,10 +77,10 @@ def make_model(data: Floats, starts: Ints, room: int) -> Model:
     outside, closed, freed = aligned(3, width)
     return Model(
         data=data,
-        starts=np.array(starts, np.int64),
+        starts=np.array(terms.starts, np.int64),
         unit=np.empty(columns + 1),
         ones=np.ones(columns),
-        within=np.empty((columns, int(np.diff(starts).max()))),
+        within=np.empty((columns, terms.widest)),
         gram=aligned(rows, width),
         row_of=np.full(columns, -1),
         column_of=np.empty(rows, np.int64),
@@ -92,8 +95,8 @@ def make_model(data: Floats, starts: Ints, room: int) -> Model:
         closed=closed,
         freed=freed,
         overlap=np.zeros(stride),
-        vectors=aligned(_ROWS_A_PASS if data.size > _LARGE else 1, height),
-        active=np.zeros(len(starts) - 1, np.bool_),
+        vectors=aligned_zeros(3 * _GROUP if data.size > _LARGE else _GROUP, height),
+        active=np.zeros(len(terms), np.bool_),
         tally=np.zeros(WORK + 1, np.int64),
     )
 
@@ -116,19 +119,35 @@ def prepare(model: Model) -> None:
     columns, count = len(data) - 1, data.shape[1]
     for at in range(0, len(response), LANES):
         store(response, at, 0.0)
-    for j in range(columns, -1, -1):
-        square = dot(data[j], data[j], count)
+    square = dot(data[columns], data[columns], count)
+    unit[columns] = 1 / np.sqrt(square) if square > 0 else 0.0
+    _copy_column(model, columns, response)
+    for j in range(columns):
+        square, product = _square_and_product(data[j], response)
         unit[j] = 1 / np.sqrt(square) if square > 0 else 0.0
-        if j == columns:
-            _copy_column(model, j, response)
-        else:
-            response[height + j] = dot(data[j], response, count) * unit[j]
+        response[height + j] = product * unit[j]
     for term in range(len(model.active)):
         first = model.starts[term]
         for j in range(first + 1, model.starts[term + 1]):
             for i in range(first, j):
                 model.within[j, i - first] = dot(data[i], data[j], count) * unit[i] * unit[j]
     model.tally[WORK] += columns * (20 + count // 2)
+
+
+@inlined
+def _square_and_product(column: Floats, other: Floats) -> tuple[float, float]:
+    """Two sums at once hide each other's latency."""
+    squares = products = spread(0.0)
+    for at in range(0, len(column) & -LANES, LANES):
+        own = load(column, at)
+        prefetch(column, at + len(column))
+        squares += own * own
+        products += own * load(other, at)
+    square, product = total(squares), total(products)
+    for i in range(len(column) & -LANES, len(column)):
+        square += item(column, i) ** 2
+        product += item(column, i) * item(other, i)
+    return square, product
 
 
 @kernel
@@ -248,10 +267,12 @@ def combine(matrix: Floats, weights: Floats, first: int, last: int, at: int) -> 
 def _cached_row(model: Model, column: int) -> int:
     """Where the cache has a column's row of the Gram matrix. New rows replace the oldest.
 
-    Large data take longer to read than to multiply, so the columns likeliest to enter next share the pass.
+    The data take longer to read than to multiply, so the columns likeliest to enter next share the pass.
     """
     if model.row_of[column] < 0:
         first, count, likely = model.tally[CACHED] % len(model.gram), np.int64(0), column
+        room = -(-(len(model.basis) - model.tally[RANK]) // _GROUP) * _GROUP
+        most = min(len(model.vectors), len(model.gram) - first, room)
         while likely >= 0:
             if model.tally[CACHED] >= len(model.gram):
                 model.row_of[model.column_of[first + count]] = -1
@@ -259,7 +280,7 @@ def _cached_row(model: Model, column: int) -> int:
             _copy_column(model, likely, model.vectors[count])
             model.tally[CACHED] += 1
             count += 1
-            likely = _likeliest(model) if count < min(len(model.vectors), len(model.gram) - first) else -1
+            likely = _likeliest(model) if count < most else -1
         _multiply(model, count, model.gram, first * len(model.outside))
     return model.row_of[column]
 
@@ -280,25 +301,35 @@ def _likeliest(model: Model) -> int:
 def _multiply(model: Model, vectors: int, products: Floats, start: int) -> None:
     """Write the first few `vectors`' products with every column, in rows of M from products.flat[start]."""
     data, columns, count, width = model.data, len(model.position), model.data.shape[1], len(model.outside)
-    blocked = columns & -4 if count >= LANES else 0
-    for j in range(0, blocked, 4):  # four sums at once hide each other's latency
-        for v in range(vectors):
-            a = b = c = d = spread(0.0)
+    blocked, height = columns & -2 if count >= LANES else 0, height_of(model)
+    for j in range(0, blocked, 2):  # two columns by three vectors are as many sums as AVX2's registers hold
+        for first in range(0, vectors, _GROUP):
+            a0 = a1 = b0 = b1 = c0 = c1 = spread(0.0)
             for at in range(0, count, LANES):  # the last lanes reach into the next column, and meet zeros
-                own = load(model.vectors[v], at)
-                a += own * load(data, j * count + at)
-                b += own * load(data, (j + 1) * count + at)
-                c += own * load(data, (j + 2) * count + at)
-                d += own * load(data, (j + 3) * count + at)
-            put(products, start + v * width + j, total(a) * item(model.unit, j))
-            put(products, start + v * width + j + 1, total(b) * item(model.unit, j + 1))
-            put(products, start + v * width + j + 2, total(c) * item(model.unit, j + 2))
-            put(products, start + v * width + j + 3, total(d) * item(model.unit, j + 3))
+                prefetch(data, (j + 2 + (first & 1)) * count + at)
+                column0, column1 = load(data, j * count + at), load(data, (j + 1) * count + at)
+                own = load(model.vectors, first * height + at)
+                a0, a1 = a0 + own * column0, a1 + own * column1
+                own = load(model.vectors, (first + 1) * height + at)
+                b0, b1 = b0 + own * column0, b1 + own * column1
+                own = load(model.vectors, (first + 2) * height + at)
+                c0, c1 = c0 + own * column0, c1 + own * column1
+            _put_pair(model, products, start + first * width, j, a0, a1)
+            if first + 1 < vectors:
+                _put_pair(model, products, start + (first + 1) * width, j, b0, b1)
+            if first + 2 < vectors:
+                _put_pair(model, products, start + (first + 2) * width, j, c0, c1)
     for v in range(vectors):
         for j in range(blocked, width):
             product = dot(data[j], model.vectors[v], count) * model.unit[j] if j < columns else 0.0
             put(products, start + v * width + j, product)
-    model.tally[WORK] += columns * (count // 16 + vectors * (4 + count // 10))
+    model.tally[WORK] += columns * (count // 16 + max(vectors, _GROUP) * (3 + count // 16))
+
+
+@inlined
+def _put_pair(model: Model, products: Floats, row: int, j: int, sums0: Floats, sums1: Floats) -> None:
+    put(products, row + j, total(sums0) * item(model.unit, j))
+    put(products, row + j + 1, total(sums1) * item(model.unit, j + 1))
 
 
 @inlined

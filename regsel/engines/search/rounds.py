@@ -181,7 +181,7 @@ class BatchSearch:
         m, columns, height = len(self.terms), self.terms.n_columns, self.coordinates.shape[2]
         if columns > WIDEST and not (boxes == FREE).any():  # single models need little room
             widest = int(((boxes == IN) @ self.terms.widths).max(initial=0))
-            space = scratch(m, widest, height, len(boxes))
+            space = scratch(m, widest, height, len(boxes), splits=False)
             space = space._replace(limit=np.empty(columns + 1), worth=np.empty(m))
         else:
             space = scratch(m, columns, height, len(boxes))

@@ -109,11 +109,11 @@ VECTORS = 10  # those that the current node has beside its matrix
 _local = threading.local()
 
 
-def scratch(m: int, columns: int, rank: int, boxes: int) -> Space:
-    """This thread's space, with room for `boxes` on the stack and for all that one slice of work adds."""
+def scratch(m: int, columns: int, rank: int, boxes: int, splits: bool = True) -> Space:
+    """This thread's space, with room for `boxes` on the stack and for those that a slice of work `splits` off."""
     shape = (m, columns, rank)
     width, free = columns + LANES, min(columns, WIDEST) + LANES
-    spare_boxes = 2 * m + free**2 // 2
+    spare_boxes = 2 * m + free**2 // 2 if splits else 0
     if getattr(_local, "shape", None) == shape and len(_local.space.stack) >= boxes + spare_boxes:
         return _local.space
     space = Space(
