@@ -24,7 +24,7 @@ class WideData:
 
     @cached_property
     def rows(self) -> Floats:
-        """(n, columns + 1), with y last. If X has since been changed, they are restored, to rounding error."""
+        """(n, columns + 1), with y last. If X has since changed, they are restored, to rounding error."""
         coordinates, moments = self._centre()
         if np.array_equal(coordinates, self.coordinates) and np.array_equal(moments, self._moments):
             return np.column_stack([self._X, self._y])

@@ -110,7 +110,7 @@ _local = threading.local()
 
 
 def scratch(m: int, columns: int, rank: int, boxes: int, splits: bool = True) -> Space:
-    """This thread's space, with room for `boxes` on the stack and for those that a slice of work `splits` off."""
+    """This thread's space, with room on the stack for `boxes`, and for all that one slice `splits` off."""
     shape = (m, columns, rank)
     width, free = columns + LANES, min(columns, WIDEST) + LANES
     spare_boxes = 2 * m + free**2 // 2 if splits else 0
