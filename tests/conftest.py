@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
+FAULTS = ROOT / "tests/fixtures/faults"  # inputs on which a release went wrong
 
 # Under nohup, or in a shell's background, the processes that tests stop would inherit ignored signals.
 for name, usual in [("SIGHUP", signal.SIG_DFL), ("SIGINT", signal.default_int_handler)]:

@@ -6,11 +6,11 @@ import itertools
 import json
 import math
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import FAULTS
 
 import regsel
 from regsel.core.batch import DataBatch
@@ -19,7 +19,6 @@ from regsel.engines.rank import independent
 from regsel.engines.refit import refit
 from regsel.selection.bootstrap import resample_rows
 
-FAULTS = Path(__file__).parent / "fixtures/faults"
 METHODS = ["BIC", "AIC", "Cp", "MR2t", "BWE", "SWP", "forward", "stepwise", "step", "step:direction=forward"]
 
 

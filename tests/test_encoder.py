@@ -8,7 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from conftest import ROOT
+from conftest import FAULTS
 from test_table import plain
 
 import regsel
@@ -20,7 +20,6 @@ from regsel.design.expansion import plain_term
 from regsel.design.plain import plain_design
 from regsel.design.pruning import arrange
 
-FAULTS = ROOT / "tests/fixtures/faults"
 A = np.arange(1.0, 13)
 Y = np.sqrt(A) + A % 3
 

@@ -1,16 +1,13 @@
 """Forecasts from short histories, far ahead, and of series that grow."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import FAULTS
 
 import regsel
 from regsel.strijov.periodic.scales import choose_scale
 from regsel.strijov.periodic.smoothing import fit_smoother
-
-FAULTS = Path(__file__).parent / "fixtures/faults"
 
 
 def growing(rng, months):

@@ -2,17 +2,15 @@
 
 import ast
 import shlex
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import FAULTS
 
 import regsel
 from regsel.core.errors import InputError
 from regsel.design.design import make_design
-
-FAULTS = Path(__file__).parent / "fixtures" / "faults"
 
 
 @pytest.mark.parametrize("named", ["region", "REGION", "all"])

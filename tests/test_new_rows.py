@@ -6,12 +6,11 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import ROOT
+from conftest import FAULTS
 
 import regsel
 from regsel.design.design import make_design
 
-FAULTS = ROOT / "tests/fixtures/faults"
 NAN = np.nan
 
 

@@ -12,8 +12,8 @@ import pytest
 from conftest import exported
 
 import regsel
-from regsel.plugins import fingerprint
 from regsel.plugins.files import Plugin
+from regsel.study.environment import environment, source_digest
 from regsel.study.records import FAILED, Chunk
 from regsel.study.store import Store
 
@@ -98,7 +98,7 @@ def test_only_the_code_that_computes_counts(tmp_path):
     def digest_with(name, text):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(text)
-        return fingerprint.source_digest(tmp_path)
+        return source_digest(tmp_path)
 
     first = digest_with("engines/search/tree.py", b"a = 1\n")
     assert digest_with("cli/app.py", b"b") == digest_with("report/page.py", b"c") == first
@@ -109,7 +109,7 @@ def test_only_the_code_that_computes_counts(tmp_path):
 @pytest.mark.parametrize("changed", ["source", "numpy", "scipy"])
 def test_other_code_recomputes_on_the_same_data(tmp_path, monkeypatch, caplog, changed):
     first = exported(regsel.run(SMALL, tmp_path))
-    monkeypatch.setitem(fingerprint.environment(), changed, "other")
+    monkeypatch.setitem(environment(), changed, "other")
     with caplog.at_level(logging.INFO, "regsel"):
         assert exported(regsel.run(SMALL, tmp_path)) == first
     assert "Reused" not in caplog.text and exported(regsel.load(tmp_path, run=1)) == first

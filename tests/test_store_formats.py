@@ -12,7 +12,7 @@ from conftest import ROOT, exported
 
 import regsel
 from regsel.inference.estimates import estimate
-from regsel.study import store
+from regsel.study import store_format
 
 FIXTURES = ROOT / "tests" / "fixtures"
 STUDY = {"k": 1, "m": 3, "n": 12, "N": 4, "cores": 1, "methods": "oracle"}
@@ -64,7 +64,7 @@ def test_a_run_migrates_format_1_and_keeps_its_trials(format_1):
 
 def test_a_migration_that_fails_changes_nothing(format_1, monkeypatch):
     before = format_1.read_bytes()
-    monkeypatch.setattr(store, "_ADDED_IN_2", store._ADDED_IN_2 + "SELECT * FROM absent;")
+    monkeypatch.setattr(store_format, "_ADDED_IN_2", store_format._ADDED_IN_2 + "SELECT * FROM absent;")
     with pytest.raises(regsel.RegselError, match="intact"):
         regsel.run(STUDY, format_1.parent)
     assert format_1.read_bytes() == before

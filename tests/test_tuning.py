@@ -6,7 +6,7 @@ import naive_paths as naive
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import ROOT, exported
+from conftest import FAULTS, ROOT, exported
 
 import regsel
 from regsel.core import folds
@@ -17,7 +17,6 @@ from regsel.methods import tuning
 from regsel.methods.base import run_method
 from regsel.methods.registry import parse_method
 
-FAULTS = ROOT / "tests/fixtures/faults"
 PENALISED = ["lasso", "relaxed_lasso", "ridge", "elastic_net", "adaptive_lasso", "SCAD", "MCP"]
 SUBSETS = ["best_subset", "forward", "nested"]
 TUNERS = ["cv", "gcv", "aic", "aicc", "bic", "ebic", "validation", "oracle"]

@@ -15,8 +15,8 @@ import pytest
 
 import regsel
 from regsel.core import pool
-from regsel.plugins.fingerprint import environment
 from regsel.study import cluster, dispatch
+from regsel.study.environment import environment
 from regsel.study.run import prepare
 from regsel.study.trials import TrialRange
 

@@ -35,7 +35,7 @@ def command(
     kipruto-sauerbrei, fan-li, hanke-low, hanke-high and hastie. table1-defaults, table1-extended, hastie-low
     and outliers are further examples. Any other name gives a general starter.
     """
-    from regsel.study.starters import lookalike_files, shipped_files, write_files
+    from regsel.study.starters import shipped_files, write_files
     from regsel.study.yamlfile import read_yaml
 
     path = Path(name if name.endswith((".yaml", ".yml")) else f"{name}.yaml")
@@ -46,6 +46,7 @@ def command(
     else:
         from regsel.data.table import read_table
         from regsel.design.design import make_design
+        from regsel.study.lookalike import lookalike_files
 
         table = read_table(like, na or (), decimal=decimal, header=header, encoding=encoding, sheet=sheet)
         design = make_design(

@@ -1,4 +1,4 @@
-"""Fingerprints of code, so that stored trials are never extended by code that has changed."""
+"""Fingerprints of users' code, so that stored trials are never extended by code that has changed."""
 
 import ast
 import dis
@@ -10,41 +10,13 @@ import sys
 import sysconfig
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 
-import regsel
+from regsel.core.errors import InputError
 from regsel.core.pool import pack
-
-_PACKAGE = Path(__file__).parents[1]
-_ONLY_PRESENT_RESULTS = {"cli", "report"}
-_LIBRARIES = ["numpy", "scipy", "numba", "statsmodels", "scikit-learn"]
-
-
-@cache
-def environment() -> dict[str, str]:
-    """What every trial depends on: regsel's computing code, Python, and the numerical libraries."""
-    from importlib.metadata import version
-
-    return {
-        "regsel": regsel.__version__,
-        "source": source_digest(_PACKAGE),
-        "python": f"{sys.version_info.major}.{sys.version_info.minor}",
-        **{name: version(name) for name in _LIBRARIES},
-    }
-
-
-def source_digest(package: Path) -> str:
-    """Of the subpackages that compute, whatever their line endings."""
-    digest = hashlib.sha256()
-    for folder in sorted(package.iterdir()):
-        if folder.is_dir() and folder.name not in _ONLY_PRESENT_RESULTS:
-            for path in sorted(folder.rglob("[a-z_]*.py"), key=Path.as_posix):
-                digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
-    return digest.hexdigest()[:16]
 
 
 def function_fingerprint(function: Callable[..., object]) -> str:
@@ -181,5 +153,5 @@ def _state(value: object) -> bytes:
         return _state((value.__defaults__, value.__kwdefaults__))
     try:
         return pack(value)
-    except regsel.InputError:  # such as a lock or an open file, which holds no setting
+    except InputError:  # such as a lock or an open file, which holds no setting
         return b""

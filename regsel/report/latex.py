@@ -29,7 +29,8 @@ def to_latex(blocks: Sequence[Block], floats: bool = False) -> str:
             continue
         label = _checked(block.label) or f"tab:{slug(block.title)}"
         used[label] += 1
-        label += f":{used[label]}" if used[label] > 1 else ""
+        if used[label] > 1:
+            label += f":{used[label]}"
         floating = floats and len(block.rows) <= _MOST_FLOATING_ROWS
         for number, part in enumerate(block.parts(_PAGE)):
             if number:
@@ -87,7 +88,8 @@ def _row(cells: Sequence[str]) -> str:
 
 def _grouped(settings: str, content: str) -> str:
     """`content`, under settings that end with it."""
-    settings += _CYRILLIC_FONT if _CYRILLIC.search(content) else ""
+    if _CYRILLIC.search(content):
+        settings += _CYRILLIC_FONT
     return f"\\begingroup{settings}\n{content}\n\\endgroup" if settings else content
 
 

@@ -36,7 +36,8 @@ def model_blocks(result: SelectResult) -> list[Block]:
     models = list(result.methods.values())
     blocks: list[Block] = [_what_was_read(result), *result.cautions]
     blocks += [caution for model in models[1:] for caution in model.cautions]
-    for model in models[:1] if result.by_default else models:
+    in_full = models[:1] if result.by_default else models
+    for model in in_full:
         blocks += model_tables(model)
     if len(models) > 1 or result.skipped:
         blocks.append(_grid(result))

@@ -25,7 +25,8 @@ def path_picture(model: SelectedModel, curve: TuningCurve) -> Picture:
     caption = f"The path of {model.label}. The dashed line marks the fit that was chosen."
     if curve.scores is not None:
         _draw_scores(panels[1], curve, curve.scores, steps)
-        caption += " The band is one standard error." if curve.errors is not None else ""
+        if curve.errors is not None:
+            caption += " The band is one standard error."
     for axes in panels:
         axes.axvline(curve.grid[curve.chosen], color="black", linestyle="--", linewidth=1)
     _label_grid(panels[-1], curve)

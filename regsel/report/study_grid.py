@@ -10,7 +10,7 @@ from regsel.report.document import DASH, TextTable
 from regsel.report.study_settings import LABELS, describe, heading, number, varied_axes
 from regsel.study.generator import Settings
 from regsel.study.plan import Plan
-from regsel.study.reference import plain
+from regsel.study.reference import comparable
 from regsel.study.results import Results
 from regsel.study.rows import SummaryRow
 
@@ -52,14 +52,14 @@ def narrowed(plan: Plan, records: Sequence[SummaryRow], where: Where | None) -> 
     check_keys(plan, {"where": list(where or {})})
     kept = list(records)
     for key, wanted in (where or {}).items():
-        present = {plain(record[key]): str(record[key]) for record in records}
+        present = {comparable(record[key]): str(record[key]) for record in records}
         values = list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
         for value in values:
-            if plain(value) not in present:
+            if comparable(value) not in present:
                 hint = did_you_mean(str(value), present.values())
                 raise InputError(f"{option('where')}: {key} is never {value}. {hint}")
-        accepted = set(map(plain, values))
-        kept = [record for record in kept if plain(record[key]) in accepted]
+        accepted = set(map(comparable, values))
+        kept = [record for record in kept if comparable(record[key]) in accepted]
     if not kept:
         raise InputError(f"{option('where')}: no cell has all of those settings at once. Give fewer.")
     return kept

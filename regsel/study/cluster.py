@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self
 
 from regsel.core.errors import InputError, RegselError
 from regsel.core.pool import Outcome, Task, Value, keep_freed_memory, pack
-from regsel.plugins.fingerprint import environment
+from regsel.study.environment import environment
 
 if TYPE_CHECKING:
     from distributed import Client, Future

@@ -143,7 +143,8 @@ class Config(Case):
     def expanded(self) -> list[Case]:
         """Each case, completed with the config's keys that it does not replace."""
         merged = []
-        for own in [case.given() for case in self.cases] if self.cases else [{}]:
+        for case in self.cases or [Case.model_construct()]:
+            own = case.given()
             if "generator" in own and "name" not in own["generator"]:
                 own["generator"] = (self.generator or {}) | own["generator"]
             merged.append(Case.model_construct(**_not_replaced(self.given(), own), **own))

@@ -13,7 +13,7 @@ from regsel.study.measures import SELECTION_MEASURES, Measure, Outcomes, hits
 from regsel.study.plan import Cell, Plan, entries_of
 from regsel.study.records import FAILED, STATUS_NAMES, selected_terms, term_list, true_terms
 from regsel.study.store import Store
-from regsel.study.summary import cell_measures, measures_of, windows
+from regsel.study.summary import cell_measures, measures_of, stored_trials
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,10 +33,7 @@ def export_trials(plan: Plan, store: Store, cells: Iterable[Cell], stream: TextI
         line = io.StringIO()
         write_csv(line, [*settings[cell.number].values(), entry.label], [])
         head = line.getvalue().rstrip("\n")
-        for window in windows(cell):
-            trials, records = store.read(entry.series, *window)
-            if not len(trials):
-                continue
+        for trials, records in stored_trials(cell, entry, store):
             distinct, which = _outcomes(records, cell.scenario)
             texts = [",".join(map(_text, outcome[: len(shown)])) for outcome in distinct]
             lines = [
@@ -54,15 +51,13 @@ def trials_frame(plan: Plan, store: Store) -> "pd.DataFrame":
     names, heads, sizes, parts = _metric_columns(plan), [], [], []
     settings = plan.settings()
     for cell, entry in plan.entries():
-        for window in windows(cell):
-            trials, records = store.read(entry.series, *window)
-            if len(trials):
-                distinct, which = _outcomes(records, cell.scenario)
-                columns = (np.array(column)[which] for column in zip(*distinct, strict=True))
-                outcomes = dict(zip(_OUTCOME, columns, strict=True))
-                parts.append({"trial": trials} | outcomes | _metric_values(plan, cell, records, names))
-                heads.append(settings[cell.number] | {"method": entry.label})
-                sizes.append(len(trials))
+        for trials, records in stored_trials(cell, entry, store):
+            distinct, which = _outcomes(records, cell.scenario)
+            columns = (np.array(column)[which] for column in zip(*distinct, strict=True))
+            outcomes = dict(zip(_OUTCOME, columns, strict=True))
+            parts.append({"trial": trials} | outcomes | _metric_values(plan, cell, records, names))
+            heads.append(settings[cell.number] | {"method": entry.label})
+            sizes.append(len(trials))
     if not parts:
         return pd.DataFrame(columns=[*settings[0], "method", "trial", *_OUTCOME, *names])
     leading = pd.DataFrame(heads).take(np.repeat(np.arange(len(heads)), sizes)).reset_index(drop=True)
@@ -70,7 +65,7 @@ def trials_frame(plan: Plan, store: Store) -> "pd.DataFrame":
     return pd.concat([leading, rest], axis=1)
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     return value if isinstance(value, str) else str(csv_value(value)).removesuffix(".0")
 
 

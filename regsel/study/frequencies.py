@@ -10,16 +10,13 @@ from regsel.study.plan import Cell, Entry, entries_of
 from regsel.study.records import answered, selected_terms, true_terms
 from regsel.study.rows import FrequencyRow, ModelRow, SizeRow
 from regsel.study.store import Store
-from regsel.study.summary import windows
+from regsel.study.summary import stored_trials
 from regsel.study.uncertainty import mean_error, percent
 
 
 def _answers(cell: Cell, entry: Entry, store: Store) -> Iterator[np.ndarray]:
     """The records of the trials that did not fail, a window at a time."""
-    for window in windows(cell):
-        _, records = store.read(entry.series, *window)
-        if len(records):
-            yield answered(records)
+    return (answered(records) for _, records in stored_trials(cell, entry, store))
 
 
 def frequencies(store: Store, cells: Iterable[Cell]) -> list[FrequencyRow]:

@@ -8,9 +8,9 @@ from regsel.core.errors import InputError, did_you_mean
 from regsel.core.pool import available_cores
 from regsel.methods.base import Method
 from regsel.methods.registry import PAPER_METHODS, label_methods
-from regsel.plugins.fingerprint import environment
 from regsel.study.cells import CaseFiles, scenarios
 from regsel.study.config import DEFAULT_N, Case, parse_config
+from regsel.study.environment import environment
 from regsel.study.plan import Cell, Entry, Plan
 from regsel.study.records import series_name
 from regsel.study.reference import read_reference
@@ -81,7 +81,8 @@ def _add_cells(plan: Plan, case: Case, files: CaseFiles) -> dict[str, Method]:
     shared = [environment(), plan.stream, plan.seed, plan.budget]
     keys = {label: digest([*shared, method.identity()]) for label, method in labelled.items()}
     function, methods = users_function(case), {}
-    for scenario in users_scenarios(case, function) if function else scenarios(case, files):
+    generators = users_scenarios(case, function) if function else scenarios(case, files)
+    for scenario in generators:
         layout = Scorer(scenario, plan.metrics_in(scenario)).layout
         cell = Cell(len(plan.cells), scenario, [], case.N or DEFAULT_N, case.label or "")
         if precision := case.precision:

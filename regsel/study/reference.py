@@ -39,7 +39,7 @@ class Reference:
         for value in self.values:
             keys = "method", *value.settings
             alike = self._index[value.measure.casefold()].setdefault(keys, {})
-            alike.setdefault(tuple(map(plain, [value.method, *value.settings.values()])), value)
+            alike.setdefault(tuple(map(comparable, [value.method, *value.settings.values()])), value)
 
     def has(self, measure: str) -> bool:
         """Whether it has any value of this measure."""
@@ -48,7 +48,7 @@ class Reference:
     def find(self, ours: Mapping[str, object], measure: str) -> Published | None:
         """The value of this measure for that cell and method."""
         for keys, alike in self._index.get(measure.casefold(), {}).items():
-            if found := alike.get(tuple(plain(ours.get(key)) for key in keys)):
+            if found := alike.get(tuple(comparable(ours.get(key)) for key in keys)):
                 return found
         return None
 
@@ -64,7 +64,7 @@ def _values(row: Row) -> Iterator[Published]:
         yield Published(row["method"], measure, settings, value, se, row.get("N"), row.get("untested", ""))
 
 
-def plain(setting: object) -> str:
+def comparable(setting: object) -> str:
     """The same for 2, 2.0 and "2", and for any letter case."""
     try:
         return f"{float(str(setting)):.9g}"
@@ -103,7 +103,7 @@ def read_reference(path: Path, generators: Sequence[Generator]) -> list[Row]:
         if fault := _fault(row):
             raise InputError(f"{table.place(i)}: {fault}.")
         for value in _values(row):
-            identity = tuple(plain(part) for part in [value.method, value.measure, *map(row.get, keys)])
+            identity = tuple(comparable(part) for part in [value.method, value.measure, *map(row.get, keys)])
             if identity in seen:
                 raise InputError(
                     f"{table.place(i)} repeats an earlier row's settings, method and measure. Keep one."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
+from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from regsel.core.batch import Rows
 from regsel.core.errors import InputError
@@ -43,7 +43,7 @@ def load(folder: Path | str, run: int | None = None, *, progress: Watcher | None
     Args:
         folder: A results folder, written by `regsel run` or by `regsel.run(config, out)` of any release.
         run: Which of the folder's runs, from 1, as `regsel report FOLDER --list` shows. Default: the latest.
-    progress : as in `regsel.select`; it hears how far each table has come, when that is first asked for.
+        progress: As in `regsel.select`. It hears how far each table has come, when that is first asked for.
 
     Returns:
         Results, as `regsel.run` gives them. `partial` says whether the run has yet to finish.
@@ -199,7 +199,7 @@ class Results:
                 write_records(self.folder / "differences.csv", self.difference_records)
 
     def export(self, stream: TextIO) -> None:
-        """Write a CSV row for each stored trial and method to an open text file."""
+        """Write a CSV row for each stored trial and method to `stream`, an open text file."""
         with watched(self.plan.cells, "Export", self.watcher) as cells:
             export_trials(self.plan, self.store, cells, stream)
 
@@ -213,11 +213,16 @@ class Results:
             raise InputError(f"Cell {cell} has n × m over {MAX_NUMBERS:,}, too large to write out as rows.")
         return self.draw(cell, trial).batch.rows(0)
 
-    def rerun(self, cell: int, trial: int, method: Any) -> Fits:
-        """Run a method on one trial: one of the study's, by its label, or any that a config could list.
+    def rerun(self, cell: int, trial: int, method: object) -> Fits:
+        """Run a method on one trial.
 
-        Returns the fits of a batch of one: `[0]` is the `regsel.Fit`, and `failures` has any traceback, also
-        from those of your metrics that are loaded.
+        Args:
+            cell, trial: Their numbers, from 0.
+            method: One of the study's, by its label, or any that a config could list.
+
+        Returns:
+            The fits of a batch of one: `[0]` is the `regsel.Fit`, and `failures` has any traceback, also from
+            those of your metrics that are loaded.
         """
         specs = {
             entry.label.casefold(): self._methods.get(entry.series, entry.spec)
@@ -251,7 +256,7 @@ class Results:
         return self.plan.cells[number]
 
     def draw(self, cell: int, trial: int) -> Drawn:
-        """One trial as a batch of one, with its truth."""
+        """One trial as a batch of one, with its truth. `cell` and `trial` count from 0."""
         found = self._cell(cell)
         if not 0 <= trial < found.N:
             raise InputError(f"Cell {cell} has no trial {trial}. Its trials are 0 to {found.N - 1}.")

@@ -13,10 +13,10 @@ from regsel.core.errors import InputError, option
 from regsel.core.own_files import STORE
 from regsel.core.pool import available_cores
 from regsel.engines.base import Progress
-from regsel.plugins.fingerprint import environment
 from regsel.plugins.registry import load_plugin
 from regsel.study.config import with_overrides
 from regsel.study.dispatch import Workers, run_tasks
+from regsel.study.environment import environment
 from regsel.study.folder import check_room_for, claim, make_way, remove_derived, write_inputs
 from regsel.study.measures import hits, wilson
 from regsel.study.plan import Cell, Plan
@@ -25,7 +25,7 @@ from regsel.study.records import fits_name
 from regsel.study.results import Results
 from regsel.study.reuse import lenders, split_by_lender
 from regsel.study.store import Store
-from regsel.study.summary import windows
+from regsel.study.summary import stored_trials
 from regsel.study.timing import time_each_method
 from regsel.study.trials import Runner, TrialRange
 from regsel.study.workers import start_workers
@@ -89,7 +89,9 @@ def prepare(
     config: Path | str | Mapping[str, Any], plugins: Iterable[Path | str], **overrides: object
 ) -> Runner:
     """Check everything, and do no work."""
-    for plugin in [plugins] if isinstance(plugins, str | Path) else plugins:
+    if isinstance(plugins, str | Path):
+        plugins = [plugins]
+    for plugin in plugins:
         load_plugin(plugin)
     path = None if isinstance(config, Mapping) else Path(config)
     raw = with_overrides(config if isinstance(config, Mapping) else read_yaml(Path(config)), overrides)
@@ -213,9 +215,8 @@ def _compute(
     save_progress: Callable[[], None],
 ) -> None:
     plan = runner.plan
-    if others := set(map(fits_name, store.series())) - {
-        fits_name(entry.series) for _, entry in plan.entries()
-    }:
+    wanted = {fits_name(entry.series) for _, entry in plan.entries()}
+    if others := set(map(fits_name, store.series())) - wanted:
         log.info(
             f"{len(others):,} stored results come from other settings, code or data: kept, but not used."
         )
@@ -273,7 +274,7 @@ def _raise_N(cell: Cell, store: Store) -> bool:
     widest = 0.0
     for entry in cell.runnable:
         exact = sum(
-            int(hits(store.read(entry.series, *window)[1], cell.scenario).sum()) for window in windows(cell)
+            int(hits(records, cell.scenario).sum()) for _, records in stored_trials(cell, entry, store)
         )
         low, high = wilson(exact, cell.N)
         widest = max(widest, high - low)

@@ -24,7 +24,8 @@ class Scorer:
         records["selected"] = np.packbits(fits.selected, axis=1)
         if fits.proven is not None:
             records["status"] = np.where(fits.proven, OK, UNPROVEN)
-        for metric in self._fields if stored is None else self.lacking(stored.dtype):
+        metrics = list(self._fields) if stored is None else self.lacking(stored.dtype)
+        for metric in metrics:
             scores = metric.score(fitted)
             for field in self._fields[metric]:
                 records[field.name] = scores[field.name]

@@ -1,7 +1,6 @@
-"""Every trial's results, in SQLite. docs/store.md describes the format."""
+"""Writes and reads a study's plans and every trial's results."""
 
 import json
-import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,34 +12,16 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from regsel.core.arrays import Ints
-from regsel.core.errors import InputError, RegselError, option
-from regsel.core.own_files import STORE, STORE_MARK
+from regsel.core.errors import InputError
+from regsel.core.own_files import STORE
 from regsel.study.plan import Plan
 from regsel.study.plan_json import decode_plan, encode_plan
 from regsel.study.records import FAILED, Chunk, fits_name
+from regsel.study.store_format import connect, explained_errors
 
-FORMAT_VERSION = 2
-_APPLICATION_ID = int.from_bytes(STORE_MARK)
 _COMMIT_SECONDS = 1.0
 _ALL_TRIALS = 2**62
 _ADD_CHUNK = "INSERT OR IGNORE INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?)"
-_FORMAT_1 = f"""
-PRAGMA application_id = {_APPLICATION_ID};
-CREATE TABLE plans (id INTEGER PRIMARY KEY, plan TEXT);
-CREATE TABLE matrices (key TEXT PRIMARY KEY, columns INTEGER, data BLOB);
-CREATE TABLE series (series TEXT PRIMARY KEY, layout TEXT);
-CREATE TABLE chunks (
-    series TEXT, start INTEGER, stop INTEGER, engine TEXT, seconds REAL, fits INTEGER, records BLOB,
-    PRIMARY KEY (series, start)
-);
-CREATE TABLE failures (series TEXT PRIMARY KEY, trial INTEGER, traceback TEXT);
-CREATE TABLE timings (series TEXT, cores INTEGER, seconds REAL, PRIMARY KEY (series, cores));
-"""
-_ADDED_IN_2 = """
-CREATE TABLE {database}.own_estimates (fits TEXT PRIMARY KEY);
-CREATE TABLE {database}.cautions (fits TEXT, sentence TEXT, start INTEGER, trials BLOB);
-CREATE INDEX {database}.cautions_by_fits ON cautions (fits);
-"""
 
 
 class Cost(NamedTuple):
@@ -66,26 +47,7 @@ class Store:
         self.trials_added = 0
         # The series whose failed trials are being redone, each with the first of them to fail again.
         self._retried: dict[str, tuple[int, str] | None] = {}
-        with self._errors():
-            self._db = sqlite3.connect(path or ":memory:", timeout=60, check_same_thread=False)
-            self._db.execute("PRAGMA cache_size = -500")  # in KB; records are written once and read in order
-        if create and not self._query("SELECT 1 FROM sqlite_master"):
-            self._migrate(_FORMAT_1)
-        if self._query("PRAGMA application_id") != [(_APPLICATION_ID,)]:
-            raise InputError(f"{path} holds no regsel results. Give another folder, or run the study first.")
-        if (version := self._query("PRAGMA user_version")[0][0]) > FORMAT_VERSION:
-            raise InputError(f"{path} has format {version}, from a newer regsel. Upgrade regsel to open it.")
-        if version == 1 and create:
-            self._migrate()
-        elif version == 1:  # it reads as format 2 with nothing in the new tables, and stays as it is
-            with self._errors():
-                self._db.executescript("PRAGMA temp_store = MEMORY;" + _ADDED_IN_2.format(database="temp"))
-
-    def _migrate(self, first: str = "") -> None:
-        """To format 2, in one transaction that only adds tables. So a crash leaves the store as it was."""
-        added = _ADDED_IN_2.format(database="main")
-        with self._errors(), self._db:
-            self._db.executescript(f"BEGIN; {first} {added} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
+        self._db = connect(path, create)
 
     def close(self) -> None:
         self._db.close()
@@ -153,7 +115,7 @@ class Store:
     @contextmanager
     def _transaction(self) -> Iterator[None]:
         """Also writes the pending work. One that Ctrl-C cuts short is made again, so that may be repeated."""
-        with self._errors(), self._db:
+        with explained_errors(self.path), self._db:
             for chunk in self._pending:
                 self._write(chunk)
             for series in self._retried.keys() & {chunk.series for chunk in self._pending}:
@@ -316,22 +278,8 @@ class Store:
         )
 
     def _query(self, sql: str, *values: object) -> list[Any]:
-        with self._errors():
+        with explained_errors(self.path):
             return self._db.execute(sql, values).fetchall()
-
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.OperationalError as error:
-            raise RegselError(
-                f"Cannot use {self.path}: {error}. What it held is intact. "
-                "Check the disk's free space and the folder's permissions, then run the same command again."
-            ) from None
-        except sqlite3.DatabaseError as error:
-            raise InputError(
-                f"{self.path} is damaged: {error}. {option('fresh', True)} sets it aside and starts anew."
-            ) from None
 
 
 @cache

@@ -25,6 +25,14 @@ def windows(cell: Cell) -> Iterator[tuple[int, int]]:
     return ((start, min(start + size, cell.N)) for start in range(0, cell.N, size))
 
 
+def stored_trials(cell: Cell, entry: Entry, store: Store) -> Iterator[tuple[Ints, np.ndarray]]:
+    """The numbers and the records of a method's trials, for each of the `windows` that has any."""
+    for window in windows(cell):
+        trials, records = store.read(entry.series, *window)
+        if len(trials):
+            yield trials, records
+
+
 def measures_of(plan: Plan) -> list[Measure]:
     """The measures that any cell has, besides accuracy, in the order of their columns."""
     used = {metric for cell in plan.cells for metric in plan.metrics_in(cell.scenario)}
@@ -122,10 +130,7 @@ def _measure(cell: Cell, entry: Entry, measures: list[Measure], store: Store) ->
     kept_trials = [np.empty(0, int)]
     ratios = {measure.name: Ratio() for measure in measures}
     trials = exact = failed = unproven = 0
-    for window in windows(cell):
-        numbers, records = store.read(entry.series, *window)
-        if not len(records):
-            continue
+    for numbers, records in stored_trials(cell, entry, store):
         status = np.bincount(records["status"], minlength=3).tolist()
         trials, failed, unproven = trials + len(records), failed + status[FAILED], unproven + status[UNPROVEN]
         exact += int(hits(records, cell.scenario).sum())
@@ -185,10 +190,8 @@ def _per_trial(
     trials, records = store.read(entry.series, start, stop)
     if len(trials):
         values["accuracy"][trials - start] = hits(records, cell.scenario)
-        outcomes, places = (
-            Outcomes(answered(records), cell.scenario),
-            trials[records["status"] != FAILED] - start,
-        )
+        outcomes = Outcomes(answered(records), cell.scenario)
+        places = trials[records["status"] != FAILED] - start
         for measure in measures:
             values[measure.name][places] = measure.values(outcomes)
     return values
