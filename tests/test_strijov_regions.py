@@ -9,7 +9,7 @@ from scipy import optimize, special
 
 import regsel
 from regsel.strijov.evidence.regions import fit_gate
-from regsel.strijov.evidence.spread import fit_spread
+from regsel.strijov.evidence.shapes import fit_spread
 
 FAULTS = Path(__file__).parent / "fixtures/faults"
 
@@ -20,7 +20,7 @@ def test_the_gate_is_the_mode_that_a_general_optimiser_finds():
     labels = (np.array([[2, 0], [0, 2], [-1, -1]]) @ data[[2, 4]] + rng.gumbel(size=(3, 300))).argmax(axis=0)
     members = np.eye(3)[labels].T
     members[:, :10] = 0  # outliers
-    gate, gain = fit_gate(data, members)
+    gate, gain = fit_gate(data[:-1], members)
     assert sorted(gate.columns) == [0, 2, 4] and gain > 50
 
     def loss(flat):
@@ -28,7 +28,7 @@ def test_the_gate_is_the_mode_that_a_general_optimiser_finds():
         return 0.02 * flat @ flat - (members * shares).sum()
 
     np.testing.assert_allclose(gate.weights.ravel(), optimize.minimize(loss, np.zeros(9)).x, atol=0.05)
-    assert fit_gate(data, rng.permutation(members, axis=1)) == (None, 0)
+    assert fit_gate(data[:-1], rng.permutation(members, axis=1)) == (None, 0)
 
 
 def test_the_spread_is_found_and_holds_on_new_rows():

@@ -80,3 +80,11 @@ def count_true(mask: Mask) -> int:
 def add_multiple(target: Floats, scale: float, values: Floats) -> None:
     for i in range(len(target)):
         target[i] += scale * values[i]
+
+
+@inner_kernel
+def inner_product(first: Floats, second: Floats) -> float:
+    total = 0.0
+    for i in range(len(first)):
+        total += first[i] * second[i]
+    return total

@@ -80,6 +80,11 @@ def weighted(problem: Problem, roots: Floats) -> Problem:
     return problem._replace(data=problem.data * roots, outlier_density=density)
 
 
+def unweighted(data: Floats) -> Floats:
+    """Data laid out as in `Problem`, with the rows' weights undone: the intercept's row holds their roots."""
+    return data / np.maximum(data[0], 1e-150)
+
+
 def subset(problem: Problem, rows: Ints) -> Problem:
     if len(rows) == problem.n:
         return problem
@@ -92,7 +97,9 @@ def subset(problem: Problem, rows: Ints) -> Problem:
 
 def active_columns(problem: Problem, active: Mask) -> Ints:
     """The rows of `problem.data` that a model weighs: the intercept, then the active terms' columns."""
-    return np.flatnonzero(np.concatenate([[True], np.repeat(active, np.diff(problem.starts))]))
+    used = np.ones(problem.starts[-1], bool)
+    used[1:] = active.repeat(problem.starts[1:] - problem.starts[:-1])
+    return used.nonzero()[0]
 
 
 def by_size(labels: Ints, models: int) -> Ints:

@@ -6,33 +6,23 @@ import numpy as np
 
 from regsel.core.arrays import Floats, Ints
 from regsel.strijov.evidence.algebra import FROM_THE_TOP, add_multiple, inner_kernel, kernel, ridge_cholesky
-from regsel.strijov.evidence.problem import Choice, Gate, Problem
+from regsel.strijov.evidence.problem import Gate
 
 _PRECISION = 0.04  # of the prior on each weight: the log odds may change by 5 in a deviation
 _MOST_COLUMNS = 5
 _NEWTON_STEPS = 20
 _LONGEST_STEP = 3.0
-_LEAST_CLUSTER = 3
 
 
-def outliers_region_gain(problem: Problem, fit: Choice) -> float:
-    """What S gains if outliers that lie together in the features pay for their region, and not row by row."""
-    outlying = fit.labels == 0
-    if fit.score == -np.inf or outlying.sum() < _LEAST_CLUSTER:
-        return 0.0
-    return fit_gate(problem.data, np.array([outlying, ~outlying], float))[1]
-
-
-def fit_gate(data: Floats, memberships: Floats) -> tuple[Gate | None, float]:
+def fit_gate(features: Floats, memberships: Floats) -> tuple[Gate | None, float]:
     """The gate of K kinds of row, and its gain in log evidence over constant shares; or None and 0.
 
     Columns enter one at a time, while the evidence rises by more than the log of the number of candidates.
 
     Args:
-        data: As in `Problem`.
+        features: (1 + columns, n): the intercept, then the columns that may enter.
         memberships: (K, n): how far each row is of each kind. An outlier's sum to 0.
     """
-    features = data[:-1] / np.maximum(data[0], 1e-150)
     counted, kinds = memberships.sum(axis=0), len(memberships)
     totals = memberships.sum(axis=1) + 1e-9
     shares = np.repeat(totals[:, None] / totals.sum(), len(counted), axis=1)

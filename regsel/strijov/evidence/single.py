@@ -1,27 +1,37 @@
 """One model: its terms, and the rows to set aside."""
 
+from bisect import bisect_right
+from collections.abc import Iterator
+
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints, Mask
-from regsel.strijov.evidence.posterior import joint_beyond
+from regsel.strijov.evidence.masking import LEAST_CLUSTER, group_apart, likeliest
+from regsel.strijov.evidence.posterior import joint_beyond, posterior
 from regsel.strijov.evidence.precisions import student_precisions
 from regsel.strijov.evidence.problem import Choice, Problem, active_columns, subset
-from regsel.strijov.evidence.regions import outliers_region_gain
 from regsel.strijov.evidence.search import neighbour_gains, polished
 from regsel.strijov.evidence.standardised import Standardised
 
 _START_ROWS = 4000  # more would not make a better start
 _START_COLUMNS = 200
-_CENTRAL = 0.6  # of the rows
-_FEW_COLUMNS = 10
+_GROUP_COLUMNS = 20
+_MOST_GROUPS = 3
+_FEW_COLUMNS = 8
 _STRONG = 6.0  # the squared t statistic of a term that starts active
 
 
 def fit_single(scaled: Standardised, rng: np.random.Generator) -> Choice:
     """Search among the rows that are not far out, so that those cannot mask each other; then on all."""
-    rows = starting_rows(scaled.near, _START_ROWS, rng)
-    fit = extend(scaled.problem, rows, _search(subset(scaled.problem, rows)))
-    return fit if fit.score > -np.inf else _search(scaled.problem)
+    problem, rows = scaled.problem, starting_rows(scaled.near, _START_ROWS, rng)
+    fit = extend(problem, rows, _search(subset(problem, rows), scaled.measured))
+    if fit.score == -np.inf:
+        return _search(problem, scaled.measured)
+    if np.count_nonzero(fit.labels[~scaled.near] == 0) < LEAST_CLUSTER:
+        return fit
+    # The far rows may follow a further term, which the near ones lie too close together to show.
+    rival = polished(problem, fit.active, np.where(scaled.near, fit.labels, 1), 1)
+    return likeliest(problem, [fit, rival]) if rival.active[fit.active].all() else fit
 
 
 def inclusion_probabilities(problem: Problem, fit: Choice) -> Floats:
@@ -32,7 +42,7 @@ def inclusion_probabilities(problem: Problem, fit: Choice) -> Floats:
     return np.where(fit.active, 1, against) / (1 + against)
 
 
-def _search(problem: Problem) -> Choice:
+def _search(problem: Problem, measured: Mask) -> Choice:
     columns = promising_columns(problem, _START_COLUMNS)
     strength, errors = student_precisions(problem.data[columns], problem.max_precision)
     n = len(errors)
@@ -44,30 +54,38 @@ def _search(problem: Problem) -> Choice:
         labels[order[:outliers]] = 0
         fits.append(polished(problem, strong_terms(problem, columns, strength, n - outliers), labels, 1))
     best = max(fits, key=lambda fit: fit.score)
-    # A cluster that lies out in the features bends each of those starts to itself.
-    active = best.active
-    if len(columns) <= _FEW_COLUMNS:  # it may hide terms too, and few cost little to try
-        active = strong_terms(
-            problem, columns, np.append(0, np.full(len(columns) - 2, np.inf)), int(_CENTRAL * n)
-        )
-    rivals = [polished(problem, active, labels, 1) for labels in _central_rows(problem, best.active)]
-    distinct = {fit.labels.tobytes(): fit for fit in sorted([best, *rivals], key=lambda fit: fit.score)}
-    if len(distinct) == 1:
-        return distinct.popitem()[1]
-    return max(distinct.values(), key=lambda fit: fit.score + outliers_region_gain(problem, fit))
+    if (every := _every_term_if_few(problem, best.active, best.labels)).sum() > best.active.sum():
+        best = max(best, polished(problem, every, best.labels, 1), key=lambda fit: fit.score)
+    return likeliest(problem, [best, *_without_clusters(problem, best, measured)])
 
 
-def _central_rows(problem: Problem, active: Mask) -> Ints:
-    """Labels that keep the rows nearest to the medians: in y and the active columns, or in a lopsided one."""
-    values, n = problem.data[1:], problem.n
-    centred = values - np.sort(values, axis=1)[:, n // 2, None]
-    used = active_columns(problem, active)[1:] - 1
-    lopsided = np.argsort(-np.abs(centred[:-1].sum(axis=1)), kind="stable")  # the mean is off the median
-    alone = {*lopsided[:1].tolist(), *lopsided[np.isin(lopsided, used)][:2].tolist()}
-    distances = np.vstack([centred[used], centred[-1]]) ** 2
-    distances = np.vstack([distances.sum(axis=0), centred[sorted(alone)] ** 2])
-    limits = np.sort(distances, axis=1)[:, int(_CENTRAL * n), None]
-    return (distances <= limits).astype(np.int64)
+def _without_clusters(problem: Problem, fit: Choice, measured: Mask) -> Iterator[Choice]:
+    """Fits that start without a group of the rows kept that lies apart; then without the next one too."""
+    if fit.score == -np.inf:
+        return
+    used, active = np.zeros(len(measured), bool), active_columns(problem, fit.active)
+    used[promising_columns(problem, _GROUP_COLUMNS)] = used[active] = True
+    used[:-1] &= measured[:-1]
+    values, labels = problem.data[used], fit.labels.copy()
+    if not used[active[1:]].all():  # a group that a dummy explains is not hidden
+        values[-1] -= posterior(problem, fit).weights[0] @ problem.data[active]
+    values /= np.maximum(problem.data[0], 1e-150)
+    for _ in range(_MOST_GROUPS):
+        kept = np.flatnonzero(labels)
+        if (group := group_apart(values.take(kept, axis=1))) is None:
+            return
+        if 2 * np.count_nonzero(~group) < problem.n:  # too few would be left, so the others return
+            labels[:] = 1
+        labels[kept[group]] = 0
+        yield polished(problem, _every_term_if_few(problem, fit.active, labels), labels, 1)
+
+
+def _every_term_if_few(problem: Problem, active: Mask, labels: Ints) -> Mask:
+    """Some terms only show together, and a few cost little to try. Of many, the `active` ones."""
+    width = len(problem.data) - 2
+    if width > _FEW_COLUMNS or len(active) > problem.max_size or 2 * (width + 1) > labels.sum():
+        return active
+    return np.ones(len(active), bool)
 
 
 def starting_rows(eligible: Mask, most: int, rng: np.random.Generator) -> Ints:
@@ -97,25 +115,22 @@ def promising_columns(problem: Problem, most: int) -> Ints:
 
 def strong_terms(problem: Problem, columns: Ints, strength: Floats, rows: int) -> Mask:
     """The forced terms, then the strong ones in order, as far as the rules allow a model of these rows."""
-    active = problem.forced.copy()
-    widths = problem.starts[1:] - problem.starts[:-1]
-    room, places = rows // 2 - 1 - widths @ active, problem.max_size - np.count_nonzero(active)
-    order = np.argsort(-strength, kind="stable")[: np.count_nonzero(strength > _STRONG)]
-    for term in (np.searchsorted(problem.starts, columns[order], side="right") - 1).tolist():
-        wanted = _missing_family(problem, active, term)
-        width = sum(widths[member] for member in wanted)
-        if len(wanted) <= places and width <= room:
-            for member in wanted:
-                active[member] = True
-            room -= width
-            places -= len(wanted)
-    return active
+    active, parents = set(np.flatnonzero(problem.forced).tolist()), problem.parents.tolist()
+    starts = problem.starts.tolist()
+    room = rows // 2 - 1 - sum(starts[term + 1] - starts[term] for term in active)
+    order = (-strength).argsort(kind="stable")[: np.count_nonzero(strength > _STRONG)]
+    for column in columns[order].tolist():
+        wanted = _family(parents, bisect_right(starts, column) - 1) - active
+        width = sum(starts[term + 1] - starts[term] for term in wanted)
+        if len(active) + len(wanted) <= problem.max_size and width <= room:
+            active, room = active | wanted, room - width
+    mask = np.zeros(len(parents), bool)
+    mask[list(active)] = True
+    return mask
 
 
-def _missing_family(problem: Problem, active: Mask, term: int) -> set[int]:
-    """The term and its ancestors, less the active ones. A product may be strong while they are not."""
-    if term < 0 or active[term]:
+def _family(parents: list[list[int]], term: int) -> set[int]:
+    """The term and its ancestors; nothing for −1. A product may be strong while they are not."""
+    if term < 0:
         return set()
-    return {term}.union(
-        *(_missing_family(problem, active, parent) for parent in problem.parents[term].tolist())
-    )
+    return {term}.union(*(_family(parents, parent) for parent in parents[term] if parent >= 0))

@@ -19,6 +19,7 @@ class Standardised(NamedTuple):
 
     problem: Problem
     near: Mask  # the rows that are not far out in any feature
+    measured: Mask  # the rows of `problem.data` that are not mostly one value, as dummies are
     centres: Floats  # of the features, then y
     scales: Floats
 
@@ -52,7 +53,7 @@ def standardise(rows: Rows, terms: Terms) -> Standardised:
     problem = make_problem(data, outlier_density(data[-1]), terms, max_precision)
     if rows.weights is not None:
         problem = weighted(problem, np.sqrt(rows.weights / rows.weights.mean()))
-    return Standardised(problem, near, centres + means, scales)
+    return Standardised(problem, near, np.append(False, spreads > 0), centres + means, scales)
 
 
 def _medians(values: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.strijov.evidence.posterior import Posterior
 from regsel.strijov.evidence.problem import Choice, Problem, active_columns, outlier_density
-from regsel.strijov.evidence.spread import fit_spread
+from regsel.strijov.evidence.shapes import fit_spread
 
 _ENTRY = 8.0  # the score statistic at which a square enters the mean, or a shape the spread
 _MOST_BENDS = 4

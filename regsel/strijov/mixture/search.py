@@ -17,6 +17,8 @@ _STARTS = 6
 _ROUNDS = 30
 _POLISHED = 2  # of the starts
 _CLUSTER_STARTS = 3
+_HUMPED_FEATURES = 3
+_MOST_HUMPS = 2.2  # kurtosis less squared skewness, of any but the first of those
 _GATE_ROUNDS = 6
 _GATE_CHARGE = 4.0  # in log likelihood, for each of its slopes
 _START_ROWS = 1000
@@ -42,12 +44,10 @@ def fit_mixture(problem: Problem, fewer: Choice, rng: np.random.Generator) -> Ch
         fits.append(polished(part, fewer.active, np.where(moved, models, fewer.labels)[rows], models))
     best = max(fits, key=lambda fit: fit.score)
     # Or each model may have its own region. S would favour any such cut, whose labels cost nothing.
-    starts = (
-        [Choice(-np.inf, fewer.active, _clusters(part, shown, models, rng), models)]
-        if len(rows) >= models
-        else []
-    )
-    regional = [_with_regions(part, start) for start in [best, *starts]]
+    starts = [best]
+    if len(rows) >= models and len(part.data) > 2:
+        starts.append(_regional_start(part, fewer, found.weights.mean(axis=0), models, rng))
+    regional = [_with_regions(part, start) for start in starts]
     best = extend(problem, rows, max(regional, key=lambda pair: pair[0])[1])
     return (
         best if best.score > -np.inf else polished(problem, fewer.active, np.arange(n) % models + 1, models)
@@ -68,7 +68,7 @@ def _with_regions(problem: Problem, fit: Choice) -> tuple[float, Choice]:
         found = posterior(problem, fit)
         best, shares = likelihood(fit, found), memberships(found.joint)
     for _ in range(_GATE_ROUNDS):
-        gate = fit_gate(problem.data, shares[1:])[0]
+        gate = fit_gate(problem.data[:-1], shares[1:])[0]
         if gate is None:
             break
         trial = polished(problem, fit.active, fit.labels, fit.models, gate)
@@ -83,18 +83,45 @@ def _with_regions(problem: Problem, fit: Choice) -> tuple[float, Choice]:
     return best, fit
 
 
-def _clusters(problem: Problem, shown: Ints, models: int, rng: np.random.Generator) -> Ints:
-    """k-means on y, the `shown` columns, and the feature that is nearest to having two humps."""
-    values = np.clip(problem.data[1:], -4, 4)
-    values -= values.mean(axis=1, keepdims=True)
-    values /= values.std(axis=1, keepdims=True) + 1e-100
-    squares = values[:-1] ** 2
+def _regional_start(
+    problem: Problem, fewer: Choice, weights: Floats, models: int, rng: np.random.Generator
+) -> Choice:
+    """Unscored labels, by k-means on one feature and on y less what the other features explain.
+
+    The features nearest to having two humps are tried, and the one that gives the tightest groups wins.
+    """
+    features = _clipped(problem.data[1:-1])
+    squares = features**2
     # Kurtosis less squared skewness is 3 for a normal feature, and 1 for a dummy, which is no sign of groups.
-    humps = (squares**2).mean(axis=1) - (squares * values[:-1]).mean(axis=1) ** 2
-    humped = np.argsort(np.where(humps > 1.001, humps, np.inf))[:1]
-    return k_means(
-        values[np.unique([*(shown[1:] - 1), *humped, len(values) - 1])].T, models, _CLUSTER_STARTS, rng
-    )
+    humps = (squares**2).mean(axis=1) - (squares * features).mean(axis=1) ** 2
+    humps[humps <= 1.001] = np.inf
+    slopes = np.zeros(len(problem.data) - 1)
+    slopes[active_columns(problem, fewer.active)] = weights
+    residuals = problem.data[-1] - slopes @ problem.data[:-1]
+    best, labels = np.inf, fewer.labels
+    for rank, feature in enumerate(np.argsort(humps, kind="stable")[:_HUMPED_FEATURES]):
+        if rank and humps[feature] > _MOST_HUMPS:
+            break
+        own = problem.data[1 + feature]
+        plane = _clipped(np.array([own, residuals + slopes[1 + feature] * own]))
+        groups = k_means(plane.T, models, _CLUSTER_STARTS, rng)
+        if (ratio := _wilks_ratio(plane, groups)) < best:
+            best, labels = ratio, groups
+    return Choice(-np.inf, fewer.active, labels, models)
+
+
+def _clipped(values: Floats) -> Floats:
+    """Standardised again, after values beyond four deviations were drawn in."""
+    values = np.clip(values, -4, 4)
+    values -= values.mean(axis=1, keepdims=True)
+    return values / (values.std(axis=1, keepdims=True) + 1e-100)
+
+
+def _wilks_ratio(centred: Floats, groups: Ints) -> float:
+    """The determinant of the scatter within the groups, over that of all the points."""
+    members = groups == np.arange(1, groups.max() + 1)[:, None]
+    sums, total = centred @ members.T, centred @ centred.T + 1e-6 * np.eye(len(centred))
+    return float(np.linalg.det(total - sums / (members.sum(axis=1) + 1e-9) @ sums.T) / np.linalg.det(total))
 
 
 def _with_least_share(problem: Problem) -> Problem:

@@ -10,7 +10,7 @@ from regsel.strijov.periodic.gaps import fill_gaps, usable_pairs, without_slips
 from regsel.strijov.periodic.phases import Pairs, PhaseModels, fit_phases
 from regsel.strijov.periodic.scales import Scale, choose_scale
 from regsel.strijov.periodic.shrinkage import fit_robust, fit_shrunk
-from regsel.strijov.periodic.smoothing import Smoother, fit_smoother
+from regsel.strijov.periodic.smoothing import Smoother, fit_smoother, quantiles, running_means
 
 LEAST_PAIRS = 4  # of consecutive periods
 
@@ -36,10 +36,12 @@ class Regression:
     weights: Floats  # (regimes, 1 + P + indicators + P, P)
     errors: Floats  # (n, P): of each fitted period, when left out
 
-    def step(self, before: Floats, mean: Floats, number: int) -> Floats:
-        """The expected period with this number."""
-        features = np.concatenate([[1], before, indicators(np.array([number]), self.phases.cycles)[0], mean])
-        return features @ self.weights[self.regime(number)]
+    def expected(self, before: Floats, means: Floats, numbers: Ints) -> Floats:
+        """(n, P): the periods with these numbers, each from the one before it and the running mean."""
+        features = np.hstack(
+            [np.ones((len(numbers), 1)), before, indicators(numbers, self.phases.cycles), means]
+        )
+        return (features @ self.weights)[self.regime(numbers), np.arange(len(numbers))]
 
     def regime(self, numbers: Ints | int) -> Ints:
         """From 0, as the cycle expects."""
@@ -48,8 +50,10 @@ class Regression:
     def shocks(self, standard: Floats, means: Floats, usable: Ints, first: int) -> tuple[Floats, Floats]:
         """Past errors in units of their expected size, and that size now, by regime and phase."""
         fresh = usable[first + usable > self.numbers[-1]]
-        errors_since_fit = [standard[i] - self.step(standard[i - 1], means[i - 1], first + i) for i in fresh]
-        errors = np.vstack([self.errors, *errors_since_fit])
+        errors = self.errors
+        if len(fresh):
+            expected = self.expected(standard[fresh - 1], means[fresh - 1], first + fresh)
+            errors = np.vstack([errors, standard[fresh] - expected])
         magnitudes, regimes = np.abs(errors) + 1e-12, self.regime(np.append(self.numbers, first + fresh))
         members = regimes == np.arange(len(self.weights))[:, None]
         # Each regime's mean size, drawn towards that of all as if by five more periods.
@@ -79,13 +83,13 @@ class Forecaster:
         values = self.scale.standard(without_slips(np.vstack([history, begun])))
         out = self._smoothed(values, first, count, level)
         standard = fill_gaps(values[:-1])
-        means = _running_means(standard)
+        means = running_means(standard, _MEAN_RATE)
         shocks, sizes = self.regression.shocks(standard, means, usable_pairs(history), first)
         last, mean, share = standard[-1], means[-1], self.share * np.mean(~np.isnan(values[-2]))
         for step in range(count):
             if share < _LEAST_SHARE:
                 break
-            expected = self.regression.step(last, mean, number + step)
+            expected = self.regression.expected(last[None], mean[None], np.array([number + step]))[0]
             errors: Floats = shocks * sizes[self.regression.regime(number + step)]
             known = values[-1] if step == 0 else np.full(len(last), np.nan)
             expected, errors = _condition(expected, errors, known)
@@ -122,7 +126,7 @@ def fit_forecaster(
     standard, period = fill_gaps(values), window.shape[1]
     pairs = Pairs(first + usable, standard[usable - 1], standard[usable], ~np.isnan(values[usable]))
     phases = fit_phases(pairs, regimes, week, rng)
-    weights, errors = _fit_all_lags(pairs, _running_means(standard)[usable - 1], phases)
+    weights, errors = _fit_all_lags(pairs, running_means(standard, _MEAN_RATE)[usable - 1], phases)
     weights *= 1 - _SELECTED_SHARE
     weights[:, :-period] += _SELECTED_SHARE * phases.weights.mT
     smoother = fit_smoother(values, first, phases.cycles)
@@ -131,18 +135,10 @@ def fit_forecaster(
     return Forecaster(Regression(phases, pairs.numbers, weights, errors), smoother, share, scale)
 
 
-def _running_means(periods: Floats) -> Floats:
-    """Each phase's exponentially weighted mean, up to and with each period."""
-    means = periods.copy()
-    for i in range(1, len(means)):
-        means[i] = means[i - 1] + _MEAN_RATE * (periods[i] - means[i - 1])
-    return means
-
-
 def _best_share(regression: Floats, smoother: Floats) -> float:
     """Given each one's past errors. On few periods the regression's flatter it, so its share is less."""
     shares, n = np.linspace(0, 1, 11), len(regression)
-    losses = [np.abs(smoother + share * (regression - smoother)).mean() for share in shares]
+    losses = np.abs(smoother.ravel() + np.outer(shares, regression - smoother)).sum(axis=1)
     return float(shares[np.argmin(losses)] * n / (n + _FEW_PERIODS))
 
 
@@ -186,5 +182,5 @@ def _margins(errors: Floats, level: float) -> Floats:
     unknown = sizes.any(axis=0)  # a phase that is already known has no error
     if not unknown.any():
         return np.zeros((3, errors.shape[1]))
-    low, high = np.quantile(ratios[:, unknown], [0.5 - level / 2, 0.5 + level / 2])
+    low, high = quantiles(np.sort(ratios[:, unknown], axis=None), 0.5 + np.array([-level, level]) / 2)
     return np.outer([0, min(low, 0), max(high, 0)], sizes.mean(axis=0))

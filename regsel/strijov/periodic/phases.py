@@ -1,5 +1,6 @@
 """A multilevel model for each phase of a period. The phases share the periods' regimes, not their lags."""
 
+from functools import cache
 from math import lgamma
 from typing import NamedTuple
 
@@ -53,12 +54,14 @@ def fit_phases(pairs: Pairs, regimes: int, week: int | None, rng: np.random.Gene
     weights = np.zeros((labels.max(), period, 1 + features.shape[1]))
     probabilities = np.zeros((period, features.shape[1]))
     selected = np.zeros(probabilities.shape, bool)
+    scales = _scales(features)
     for j, (problem, _, used, fit) in enumerate(_fit_all(pairs, features, labels, phases)):
         slopes = posterior(problem, fit).weights
         chosen = used[fit.active]
-        weights[:, j, 1 + chosen] = slopes[:, 1:] / _scales(features)[chosen]
-        weights[:, j, 0] = slopes[:, 0] - weights[:, j, 1:] @ features.mean(axis=0)
+        weights[:, j, 1 + chosen] = slopes[:, 1:] / scales[chosen]
+        weights[:, j, 0] = slopes[:, 0]
         probabilities[j, used], selected[j, chosen] = inclusion_probabilities(problem, fit), True
+    weights[..., 0] -= weights[..., 1:] @ features.mean(axis=0)
     return PhaseModels(labels, pattern, cycles, weights, probabilities[:, :period], selected[:, :period])
 
 
@@ -104,24 +107,23 @@ def _refine(pairs: Pairs, labels: Ints, regimes: int) -> tuple[Ints, list[_Phase
 
 def _fit_all(pairs: Pairs, features: Floats, labels: Ints, starts: list[_Phase] | None) -> list[_Phase]:
     """Each phase's features and outlying cells, with the regimes held."""
-    period = pairs.after.shape[1]
+    (n, period), regimes = pairs.after.shape, int(labels.max())
     standard = ((features - features.mean(axis=0)) / _scales(features)).T
-    phases = []
+    table = np.vstack([np.ones(n), standard, pairs.after.T])  # a phase's data are some of these rows
+    densities, positions = outlier_density(pairs.after.T), np.arange(period, len(standard))
+    # Where a regime has too few observed, the filled values must do.
+    enough = ((labels == np.arange(1, regimes + 1)[:, None]) * 1.0 @ pairs.seen).min(axis=0) >= 2
+    plain_terms, phases = cache(Terms.plain), []
     for j in range(period):
-        used = np.concatenate([_candidate_lags(j, period), np.arange(period, len(standard))])
-        rows = np.flatnonzero(pairs.seen[:, j])
-        if np.bincount(labels[rows], minlength=labels.max() + 1)[1:].min() < 2:
-            rows = np.arange(len(labels))  # too few observed: the filled values must do
-        y = pairs.after[rows, j]
-        data = np.vstack([np.ones(len(rows)), standard[used].take(rows, axis=1), y])
-        problem = make_problem(data, outlier_density(y), Terms.plain(len(used)), _MAX_PRECISION)
+        used = np.concatenate([_candidate_lags(j, period), positions])
+        rows = pairs.seen[:, j].nonzero()[0] if enough[j] else np.arange(n)
+        data = table[np.concatenate([[0], 1 + used, [1 + len(standard) + j]])].take(rows, axis=1)
+        problem = make_problem(data, densities[j, rows], plain_terms(len(used)), _MAX_PRECISION)
         problem = problem._replace(only_model=labels[rows])
         active = problem.forced.copy()
         if starts is not None:
             active[: len(starts[j].fit.active)] = starts[j].fit.active
-        phases.append(
-            _Phase(problem, rows, used, polished(problem, active, problem.only_model, int(labels.max())))
-        )
+        phases.append(_Phase(problem, rows, used, polished(problem, active, problem.only_model, regimes)))
     return phases
 
 

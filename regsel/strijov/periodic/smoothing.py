@@ -42,19 +42,19 @@ class Smoother:
     optimism: float  # by which errors to come exceed past ones, since the first profile saw every value
     leads: Ints  # at which the errors were measured
     sizes: Floats  # their root mean square at each
-    ratios: Floats  # the past errors, over their expected size
+    ratios: Floats  # the past errors, over their expected size, in order
     phase_sizes: Floats  # (P,): relative
     length: int  # of the series fitted
 
     def forecasts(self, values: Floats, first: int, origins: Ints, leads: Ints) -> Floats:
         """(origins, leads): each from the values before that origin. `values` start at the slot `first`."""
-        return np.tensordot(self.weights, _forecasts(values, first, self.members, origins, leads), 1)
+        return np.einsum("m,mol->ol", self.weights, _forecasts(values, first, self.members, origins, leads))
 
     def margins(self, leads: Ints, phases: Ints, level: float) -> Floats:
         """The intervals' half widths. Long leads fit few times into the past, so their errors count more."""
         sizes = np.interp(leads, self.leads, self.sizes) * np.sqrt(np.maximum(leads / self.leads[-1], 1))
         doubt = self.optimism * (1 + leads / self.length)
-        return np.quantile(self.ratios, level) * sizes * self.phase_sizes[phases] * doubt
+        return quantiles(self.ratios, np.array([level])) * sizes * self.phase_sizes[phases] * doubt
 
 
 def fit_smoother(periods: Floats, first: int, cycles: list[int]) -> Smoother:
@@ -68,31 +68,39 @@ def fit_smoother(periods: Floats, first: int, cycles: list[int]) -> Smoother:
     leads = _spaced(1, min(seasons[-1], n // 2), _MOST_LEADS)
     actual = _values_at(values, origins, leads)
     seen = ~np.isnan(actual)
-    errors = _forecasts(values, start, members, origins, leads)[:, seen] - actual[seen]
-    losses = np.abs(errors).mean(axis=1) * optimism + 1e-12
+    errors = _forecasts(values, start, members, origins, leads)
+    errors -= np.where(seen, actual, 0)
+    losses = (
+        np.abs(errors, out=errors).reshape(len(errors), -1) @ seen.ravel() / seen.sum() * optimism + 1e-12
+    )
     best = np.argsort(losses, kind="stable")[:_MOST_MEMBERS]
     # As if each season held a few independent errors, with Laplace's density.
     weights = (losses[best[0]] / losses[best]) ** (2 * n / seasons[-1] + 5)
     members, weights = members.take(best), weights / weights.sum()
 
     leads = np.unique(np.geomspace(1, n // 3, _MOST_LEADS).astype(np.int64))
-    errors = np.tensordot(weights, _forecasts(values, start, members, origins, leads), 1)
+    errors = np.einsum("m,mol->ol", weights, _forecasts(values, start, members, origins, leads))
     errors -= _values_at(values, origins, leads)
     errors /= rough[(origins[:, None] + leads - 1) % period]
     seen = ~np.isnan(errors)
     recency = seen * origins[:, None] + 1e-100
     sizes = np.sqrt((recency * np.nan_to_num(errors) ** 2).sum(axis=0) / recency.sum(axis=0))
     sizes = np.maximum.accumulate(sizes) + 1e-12
-    ratios = np.abs(errors / sizes)[seen]
+    ratios = np.sort(np.abs(errors / sizes)[seen])
     ratios /= np.sqrt(np.mean(ratios**2)) + 1e-12
     return Smoother(members, weights, float(weights @ optimism[best]), leads, sizes, ratios, rough, n)
+
+
+def quantiles(ordered: Floats, shares: Floats) -> Floats:
+    """Of sorted values. It is `np.quantile`, without the overhead that would dominate on a short series."""
+    return np.interp(shares * (len(ordered) - 1), np.arange(len(ordered)), ordered)
 
 
 def _all_members(periods: Floats, start: int, seasons: list[int]) -> tuple[Members, Floats]:
     """Every combination of season and rates; and each phase's relative scatter about the longest profile."""
     filled, period = fill_gaps(periods).ravel(), periods.shape[1]
     n, longest = len(filled), seasons[-1]
-    level_rates = np.geomspace(1, 0.5 / longest, _LEVEL_RATES)
+    level_rates = ((0.5 / longest) ** np.linspace(0, 1, _LEVEL_RATES)).tolist()
     rows, profiles = [], np.zeros((2 * len(seasons), longest))
     for number, season in enumerate(seasons):
         slots = (start + np.arange(n)) % season
@@ -129,34 +137,55 @@ def _values_at(values: Floats, origins: Ints, leads: Ints) -> Floats:
 
 @cached_kernel()
 def _forecasts(values: Floats, first: int, members: Members, origins: Ints, leads: Ints) -> Floats:
-    """(members, origins, leads), by Holt and Winters' updates. The origins are in order."""
-    out, reach = np.empty((len(members.rates), len(origins), len(leads))), np.empty(len(leads))
-    offsets = np.empty(len(leads), np.int64)
-    for member in range(len(out)):
-        alpha, gamma, beta, phi = members.rates[member]
-        season, profile = members.seasons[member], members.profiles[members.kinds[member]].copy()
-        for j, lead in enumerate(leads):  # how many steps of the trend add up
-            reach[j] = lead if phi == 1 else phi * (1 - phi**lead) / (1 - phi)
-            offsets[j] = (lead - 1) % season
-        level, trend, kept = 0.0, 0.0, 1.0
-        seen, t, slot = 0, 0, first % season
-        for row, origin in enumerate(origins):
-            while t < origin:
-                trend *= phi
-                level += trend
-                error = values[t] - level - profile[slot]
-                kept *= 1 - alpha  # of the old level, which ages through a gap too
-                if not np.isnan(error):
-                    # Until the rates take over, the level and the trend are running means.
-                    seen += 1
-                    step, kept = max(1 - kept, 1 / seen) * error, 1.0
+    """(members, origins, leads), by Holt and Winters' updates. The origins are in order.
+
+    All members take each step together: one alone would wait at each step for the one before.
+    """
+    rates, seasons, count = members.rates, members.seasons, len(members.seasons)
+    out, profiles = np.empty((count, len(origins), len(leads))), np.empty((members.profiles.shape[1], count))
+    reach, offsets = np.empty((count, len(leads))), np.empty((count, len(leads)), np.int64)
+    levels, trends, kept, slots = np.zeros(count), np.zeros(count), np.empty(count), np.empty(count, np.int64)
+    for m in range(count):
+        phi, kept[m], slots[m] = rates[m, 3], 1.0, first % seasons[m]
+        for slot in range(seasons[m]):
+            profiles[slot, m] = members.profiles[members.kinds[m], slot]
+        for j, lead in enumerate(leads):
+            reach[m, j] = lead if phi == 1 else phi * (1 - phi**lead) / (1 - phi)  # steps of the trend
+            offsets[m, j] = (lead - 1) % seasons[m]
+    seen, t = 0, 0
+    for row, origin in enumerate(origins):
+        while t < origin:
+            value, t = values[t], t + 1
+            observed = not np.isnan(value)
+            seen += observed
+            least_rate = 1 / max(
+                seen, 1
+            )  # until the rates take over, the level and the trend are running means
+            for m in range(count):
+                slot, trend = slots[m], trends[m] * rates[m, 3]
+                level, old = levels[m] + trend, kept[m] * (1 - rates[m, 0])  # it ages through a gap too
+                if observed:
+                    error = value - level - profiles[slot, m]
+                    step, old = max(1 - old, least_rate) * error, 1.0
                     level += step
-                    profile[slot] += gamma * (error - step)
+                    profiles[slot, m] += rates[m, 1] * (error - step)
                     if seen > 1:
-                        trend += max(beta, 1 / (seen + season / 2)) * step
-                t, slot = t + 1, slot + 1 if slot + 1 < season else 0
+                        trend += max(rates[m, 2], 1 / (seen + seasons[m] / 2)) * step
+                levels[m], trends[m], kept[m] = level, trend, old
+                slots[m] = slot + 1 if slot + 1 < seasons[m] else 0
+        for m in range(count):
             for j in range(len(leads)):
-                place = slot + offsets[j]
-                seasonal = profile[place if place < season else place - season]
-                out[member, row, j] = level + reach[j] * trend + seasonal
+                place = slots[m] + offsets[m, j]
+                seasonal = profiles[place if place < seasons[m] else place - seasons[m], m]
+                out[m, row, j] = levels[m] + reach[m, j] * trends[m] + seasonal
     return out
+
+
+@cached_kernel()
+def running_means(periods: Floats, rate: float) -> Floats:
+    """Each phase's exponentially weighted mean, up to and with each period."""
+    means = periods.copy()
+    for i in range(1, len(means)):
+        for j in range(means.shape[1]):
+            means[i, j] = means[i - 1, j] + rate * (periods[i, j] - means[i - 1, j])
+    return means
