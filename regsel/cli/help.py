@@ -11,7 +11,7 @@ def grouped(groups: Mapping[str, Sequence[str]]) -> type[TyperCommand]:
     headings = {name: heading for heading, names in groups.items() for name in names}
 
     class Grouped(TyperCommand):
-        def format_options(self, ctx: Any, formatter: Any) -> None:  # click's types differ between Typers
+        def format_options(self, ctx: Any, formatter: Any) -> None:  # their types are private to Typer
             sections: dict[str, list[tuple[str, str]]] = {heading: [] for heading in groups}
             for parameter in self.get_params(ctx):
                 if record := parameter.get_help_record(ctx):
