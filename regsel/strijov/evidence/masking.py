@@ -89,10 +89,11 @@ def cluster_gain(problem: Problem, fit: Choice) -> float:
     count = np.count_nonzero(outlying)
     if fit.score == -np.inf or count < LEAST_CLUSTER:
         return 0.0
-    values = unweighted(problem.data)
+    values, precision = unweighted(problem.data), posterior(problem, fit).precisions.min()
     gain = _region_gain(values[:-1], outlying)
-    if count <= _LARGEST_CLUSTER * problem.n:
-        gain += _density_gain(values[-1, outlying], posterior(problem, fit).precisions.min())
+    # At the greatest precision the model fits one tied value, and the outliers would only be the next.
+    if count <= _LARGEST_CLUSTER * problem.n and precision < problem.max_precision:
+        gain += _density_gain(values[-1, outlying], precision)
     return gain
 
 

@@ -95,7 +95,7 @@ def lay_out(
     else:
         line = _by_clock(distinct.astype(np.int64), int(step))
     exact = (times - line.origin) / line.step
-    ticks = np.rint(exact).astype(np.int64)
+    ticks = np.rint(np.clip(exact, -(2**62), 2**62)).astype(np.int64)
     if (astray := np.abs(exact - ticks) > _SLACK).any():
         raise InputError(
             f"{place(int(astray.argmax()))}: this time falls between the steps of the others. "

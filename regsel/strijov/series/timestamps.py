@@ -33,6 +33,7 @@ _THREE_NUMBERS = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d\d|\d{4})\.?")
 _QUARTER = re.compile(r"(\d{4})[- ]?Q([1-4])|Q([1-4])[-/ ]?(\d{4})", re.IGNORECASE)
 _MONTH_AND_YEAR = re.compile(r"([a-z]{3,9})[- ](\d\d)", re.IGNORECASE)
 _LONGEST = 60  # characters in a timestamp
+_LATEST_YEAR = 2049  # in which a series with two-digit years may end
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
@@ -100,11 +101,9 @@ def _read_clock(text: str) -> tuple[float, float] | None:
 
 def _read_days(texts: Sequence[str], order: str | None, place: Callable[[int], str]) -> Ints:
     distinct = list(dict.fromkeys(texts))
-    shared = {text: _read_day(text, "") for text in distinct if not _THREE_NUMBERS.fullmatch(text)}
-    readings = {
-        way: {text: shared[text] if text in shared else _read_day(text, way) for text in distinct}
-        for way in ([order] if order else DATE_ORDERS)
-    }
+    ordered = [text for text in distinct if _THREE_NUMBERS.fullmatch(text)]
+    shared = _read_together([text for text in distinct if not _THREE_NUMBERS.fullmatch(text)], "")
+    readings = {way: shared | _read_together(ordered, way) for way in ([order] if order else DATE_ORDERS)}
     fitting = [way for way, days in readings.items() if None not in days.values()]
     if not fitting:
         nearest = min(readings.values(), key=lambda days: list(days.values()).count(None))
@@ -129,19 +128,45 @@ def _read_days(texts: Sequence[str], order: str | None, place: Callable[[int], s
     return np.array([days[text] for text in texts], np.int64)
 
 
-def _read_day(text: str, order: str) -> int | None:
+def _read_together(texts: list[str], order: str) -> dict[str, int | None]:
+    """Each text's day. Two-digit years get the centuries that keep the series in one piece."""
+    years = [year for text in texts if (year := _short_year(text, order)) is not None]
+    last_year = _LATEST_YEAR
+    if years:
+        ends = np.unique(years)
+        gaps = np.diff(ends, append=ends[0] + 100)
+        end = ends[gaps.argmax()] if gaps.max() > 1 else years[-1]
+        last_year = _full_year(int(end), _LATEST_YEAR)
+    return {text: _read_day(text, order, last_year) for text in texts}
+
+
+def _short_year(text: str, order: str) -> int | None:
+    if found := _THREE_NUMBERS.fullmatch(text):
+        digits = found[1 + order.index("y")]
+        return int(digits) if len(digits) == 2 else None
+    return int(found[2]) if (found := _MONTH_AND_YEAR.fullmatch(text)) else None
+
+
+def _full_year(short: int, last_year: int) -> int:
+    """The latest year up to `last_year` that ends in these two digits."""
+    return last_year - (last_year - short) % 100
+
+
+def _read_day(text: str, order: str, last_year: int = _LATEST_YEAR) -> int | None:
     """Days since 1970. `order` matters only to three numbers that do not start with a full year."""
     from dateutil.parser import parse
 
     with suppress(ValueError, OverflowError):
         if found := _THREE_NUMBERS.fullmatch(text):
             part = dict(zip(order, found.groups(), strict=True))
-            year = datetime.strptime(part["y"], "%Y" if len(part["y"]) == 4 else "%y").year
+            if len(part["y"]) == 1:
+                return None
+            year = int(part["y"]) if len(part["y"]) == 4 else _full_year(int(part["y"]), last_year)
             return date(year, int(part["m"]), int(part["d"])).toordinal() - _EPOCH
         if found := _QUARTER.fullmatch(text):
             text = f"{found[1] or found[4]}-{3 * int(found[2] or found[3]) - 2:02}"
         elif found := _MONTH_AND_YEAR.fullmatch(text):
-            text = f"1 {found[1]} {datetime.strptime(found[2], '%y').year}"
+            text = f"1 {found[1]} {_full_year(int(found[2]), last_year)}"
         if len(text) > _LONGEST:
             return None
         read = parse(re.sub("[年月]", "-", text).rstrip("-日"), default=datetime(1, 1, 1), ignoretz=True)
