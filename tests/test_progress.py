@@ -1,8 +1,11 @@
+import io
+import sys
+import time
 from types import SimpleNamespace
 
 import pytest
 
-from regsel.cli import console
+from regsel.cli import bar, console
 from regsel.study import run, timing
 
 
@@ -37,3 +40,36 @@ def test_a_timing_run_never_reports_less_than_before(monkeypatch):
     study = {"k": 1, "m": 3, "n": 20, "N": 4, "methods": ["BWE"], "cores": [1, 2]}
     run.run(study, progress=lambda done, total: reports.append(done / total))
     assert reports == sorted(reports) and reports[-1] == pytest.approx(1)
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+    def wait_for(self, text):
+        deadline = time.monotonic() + 30
+        while text not in self.getvalue():
+            assert time.monotonic() < deadline, self.getvalue()
+            time.sleep(0.01)
+
+
+def test_a_terminal_shows_the_innermost_job_even_if_it_never_reports(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(bar, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(sys, "stderr", terminal := Terminal())
+    with console.progress("Reading"):
+        terminal.wait_for("Reading")
+        with console.progress("[b]mine") as update:
+            update(3, 4)
+            terminal.wait_for("75%")
+            console.remark("A remark.")
+    assert "[b]mine" in terminal.getvalue() and "A remark." in terminal.getvalue()
+    assert sys.stderr is terminal and not bar.is_showing()
+
+
+def test_a_quick_job_leaves_a_terminal_alone(monkeypatch):
+    monkeypatch.setattr(bar, "_QUIET_SECONDS", 600)
+    monkeypatch.setattr(sys, "stderr", terminal := Terminal())
+    with console.progress("Trials") as update:
+        update(1, 2)
+    assert terminal.getvalue() == ""

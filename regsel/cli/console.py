@@ -3,19 +3,17 @@
 import math
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import timedelta
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from regsel.cli.bar import is_showing, on_terminal
 from regsel.core.text import printable
 from regsel.report.document import Format
 from regsel.report.output import printing
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
 
 FormatOption = Annotated[
     Format,
@@ -24,7 +22,7 @@ FormatOption = Annotated[
     ),
 ]
 
-_QUIET_SECONDS = 0.7
+_PACE_SECONDS = 0.7
 _LOG_SECONDS = 10
 
 
@@ -34,40 +32,27 @@ def remark(text: str) -> None:
         print(*map(printable, text.split("\n")), sep="\n", file=sys.stderr)
 
 
-@contextmanager
-def progress(what: str) -> Iterator[Callable[[float, float], None]]:
-    """A function to call with the work done and the total: a bar on a terminal, rare lines in a log."""
-    started = shown = time.monotonic()
-    bar: Progress | None = None
-    since, done_since, latest = started, 0.0, math.inf
-    terminal = sys.stderr.isatty()
+def progress(what: str) -> AbstractContextManager[Callable[[float, float], None]]:
+    """For a job: a function to call with the work done and the total, if those are known.
+
+    A terminal shows the innermost job under way, with a bar and a clock. A log gets rare lines.
+    """
+    return on_terminal(what) if is_showing() or sys.stderr.isatty() else nullcontext(_log_lines(what))
+
+
+def _log_lines(what: str) -> Callable[[float, float], None]:
+    since = shown = time.monotonic()
+    done_since, latest = 0.0, math.inf
 
     def update(done: float, total: float) -> None:
-        nonlocal bar, shown, since, done_since, latest
+        nonlocal shown, since, done_since, latest
         now = time.monotonic()
         if done < latest:  # the pace counts from a round's first report, so compiling is no part of it
             since, done_since = now, done
         latest = done
-        if not terminal:
-            if now - shown >= _LOG_SECONDS and now - since >= _QUIET_SECONDS and done_since < done < total:
-                shown = now
-                left = timedelta(seconds=round((now - since) * (total - done) / (done - done_since)))
-                remark(f"{what}: {100 * done // total:.0f}% done, about {left} left")
-        elif now - started >= _QUIET_SECONDS and now - shown >= 0.1:
+        if now - shown >= _LOG_SECONDS and now - since >= _PACE_SECONDS and done_since < done < total:
             shown = now
-            bar = bar or stack.enter_context(_bar(what))
-            bar.update(bar.task_ids[0], completed=done, total=total, refresh=True)
+            left = timedelta(seconds=round((now - since) * (total - done) / (done - done_since)))
+            remark(f"{what}: {100 * done // total:.0f}% done, about {left} left")
 
-    with ExitStack() as stack:
-        yield update
-
-
-def _bar(what: str) -> "Progress":
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    # No refresh thread: workers may be forked while the bar is up.
-    bar = Progress(console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False)
-    bar.add_task(escape(what))
-    return bar
+    return update

@@ -39,17 +39,18 @@ def command(
     from regsel.study.results import load
 
     out = out or Path(f"{measure}.pdf")
-    drawn = figure(
-        load(folder, run, progress=progress),
-        measure,
-        x=x,
-        panels=panels,
-        where=read_where(where),
-        xscale=cast(Scale | None, xscale),
-        yscale=cast(Scale, yscale),
-        size=size,
-        out=out,
-    )
+    with progress("Drawing"):
+        drawn = figure(
+            load(folder, run, progress=progress),
+            measure,
+            x=x,
+            panels=panels,
+            where=read_where(where),
+            xscale=cast(Scale | None, xscale),
+            yscale=cast(Scale, yscale),
+            size=size,
+            out=out,
+        )
     with printing(sys.stdout):
         print(printable(str(drawn.get_label())))
     remark(f"The figure is {out}.")

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from regsel.cli import data_options as data
-from regsel.cli.console import remark
+from regsel.cli.console import progress, remark
 from regsel.core.errors import InputError
 from regsel.core.text import listing
 
@@ -48,18 +48,19 @@ def command(
         from regsel.design.design import make_design
         from regsel.study.lookalike import lookalike_files
 
-        table = read_table(like, na or (), decimal=decimal, header=header, encoding=encoding, sheet=sheet)
-        design = make_design(
-            table,
-            y,
-            x=x,
-            drop=drop,
-            factor=factor,
-            missing_level=missing_level,
-            complete_cases=complete_cases,
-            split_factors=True,
-        )
-        files = lookalike_files(path, design, like)
+        with progress("Fitting the truths"):
+            table = read_table(like, na or (), decimal=decimal, header=header, encoding=encoding, sheet=sheet)
+            design = make_design(
+                table,
+                y,
+                x=x,
+                drop=drop,
+                factor=factor,
+                missing_level=missing_level,
+                complete_cases=complete_cases,
+                split_factors=True,
+            )
+            files = lookalike_files(path, design, like)
     write_files(files)
     words = ["regsel", "run", str(path)]
     if (plugin := path.with_suffix(".py")) in files:

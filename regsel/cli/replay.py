@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from regsel.cli.console import FormatOption, remark
+from regsel.cli.console import FormatOption, progress, remark
 from regsel.cli.study_options import FolderArgument, PluginOption, RunOption
 from regsel.core.text import write_csv
 from regsel.report.document import Document, Format, TextTable
@@ -52,7 +52,8 @@ def command(
             )
             show(Document([table], records, records), form)
         return
-    selection = results.rerun(cell, trial, method)
+    with progress(method):
+        selection = results.rerun(cell, trial, method)
     if selection.failures:
         remark(selection.failures[0].rstrip())
         raise typer.Exit(1)

@@ -38,10 +38,14 @@ def command(
 
         target = results.folder or folder
         OwnFiles(target).check(report_files_of(results.plan))
-        closing_words = f"The report is {write_report(results, target)}, with its figures beside it."
+        with progress("The report"):
+            page = write_report(results, target)
+        closing_words = f"The report is {page}, with its figures beside it."
     else:
         closing_words = f"{folder} is read-only, so report.html was not written. For that, copy the folder."
-    show(study_document(results, views or []), form)
+    with progress("Tables"):
+        document = study_document(results, views or [])
+    show(document, form)
     if form in (Format.CSV, Format.JSON):
         for notice in partial_notice(results):
             remark(notice)

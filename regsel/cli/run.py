@@ -72,8 +72,11 @@ def command(
     if report:
         from regsel.report.study_page import write_report
 
-        write_report(results, out)
-    show(study_document(results, views or []), form)
+        with progress("The report"):
+            write_report(results, out)
+    with progress("Tables"):
+        document = study_document(results, views or [])
+    show(document, form)
     remark(
         f"The results, the figures and report.html are in {out}." if report else f"The results are in {out}."
     )

@@ -130,31 +130,32 @@ def command(
     for path in plugin or []:
         load_plugin(path)
     methods = label_methods(method or [])
-    design = make_design(
-        data,
-        y,
-        formula=formula,
-        x=x,
-        drop=drop,
-        keep=keep,
-        factor=factor,
-        together=together,
-        weights=weights,
-        groups=groups,
-        intercept=not no_intercept,
-        split_factors=split_factors,
-        squares=squares,
-        interactions=interactions,
-        max_size=max_size,
-        id=id_column,
-        na=na,
-        missing_level=missing_level,
-        complete_cases=complete_cases,
-        decimal=decimal,
-        header=header,
-        encoding=encoding,
-        sheet=sheet,
-    )
+    with progress("Reading the data"):
+        design = make_design(
+            data,
+            y,
+            formula=formula,
+            x=x,
+            drop=drop,
+            keep=keep,
+            factor=factor,
+            together=together,
+            weights=weights,
+            groups=groups,
+            intercept=not no_intercept,
+            split_factors=split_factors,
+            squares=squares,
+            interactions=interactions,
+            max_size=max_size,
+            id=id_column,
+            na=na,
+            missing_level=missing_level,
+            complete_cases=complete_cases,
+            decimal=decimal,
+            header=header,
+            encoding=encoding,
+            sheet=sheet,
+        )
     # Before the search, so that a bad file costs no waiting.
     new = None if predict is None else design.encoder.read(predict)
     if new:
@@ -171,18 +172,22 @@ def command(
         cv=cv,
         interval_budget=interval_budget,
     )
-    result = run_analysis(analysis, methods)
-    extras = Extras(
-        diagnostics=diagnostics,
-        sizes=sizes,
-        steps=steps,
-        excluded=excluded,
-        predictions=result.model.predictions(new) if new else None,
-        best=result.best(best) if best else None,
-        bootstrap=result.bootstrap(bootstrap, subsample) if bootstrap else None,
-    )
-    show(selection_document(result, extras, form), form)
+    with progress("Fitting"):
+        result = run_analysis(analysis, methods)
+        extras = Extras(
+            diagnostics=diagnostics,
+            sizes=sizes,
+            steps=steps,
+            excluded=excluded,
+            predictions=result.model.predictions(new) if new else None,
+            best=result.best(best) if best else None,
+            bootstrap=result.bootstrap(bootstrap, subsample) if bootstrap else None,
+        )
+        document = selection_document(result, extras, form)
+    show(document, form)
     if folder:
         from regsel.report.selection_page import write_selection_page
 
-        remark(f"Wrote {write_selection_page(folder, result, extras, subsample)}")
+        with progress("The report"):
+            page = write_selection_page(folder, result, extras, subsample)
+        remark(f"Wrote {page}")

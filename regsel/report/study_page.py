@@ -37,8 +37,7 @@ def write_report(results: Results, folder: Path) -> Path:
             measure_picture(results, each, MOST_PANELS if each.name in asked else _MOST_EXTRA_PANELS)
             for each in waiting
         )
-    with watched(others, "Tables", results.watcher) as waiting:
-        folded = [Fold(each.title, measure_tables(results, each, comparisons)) for each in waiting]
+    folded = [Fold(each.title, measure_tables(results, each, comparisons)) for each in others]
     sections: list[Section] = [
         ("Design", [*partial_notice(results), *design_in_words(plan), _methods_table(results)]),
         ("Accuracy", [accuracy, *measure_tables(results, ACCURACY, comparisons)]),
