@@ -42,10 +42,14 @@ def twins(columns: Floats) -> dict[int, int]:
 
 def dependencies(columns: Floats, kept: Mask, most: int) -> Iterator[tuple[int, Ints]]:
     """The first few columns that are combinations of earlier ones, which `kept` marks, each with those."""
-    unit = unit_length(columns)
-    for j in np.flatnonzero(~kept)[:most]:
-        earlier = np.flatnonzero(kept[:j])
-        shares = np.abs(np.linalg.lstsq(unit[earlier].T, unit[j])[0])
+    dependent = np.flatnonzero(~kept)[:most]
+    needed = np.flatnonzero(kept[: dependent.max(initial=0)])
+    # One factorisation serves them all, since that of the first columns is its corner.
+    triangle = np.asarray(np.linalg.qr(unit_length(columns[np.append(needed, dependent)]).T, mode="r"))
+    for place, j in enumerate(dependent, len(needed)):
+        earlier = needed[needed < j]
+        corner = slice(len(earlier))
+        shares = np.abs(np.linalg.solve(triangle[corner, corner], triangle[corner, place]))
         yield int(j), earlier[shares > 1e-7 * shares.max(initial=0)]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.batch import Batch
 from regsel.core.tolerances import residual_error
+from regsel.engines.memory import remembered
 from regsel.engines.rank import is_doubtful
 from regsel.engines.ranking import last_weakest, least_cost, only, strength
 
@@ -154,7 +155,7 @@ class Engine(ABC):
         batch = self.batch
         if self.has_full_rank or batch.terms.rank > batch.terms.most_columns(batch.n):
             return np.zeros(len(batch), bool)
-        return is_doubtful(batch.coordinates[:, :-1])
+        return remembered(batch, "doubtful rank", lambda: is_doubtful(batch.coordinates[:, :-1]))
 
     def full_fit(self) -> tuple[Floats, Ints]:
         """The RSS and the rank of the slope columns of the full models."""

@@ -11,6 +11,7 @@ from regsel.engines import elimination, rank, redundant, updates
 from regsel.engines.base import DropRule, Drops, Engine, Found, Scoring, WorkingModels
 from regsel.engines.basis import SPAN
 from regsel.engines.lanes import LANES, aligned, padded
+from regsel.engines.memory import remembered
 from regsel.engines.runners_up import add_redundant_terms
 
 _padded = padded.py_func
@@ -23,7 +24,7 @@ class FastEngine(Engine):
     def full_fit(self) -> tuple[Floats, Ints]:
         batch = self.batch
         if not self.has_full_rank:
-            return super().full_fit()
+            return remembered(batch, "full fit", super().full_fit)
         rss = np.maximum(batch.triangle[:, -1, -1] ** 2, EXACT_FIT * batch.tss)
         return rss, np.full(len(batch), batch.terms.n_columns)
 

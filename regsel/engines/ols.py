@@ -13,8 +13,8 @@ from regsel.core.batch import Rows
 from regsel.core.tolerances import EXACT_FIT, ILL_CONDITIONED
 from regsel.core.triangle import centred
 from regsel.engines.base import Engine, Found, Scoring, WorkingModels
+from regsel.engines.model_lists import ModelList, best_listed, best_listed_by_size
 from regsel.engines.rank import estimable
-from regsel.engines.ranking import best_model
 
 
 class OlsFit(NamedTuple):
@@ -32,31 +32,16 @@ class OlsEngine(Engine):
         return OlsModels(self, start)
 
     def best_subsets(self, scoring: Scoring, count: int = 1) -> Found:
-        found, batch = self._nothing_found(count), self.batch
         largest = int(np.flatnonzero(np.isfinite(scoring.scale)).max(initial=0))
-        for problem in range(len(batch)):
-            subsets, rss, ranks = self._all_subsets(problem, largest)
-            scores = rss * scoring.scale[ranks] + scoring.shift[problem, ranks]
-            for place in range(min(count, np.isfinite(scores).sum())):
-                best = best_model(subsets, scores, rss, batch.terms, batch.tss[problem])
-                found.selected[problem, place], found.rss[problem, place] = subsets[best], rss[best]
-                scores[best] = np.inf
-        return self._without_doubtful_proofs(found)
+        lists = (self._all_subsets(problem, largest) for problem in range(len(self.batch)))
+        return self._without_doubtful_proofs(best_listed(self.batch, lists, scoring, count))
 
     def best_of_each_size(self, sizes: range | None = None) -> Found:
-        batch, terms = self.batch, self.batch.terms
+        terms = self.batch.terms
         sizes = range(len(terms) + 1) if sizes is None else sizes
-        found = self._nothing_found(sizes.stop)
         highest_rank = int(np.sort(terms.widths)[::-1][: sizes[-1]].sum())
-        for problem in range(len(batch)):
-            subsets, rss, _ = self._all_subsets(problem, highest_rank)
-            counts = subsets.sum(axis=1)
-            for size in np.intersect1d(counts[counts <= terms.most_columns(batch.n)], sizes):
-                best = best_model(
-                    subsets, np.where(counts == size, rss, np.inf), rss, terms, batch.tss[problem]
-                )
-                found.selected[problem, size], found.rss[problem, size] = subsets[best], rss[best]
-        return self._without_doubtful_proofs(found)
+        lists = (self._all_subsets(problem, highest_rank) for problem in range(len(self.batch)))
+        return self._without_doubtful_proofs(best_listed_by_size(self.batch, lists, sizes))
 
     def fit(self, problem: int, subset: Mask) -> OlsFit | None:
         """The model's fit, on its estimable columns; or None if it is saturated."""
@@ -104,12 +89,7 @@ class OlsEngine(Engine):
         with warnings.catch_warnings(action="ignore"):  # of a singular model, which is then fitted again
             return model, model.fit().resid
 
-    def _nothing_found(self, places: int) -> Found:
-        shape = len(self.batch), places
-        selected = np.zeros((*shape, len(self.batch.terms)), bool)
-        return Found(selected, np.full(shape, np.inf), np.ones(shape, bool), np.zeros(shape))
-
-    def _all_subsets(self, problem: int, largest: int) -> tuple[Mask, Floats, Ints]:
+    def _all_subsets(self, problem: int, largest: int) -> ModelList:
         """The allowed models, with their RSS and ranks. Those of a rank over `largest` are left out."""
         terms, kept = self.batch.terms, list[tuple[Mask, float, int]]()
         largest = min(largest, terms.most_columns(self.batch.n))
@@ -125,8 +105,7 @@ class OlsEngine(Engine):
                     kept.append((subset, fit.rss, fit.rank))
             if len(kept) == before:  # every larger model holds one of these, so its rank is too high as well
                 break
-        subsets = np.array([subset for subset, _, _ in kept], bool).reshape(len(kept), len(terms))
-        return subsets, np.array([rss for _, rss, _ in kept]), np.array([rank for _, _, rank in kept], int)
+        return ModelList.of(kept, len(terms))
 
 
 class OlsModels(WorkingModels):
