@@ -59,7 +59,7 @@ def test_simpson_s_paradox_beside_other_terms_and_a_factor(groups):
     assert [model.coefficients["x"] for model in result.models] == pytest.approx([0.7] * groups, abs=0.25)
 
 
-@pytest.mark.parametrize("spelling", ["%b-%y", "15/%m/%y"])
+@pytest.mark.parametrize("spelling", ["%b-%y", "15/%m/%y", "15-%b-%y"])
 @pytest.mark.parametrize(("first", "last"), [(1949, 1960), (1930, 2020), (1921, 2020), (1995, 2010)])
 def test_two_digit_years_keep_a_series_in_one_piece(spelling, first, last):
     months = pd.date_range(f"{first}-01-01", f"{last}-12-01", freq="MS")

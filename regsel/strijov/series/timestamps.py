@@ -9,12 +9,16 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date, datetime
-from typing import NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from regsel.core.arrays import Ints
 from regsel.core.errors import InputError, option
+
+if TYPE_CHECKING:
+    from dateutil.parser import parser
 
 SECOND = 10**6
 HOUR = 3600 * SECOND
@@ -130,21 +134,28 @@ def _read_days(texts: Sequence[str], order: str | None, place: Callable[[int], s
 
 def _read_together(texts: list[str], order: str) -> dict[str, int | None]:
     """Each text's day. Two-digit years get the centuries that keep the series in one piece."""
-    years = [year for text in texts if (year := _short_year(text, order)) is not None]
-    last_year = _LATEST_YEAR
-    if years:
-        ends = np.unique(years)
-        gaps = np.diff(ends, append=ends[0] + 100)
-        end = ends[gaps.argmax()] if gaps.max() > 1 else years[-1]
-        last_year = _full_year(int(end), _LATEST_YEAR)
+    days = {text: _read_day(text, order) for text in texts}
+    years = [date.fromordinal(_EPOCH + day).year % 100 for day in days.values() if day is not None]
+    if not years:
+        return days
+    ends = np.unique(years)
+    gaps = np.diff(ends, append=ends[0] + 100)
+    last_year = _full_year(int(ends[gaps.argmax()]) if gaps.max() > 1 else years[-1], _LATEST_YEAR)
+    if all(_full_year(year, _LATEST_YEAR) <= last_year for year in ends):
+        return days
     return {text: _read_day(text, order, last_year) for text in texts}
 
 
-def _short_year(text: str, order: str) -> int | None:
-    if found := _THREE_NUMBERS.fullmatch(text):
-        digits = found[1 + order.index("y")]
-        return int(digits) if len(digits) == 2 else None
-    return int(found[2]) if (found := _MONTH_AND_YEAR.fullmatch(text)) else None
+@cache
+def _parser(last_year: int) -> "parser":
+    """dateutil's, with our rule for two-digit years: its own depends on today's date."""
+    from dateutil.parser import parser, parserinfo
+
+    class Centuries(parserinfo):
+        def convertyear(self, year: int, century_specified: bool = False) -> int:
+            return year if century_specified or year >= 100 else _full_year(year, last_year)
+
+    return parser(Centuries())
 
 
 def _full_year(short: int, last_year: int) -> int:
@@ -154,8 +165,6 @@ def _full_year(short: int, last_year: int) -> int:
 
 def _read_day(text: str, order: str, last_year: int = _LATEST_YEAR) -> int | None:
     """Days since 1970. `order` matters only to three numbers that do not start with a full year."""
-    from dateutil.parser import parse
-
     with suppress(ValueError, OverflowError):
         if found := _THREE_NUMBERS.fullmatch(text):
             part = dict(zip(order, found.groups(), strict=True))
@@ -169,7 +178,8 @@ def _read_day(text: str, order: str, last_year: int = _LATEST_YEAR) -> int | Non
             text = f"1 {found[1]} {_full_year(int(found[2]), last_year)}"
         if len(text) > _LONGEST:
             return None
-        read = parse(re.sub("[年月]", "-", text).rstrip("-日"), default=datetime(1, 1, 1), ignoretz=True)
+        text = re.sub("[年月]", "-", text).rstrip("-日")
+        read = _parser(last_year).parse(text, default=datetime(1, 1, 1), ignoretz=True)
         if read.year > 1 and read.time() == datetime.min.time():
             return read.toordinal() - _EPOCH
     return None
