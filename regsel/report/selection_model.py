@@ -90,7 +90,7 @@ def _cell(row: Coefficient, key: str) -> str:
 def _coefficient_notes(model: SelectedModel) -> list[str]:
     design, notes = model.design, [_goodness_of_fit(model)]
     if baselines := [f"{name}={level}" for name, level in design.baselines.items() if name in model.selected]:
-        notes.append(f"{plural('Baseline', len(baselines))}: {listing(baselines)}.")
+        notes.append(f"{plural('Baseline', len(baselines))}: {listing(baselines, ROWS_SHOWN)}.")
     if any(math.isnan(row.coefficient) for row in model.table):
         rows = "held-out rows" if model.analysis.holdout else "rows"
         notes.append(
@@ -121,10 +121,11 @@ def _inference_notes(model: SelectedModel) -> list[str]:
     elif kind == Kind.SEARCH:
         notes.append("The p-values and intervals allow for the same rows having chosen the terms.")
     elif kind == Kind.BOUND:
-        remedy = f"A larger {option('interval_budget')} may" if model.proven else "A proven model would"
+        remedy = f"A larger {option('interval_budget')}" if model.proven else "Fewer candidates"
         notes.append(
-            "The p-values and intervals allow for any choice of terms, by Scheffé's wide bound. "
-            f"{remedy} narrow them, as may {option('holdout')}."
+            "The p-values and intervals allow for any choice of terms, by Scheffé's wide bound, so a large p "
+            f"says little. {remedy} may narrow them. {option('holdout', 0.5)} gives valid ones of the usual "
+            f"kind, and {option('inference', 'naive')} ignores the selection."
         )
     elif kind == Kind.NONE and model.table and not model.estimates.exact[0]:
         notes.append(
