@@ -167,7 +167,8 @@ def test_the_commands(results, cli, tmp_path):
     assert list(numbers.value) == pytest.approx(
         list(results.summary.query("m == 8 and method == 'BIC'")["size"])
     )
-    assert "95% intervals" in cli("figure", results.folder, "size", *where, "--x", "snr").stdout
+    caption = cli("figure", results.folder, "size", *where, "--x", "snr", "--latex").stdout
+    assert caption.startswith("\\caption{") and "95\\% intervals" in caption
     assert (tmp_path / "size.pdf").read_bytes().startswith(b"%PDF")
 
 

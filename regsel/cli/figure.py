@@ -9,6 +9,7 @@ from typer import Argument, Option
 from regsel.cli.console import progress, remark
 from regsel.cli.study_options import FolderArgument, RunOption, WhereOption, read_where
 from regsel.core.text import printable
+from regsel.report.latex import to_caption
 from regsel.report.output import printing
 
 
@@ -28,6 +29,7 @@ def command(
     yscale: Annotated[str, Option(metavar="SCALE", help="linear or log.")] = "linear",
     size: Annotated[tuple[float, float] | None, Option(metavar="WIDTH HEIGHT", help="In inches.")] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="PDF, PNG or SVG. Default: MEASURE.pdf.")] = None,
+    latex: Annotated[bool, Option("--latex", help="Print the caption as a LaTeX command.")] = False,
     run: RunOption = None,
 ) -> None:
     """Draw stored results for an article, with your choice of axis, panels and scale; print a caption.
@@ -52,5 +54,5 @@ def command(
             out=out,
         )
     with printing(sys.stdout):
-        print(printable(str(drawn.get_label())))
+        print((to_caption if latex else printable)(str(drawn.get_label())))
     remark(f"The figure is {out}.")

@@ -42,6 +42,10 @@ def to_latex(blocks: Sequence[Block], floats: bool = False) -> str:
     return rf"% Needs \usepackage{{booktabs,longtable}}{fonts}" + f"\n{body}"
 
 
+def to_caption(text: str) -> str:
+    return rf"\caption{{{_text(text)}}}"
+
+
 def slug(text: str) -> str:
     """Text as a part of a label."""
     return "-".join(re.findall("[a-z0-9]+", text.lower())[:8]) or "table"
@@ -58,8 +62,11 @@ def _checked(label: str) -> str:
 def _table(table: TextTable, label: str, floating: bool, renumbering: str) -> str:
     others = len(table.header) - table.keys
     wrapping = f"p{{{0.7 / max(others, 1):.2f}\\linewidth}}"
-    layout = "l" * table.keys + (wrapping if table.prose else "r") * others
-    caption = rf"\caption{{{_text(table.title)}}}{label}"
+    layout = (
+        "".join(_key_column(table, place) for place in range(table.keys))
+        + (wrapping if table.prose else "r") * others
+    )
+    caption = to_caption(table.title) + label
     head = [r"\toprule", *_upper_headings(table), _row(table.header), r"\midrule"]
     body = [*map(_row, table.rows), r"\bottomrule"]
     notes = [rf"\noindent {_text(note)}\par" for note in table.notes]
@@ -71,6 +78,12 @@ def _table(table: TextTable, label: str, floating: bool, renumbering: str) -> st
     heads = [rf"{caption} \\", *head, r"\endfirsthead", *head, r"\endhead"]
     lines = [rf"\begin{{longtable}}{{{layout}}}", *heads, *body, r"\end{longtable}", *notes]
     return _grouped(settings, "\n".join(lines))
+
+
+def _key_column(table: TextTable, place: int) -> str:
+    """A long one, such as a model's list of terms, wraps."""
+    longest = max((len(row[place]) for row in table.rows), default=0)
+    return r"p{0.5\linewidth}" if longest > 2 * _PAGE // 3 else "l"
 
 
 def _upper_headings(table: TextTable) -> list[str]:

@@ -1,5 +1,6 @@
 """Tables for a terminal or a log."""
 
+import os
 from collections.abc import Sequence
 from itertools import starmap
 
@@ -13,6 +14,7 @@ from regsel.core.text import printable
 from regsel.report.document import Block, TextTable
 
 _GAP = "  "
+_LOG_WIDTH = 130  # a file or a pipe has no edge, so few of its tables need be cut in parts
 
 
 class _Console(Console):
@@ -22,6 +24,8 @@ class _Console(Console):
 
 def print_blocks(blocks: Sequence[Block]) -> None:
     console = _Console(highlight=False)
+    if not console.is_terminal and "COLUMNS" not in os.environ:
+        console.width = _LOG_WIDTH
     for number, block in enumerate(blocks):
         if number:
             console.print()
