@@ -163,7 +163,7 @@ def test_a_bad_formula_is_explained(formula, options, message):
 
 
 def test_too_many_products_are_refused_before_they_are_listed():
-    with pytest.raises(InputError, match="10,000 columns"):
+    with pytest.raises(InputError, match="300,000 products"):
         make_design(np.random.default_rng(0).standard_normal((5, 300)), formula="x1 ~ .^4")
 
 

@@ -22,7 +22,7 @@ def command(plugin: PluginOption = None, form: FormatOption = Format.RICH) -> No
         Family.SUBSETS: "for one small model. Start with BIC, or EBIC if the columns are many",
         Family.STEPPING: "the classical rules. Quick, but they can miss the best subset",
         Family.PATHS: "for prediction, and for more columns than rows. Start with relaxed_lasso",
-        Family.ERROR_CONTROL: "for few false selections. Start with BH, or stability if the rows are few",
+        Family.ERROR_CONTROL: "for few false selections. Start with BH, or stability for wide data",
         Family.BAYESIAN: "for a probability for each term. Start with BMA",
         Family.YARDSTICKS: "to measure the others against",
         Family.OWN: "from your plugins",

@@ -24,6 +24,7 @@ def first_problem(error: ValidationError, keys: Iterable[str]) -> str:
     if problem["type"] == "missing":
         return f"the key {where!r} is missing. Add it."
     message = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    message = message if message.endswith("?") else f"{message}."
     if not where:
-        return f"{message}."
-    return f"{where} is {repr(problem['input'])[:60]}, but {message[0].lower()}{message[1:]}."
+        return message
+    return f"{where} is {repr(problem['input'])[:60]}, but {message[0].lower()}{message[1:]}"

@@ -20,7 +20,7 @@ _UNIT = re.compile(
     r"(?:US|R|[ACS])?\$|[£¥\u20a0-\u20c0%]|\b(?:USD|EUR|GBP|CHF|JPY)\b"
 )  # the range has € and ₽
 # An accountant's negative; but (1), (2) may number the columns, and (000) is a unit.
-_BRACKETED = re.compile(r"\((?!\d\d?\)|000\))\s*([\d.,][^()]*?)\s*\)")
+_BRACKETED = re.compile(r"\((?!\d\d?\)|000\)) *([\d.,][^()]*)\)")
 _FORCED_TEXT = re.compile(r'="(.*)"')  # as exports write a number that a spreadsheet must not reformat
 _NUMBER = (
     r"[-+]?((\d+|[1-9]\d{0,2}(?P<gap>[GAP '’])\d{3}((?P=gap)\d{3})*)([DOT]\d*)?|[DOT]\d+)([eE][-+]?\d+)?"
@@ -135,7 +135,7 @@ def to_number(text: str, decimal: str = ".") -> float | None:
         text = unicodedata.normalize("NFKC", text).replace("−", "-")
     text = _UNIT.sub("", text, count=1).strip()
     if wrapped := _BRACKETED.fullmatch(text):
-        text = "-" + wrapped[1]
+        text = "-" + wrapped[1].rstrip()
     elif wrapped := _FORCED_TEXT.fullmatch(text):
         text = wrapped[1]
     if _DIGITS[decimal].fullmatch(text):

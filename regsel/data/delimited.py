@@ -11,7 +11,7 @@ from itertools import chain, islice
 from typing import BinaryIO
 
 from regsel.core.errors import InputError, option
-from regsel.data.cells import is_number
+from regsel.data.cells import is_number, read_number
 from regsel.data.layout import Row
 from regsel.data.limits import MAX_LINE
 from regsel.data.options import ReadOptions
@@ -99,9 +99,7 @@ def _end_in_quotes() -> Iterator[str]:
 def _find_separator(head: list[str]) -> str:
     """The separator that splits the most lines evenly. For a single column, one that splits nothing."""
     lines = [line for line in head if line.strip() and not line.startswith("```")]
-    if all(map(is_number, map(str.strip, lines[1:]))) and not any(
-        mark in "".join(lines[:1]) for mark in "\t;|,"
-    ):
+    if _is_lone_column([line.strip() for line in lines]):
         return "\t"
     shares: dict[str, float] = {}
     for separator in _SEPARATORS:
@@ -110,7 +108,19 @@ def _find_separator(head: list[str]) -> str:
             rows.extend(row.cells for row in _rows("", lines, separator) if row.cells)
         rows = rows[len(rows) // 3 :]  # below any preamble
         width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
-        if width > 1 and (separator != " " or (not shares and any(map(is_number, rows[-1])))):
+        if width > 1 and (separator != " " or (not shares and _mostly_have_numbers(rows))):
             shares[separator] = count / len(rows)
     even = [separator for separator, share in shares.items() if share >= 0.7]
     return even[0] if even else max(shares, key=shares.__getitem__, default="\t")
+
+
+def _is_lone_column(lines: list[str]) -> bool:
+    """Whether they are numbers below one name, so that any commas among them are decimal."""
+    first = next((i for i, line in enumerate(lines) if is_number(line)), len(lines))
+    cells = [line for line in lines[first:] if is_number(line) or read_number(line) is None]
+    names = [line for line in lines[:first] if read_number(line) is None][-1:] or lines[:1]
+    return not re.search("[\t;|,]", "".join(names)) and sum(map(is_number, cells)) > 0.7 * len(cells)
+
+
+def _mostly_have_numbers(rows: list[list[str]]) -> bool:
+    return 2 * sum(any(map(is_number, cells)) for cells in rows) > len(rows)

@@ -39,7 +39,7 @@ def find_layout(name: str, rows: Sequence[Row], reading: ReadOptions, separator:
         if at < 0:
             raise InputError(f"{name} has no header on line {reading.header}. Correct {option('header')}.")
     else:
-        at = _header_row(top, body, numeric)
+        at = _header_row(top, body, numeric, width)
     names = [" ".join(clean(cell).splitlines()) for cell in rows[at].cells]
     start, remarks = at + 1, []
     if at:
@@ -60,14 +60,14 @@ def find_layout(name: str, rows: Sequence[Row], reading: ReadOptions, separator:
     return Layout(names, start, remarks)
 
 
-def _header_row(top: list[Row], body: list[list[str]], numeric: list[int]) -> int:
+def _header_row(top: list[Row], body: list[list[str]], numeric: list[int], width: int) -> int:
     used = len({j for cells in body for j, cell in enumerate(cells) if cell})
     usual = min(used, sorted(map(filled, body))[len(body) // 2] + 1)
     wide = [
         i
         for i, row in enumerate(top)
         if (2 * filled(row.cells) > usual or (usual == 2 and not row.cells[0]))
-        and not (is_comment(row.cells) and len(row.cells) != len(body[-1]))
+        and not (is_comment(row.cells) and (len(row.cells) != width or width == 1))
     ]
     at = wide[0] if wide else 0
     for i in wide[1:]:

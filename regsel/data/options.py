@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from regsel.core.errors import InputError
+from regsel.core.numbers import check_whole
 from regsel.data.cells import name_key
 
 Names = str | Iterable[str] | None  # an option that takes one name or several
@@ -46,11 +47,12 @@ def checked_options(
     na: Names, decimal: str | None, header: int | None, encoding: str | None, sheet: str | None
 ) -> ReadOptions:
     """The options as a user gives them, checked and in their one spelling."""
-    if decimal not in _DECIMAL_MARKS:
+    check_whole("header", header, 0)
+    if decimal not in list(_DECIMAL_MARKS):
         raise InputError(f"The decimal mark is point or comma, not {decimal!r}.")
     try:
         "a".encode(encoding or "utf-8")
-    except (LookupError, UnicodeError):
+    except (LookupError, TypeError, ValueError):
         raise InputError(f"{encoding!r} is not the name of an encoding. Try utf-8 or cp1252.") from None
     return ReadOptions(as_names(na), _DECIMAL_MARKS[decimal], header, encoding, sheet)
 
@@ -59,4 +61,6 @@ def as_names(value: Names | float) -> tuple[str, ...]:
     """One name or several, as a tuple. A number stands for its text."""
     if value is None:
         return ()
-    return (str(value),) if isinstance(value, str | int | float) else tuple(map(str, value))
+    return (
+        (str(value),) if isinstance(value, str) or not isinstance(value, Iterable) else tuple(map(str, value))
+    )

@@ -181,10 +181,11 @@ class Table:
 
 
 def _first_stray(column: Column, present: Ints) -> int:
-    """The first cell that is not a number as most of the column writes them."""
+    """The first cell that is not a number as most of the column writes them, or else by either mark."""
     sample = column[present[:1000]]
     mark = min(".,", key=lambda mark: sum(read_number(cell, mark) is None for cell in sample))
-    return int(next((row for row in present if read_number(column[row], mark) is None), present[0]))
+    strays = (row for each in (mark, ".", ",") for row in present if read_number(column[row], each) is None)
+    return int(next(strays, present[0]))
 
 
 def _read_file(name: str, file: BinaryIO, reading: ReadOptions) -> RawTable:

@@ -67,7 +67,7 @@ def make_design(
     describes the options. Remarks are logged, and kept on the design.
     """
     table = read_table(data, na, decimal=decimal, header=header, encoding=encoding, sheet=sheet)
-    original = table.columns
+    original, id = table.columns, None if id is None else str(id)  # a frame's columns may be numbers
     table, y_name = with_column(table, data, y, "y")
     table, weighting = with_column(table, data, weights, "weights")
     table, grouping = with_column(table, data, groups, "groups")

@@ -3,15 +3,16 @@
 import ast
 import keyword
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import combinations, product
-from math import comb, prod
+from math import prod
 from typing import Any
 
 from regsel.core.errors import InputError, did_you_mean, option
 from regsel.data.cells import name_key
-from regsel.data.limits import check_size
+from regsel.data.limits import MAX_LEVELS, check_size
 from regsel.data.table import Table
 from regsel.design.choices import Choices
 from regsel.design.expansion import Term, TermColumn, Variable, main_columns
@@ -26,10 +27,12 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _STAND_IN = re.compile(r"\b_column(\d+)\b")
-_POWER_OF_DOT = re.compile(r"(?:(?<![\w.])\.|\(\s*\.[^()]*\))\s*\*\*\s*(\d+)")
 _FROM_R = {"TRUE": "True", "FALSE": "False", "^": "**"}
+_MOST_PRODUCTS = 300_000  # before repeats are merged: (a + b)^3 counts as 8
+_MOST_PARTS = 10  # of one product
 _CONTRASTS = "Treatment", "Sum", "Helmert", "Poly", "Diff"
 _CATEGORISING = "C", "factor", "relevel"
+_BASES = "bs", "cr", "cs", "cc", "poly"
 _PLAIN_FACTOR = re.compile(rf"(({'|'.join(_CATEGORISING)})\()+_column\d+[,)]")
 _EXAMPLE = 'A formula is like "log(price) ~ area + C(zone) + a*b". Put `backticks` around a name with spaces.'
 
@@ -138,7 +141,8 @@ def _resolved(token: re.Match[str], table: Table, places: Mapping[str, int]) -> 
     if name is None:
         return _FROM_R.get(token[0], token[0])
     try:
-        return f"_column{places[table.find(name)]}"
+        follows = token.string[token.end() : token.end() + 1]
+        return f"_column{places[table.find(name)]}{' ' if follows.isalnum() else ''}"  # `a`1 is no column
     except InputError as error:
         spaced = any(not column.replace(".", "_").isidentifier() for column in places) and token["name"]
         raise InputError(
@@ -167,16 +171,46 @@ def _parse(code: str, others: list[str], places: Mapping[str, int]) -> tuple[Pro
         raise InputError(
             f"In a formula, {name}^{power[2]} is only {name}. For a power, write I({name}^{power[2]})."
         )
-    for order in _POWER_OF_DOT.findall(code):  # formulaic would list every product before they are counted
-        check_size("The formula's design", 0, comb(len(others), min(int(order), len(others) // 2)) // 2)
     available = [f"_column{places[name]}" for name in others]
     try:
-        parsed = formulaic.Formula(code, _context={"__formulaic_variables_available__": available})
+        context = {"__formulaic_variables_available__": available}
+        parsed = formulaic.Formula(code, _parser=_limited_parser(), _context=context)
+    except InputError:
+        raise
+    except AttributeError:  # formulaic's, at brackets such as [)
+        raise InputError(f"The formula cannot be read: its brackets do not match. {_EXAMPLE}") from None
     except (FormulaicError, SyntaxError, ValueError) as error:
         problem = error.msg if isinstance(error, SyntaxError) else str(error).partition("\n")[0]
         problem = _STAND_IN.sub(lambda found: list(places)[int(found[1])], problem).removesuffix(".")
         raise InputError(f"The formula cannot be read: {problem}. {_EXAMPLE}") from None
     return (side(parsed.lhs), side(parsed.rhs)) if hasattr(parsed, "lhs") else (None, side(parsed))
+
+
+@cache
+def _limited_parser() -> Any:
+    """formulaic's, but it refuses a product that would take minutes to multiply out."""
+    from formulaic.parser import DefaultFormulaParser
+
+    def limited(symbol: str, multiply: Callable[..., Any], left: Any, right: Any, **options: Any) -> Any:
+        order = "".join(map(str, right))
+        is_power = symbol == "**" and order.isdecimal()
+        count = max(len(left), 2) ** min(int(order[:3]), 99) if is_power else len(left) * len(right)
+        if count > _MOST_PRODUCTS:
+            raise InputError(
+                f"The formula multiplies out to more than {_MOST_PRODUCTS:,} products, which is the limit. "
+                "Lower a power, or multiply fewer terms."
+            )
+        terms = multiply(left, right, **options)
+        check_size("The formula's design", 0, len(terms))
+        if any(len(term.factors) > _MOST_PARTS for term in terms):
+            raise InputError(f"A product has at most {_MOST_PARTS} parts. Add terms with +, and not with *.")
+        return terms
+
+    parser = DefaultFormulaParser()
+    for symbol in "*", ":", "**":
+        for operator in parser.operator_resolver.operator_table[symbol]:
+            operator.to_terms = partial(limited, symbol, operator.to_terms)
+    return parser
 
 
 def _ingredient(expression: str, names: Sequence[str]) -> Ingredient:
@@ -187,7 +221,17 @@ def _ingredient(expression: str, names: Sequence[str]) -> Ingredient:
         raise InputError(
             f"The formula's {expression} uses no column. Arithmetic goes in I(), as in I(2 * a)."
         )
-    call, shown = ast.parse(expression, mode="eval").body, expression
+    try:
+        call, shown = ast.parse(expression, mode="eval").body, expression
+    except SyntaxError as error:
+        raise InputError(f"The formula cannot be read: {error.msg}. {_EXAMPLE}") from None
+    if isinstance(call, ast.Call) and ast.unparse(call.func) in _BASES:
+        sizes = [*call.args[1:2], *(given.value for given in call.keywords if given.arg in ("df", "degree"))]
+        if any(
+            isinstance(size, ast.Constant) and isinstance(size.value, int) and size.value > MAX_LEVELS
+            for size in sizes
+        ):
+            raise InputError(f"A spline or a polynomial has at most {MAX_LEVELS} columns. Lower its size.")
     if isinstance(call, ast.Call) and call.args and ast.unparse(call.func) in _CATEGORISING:
         shown = f"{ast.unparse(call.func)}({ast.unparse(call.args[0])})"  # the baseline shows in the columns
     return Transform(_STAND_IN.sub(lambda found: columns[found[0]], shown), expression, columns)

@@ -86,12 +86,18 @@ def complete_rows(
         advice = _remedy(optional, factors, lacking, usable, choices, len(candidates))
         if len(rows):
             advice.insert(0, f"{option('complete_cases', True)} goes on with those rows.")
-        problem = f"Only {len(rows):,} of the {len(table):,} rows are complete, for gaps in {causes}."
+        few = f"Only {len(rows):,}" if len(rows) else "None"
+        problem = f"{few} of the {len(table):,} rows are complete, for gaps in {causes}."
         raise InputError(" ".join([problem, *advice]))
     where = f" ({table.place(int(np.argmax(lacking > 0)))})" if dropped == 1 else ""
     remark = f"Dropped {dropped:,} of {len(table):,} rows{where} for missing values in {causes}."
     if factors and counts[factors[0]] > 1:
         remark += f" {option('missing_level', factors[0])} keeps its gaps as the level NA."
+    regained = {
+        name: np.count_nonzero(gap & (lacking == 1)) for name, gap in optional.items() if name not in factors
+    }
+    if regained and regained[costliest := max(regained, key=regained.__getitem__)] > max(len(table) / 20, 1):
+        remark += f" {option('drop', costliest)} would keep {regained[costliest]:,} more."
     return rows, [remark]
 
 

@@ -49,7 +49,7 @@ def candidate_columns(table: Table, choices: Choices, intercept: bool) -> Candid
             if name in table.typed_text and len(set(column) - {None}) <= _MOST_CODES:
                 remarks.append(f"{name!r} is stored as text, so its numbers are taken for categories.")
             elif name not in table.typed_text or not _IDENTIFIER.fullmatch(name):
-                advice = f", {option('factor')} if the column holds categories, "
+                advice = f". Or use {option('factor')} if the column holds categories, "
                 advice += f"or {option('drop')} to leave it out"
                 column = measurements(table, name, advice)
         present = column[~gaps] if (gaps := is_missing(column)).any() else column

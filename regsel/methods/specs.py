@@ -10,6 +10,7 @@ import numpy as np
 from regsel.core.errors import InputError
 
 MAX_COMBINATIONS = 100
+_DEEPEST = 20
 
 
 def read_spec(text: str) -> dict[str, Any]:
@@ -72,6 +73,8 @@ def _split(text: str) -> Iterator[str]:
     for place, sign in enumerate(text):
         if sign in "[(":
             depth += 1
+            if depth > _DEEPEST:
+                raise InputError(f"A method's brackets are nested more than {_DEEPEST} deep. Write fewer.")
         elif sign in "])":
             depth = max(depth - 1, 0)
         elif sign == "," and depth == 0:

@@ -8,15 +8,22 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, InstanceOf, model_validator
 
-from regsel.core.arrays import Ints
+from regsel.core.arrays import Ints, Mask
 from regsel.core.batch import Batch
 from regsel.core.fit import Fits
 from regsel.core.terms import Terms
+from regsel.engines.base import Engine
+from regsel.methods import ftest
 from regsel.methods.admission import admit
 from regsel.methods.base import Context, Family, Method, Traits, run_method
 from regsel.methods.penalised import Lasso
 
 _NUMBERS_AT_ONCE = 2**19  # in the half-samples that are in memory together
+_BEYOND_DOUBT = 0.001  # the level of a test over all terms together
+_CROWDED_OUT = (
+    "it leaves out a highly significant term. By default a half-sample takes only √(0.8 m) of the m terms: "
+    "if more may matter, give a base such as BIC."
+)
 
 
 class Stability(Method):
@@ -105,6 +112,8 @@ class Stability(Method):
             shares[problem] = votes.sum(axis=0) / self.samples
             errors[problem] = independent.std(axis=0, ddof=1) / math.sqrt(len(independent))
         fits = admit(context.engine, shares >= self.threshold, shares)
+        if self.base is None:
+            cautions[_CROWDED_OUT] = self._crowded_out(context.engine, fits.selected)
         return replace(
             fits,
             proven=proven,
@@ -113,6 +122,11 @@ class Stability(Method):
             failures=failures,
             cautions={**fits.cautions, **cautions},
         )
+
+    def _crowded_out(self, engine: Engine, selected: Mask) -> Mask:
+        """Whether a term that is left out has an effect beyond doubt, as when the lasso lacks places."""
+        alpha = _BEYOND_DOUBT / len(engine.batch.terms)
+        return ftest.strongest_significant(alpha, engine, engine.models(selected)) >= 0
 
     def _base_for(self, terms: Terms) -> tuple[Method, Terms]:
         """The method for each half-sample, and its constraints. The lasso's terms get their parents later."""

@@ -65,7 +65,7 @@ class PathMethod(Method):
         ways = self.fixing_options() + ([] if self.tune in ("cv", None) else ["tune"])
         if len(ways) > 1:
             raise ValueError(f"{ways[0]} and {ways[1]} each choose the fit. Give only one")
-        if self.options().keys() & {"folds", "rule"} and not isinstance(self.tuner, CrossValidation):
+        if self.options().keys() & {"folds", "rule"} and (self.tune != "cv" or self.fixing_options()):
             raise ValueError("folds and rule belong to tune=cv. Remove them, or cross-validate")
         if "ebic_gamma" in self.options() and self.tune != "ebic":
             raise ValueError("ebic_gamma belongs to tune=ebic. Remove it, or give that")

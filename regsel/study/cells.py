@@ -104,12 +104,13 @@ def _leading(
 
 
 def _read_correlation(path: Path) -> Matrix:
-    """A square table of numbers, with or without names for its rows and columns."""
+    """A square table of numbers, with or without names for its rows and columns. One triangle will do."""
     from regsel.data.table import read_table
 
     with speaking_to("config"):
         table = read_table(path)
-        names = table.names[1:] if len(table.names) == len(table) + 1 else table.names
+        has_row_names = len(table.names) == len(table) + 1 or not table.is_numeric(table.names[0])
+        names = table.names[1:] if has_row_names and len(table.names) > 1 else table.names
         rows = np.column_stack([table.numbers(name) for name in names])
     if len(rows) != len(names):
         raise InputError(
@@ -118,7 +119,7 @@ def _read_correlation(path: Path) -> Matrix:
     if len(rows) > MAX_DENSE_M:
         raise InputError(f"the correlation {path} has {len(rows):,} rows, over the limit of {MAX_DENSE_M:,}.")
     try:
-        return Matrix(correlation_matrix(rows), path.name)
+        return Matrix(correlation_matrix(np.where(np.isnan(rows), rows.T, rows)), path.name)
     except ValueError as error:
         raise InputError(f"the correlation {path} cannot be used: {error}.") from None
 
