@@ -7,7 +7,7 @@ from test_rank import KINDS, Case, check_search
 
 import regsel
 from regsel.design.redundancy import dependencies
-from regsel.engines import rank
+from regsel.engines import rank, ranking
 from regsel.engines.search import few_models
 
 
@@ -79,3 +79,18 @@ def test_each_dependence_names_its_sources():
     columns = np.array([a, b, a + b, c, 2 * c, b - c, a - c])
     found = dependencies(columns, rank.independent(columns), 3)
     assert [(j, sources.tolist()) for j, sources in found] == [(2, [0, 1]), (4, [3]), (5, [1, 3])]
+
+
+@pytest.mark.parametrize("df", [1, 30, 10**6])
+def test_sparing_p_values_keeps_the_weakest_term(df):
+    rng = np.random.default_rng(df)
+    term_df = rng.choice([1, 1, 1, 2, 5], (300, 8))
+    costs = rng.choice([0, 1e-22, 0.5, 1, 1 + 1e-12, 3, 1e4, np.inf], term_df.shape) * term_df
+    costs[100:] += rng.choice([1, 50], (200, 1))
+    rss, dfs = np.full((300, 1), float(df)), np.full((300, 1), df)
+    spared = np.where(ranking.may_be_weakest(costs, rss / df, term_df), costs, np.inf)
+    assert np.isinf(spared).sum() > 2 * np.isinf(costs).sum()
+    ours, plain = (
+        ranking.last_weakest(ranking.strength(each, rss, dfs, term_df)) for each in (spared, costs)
+    )
+    assert (ours == plain).all()

@@ -12,7 +12,7 @@ from regsel.core.batch import Batch
 from regsel.core.tolerances import residual_error
 from regsel.engines.memory import remembered
 from regsel.engines.rank import is_doubtful
-from regsel.engines.ranking import last_weakest, least_cost, only, strength
+from regsel.engines.ranking import last_weakest, least_cost, may_be_weakest, only, strength
 
 EngineName = Literal["fast", "statsmodels"]
 Progress = Callable[[float, float], None]  # called with the work done and the work in all
@@ -194,8 +194,11 @@ class Engine(ABC):
     def weakest(self, models: WorkingModels, costs: Floats) -> Ints:
         """Each model's least significant term, among those with finite `drop_costs`; -1 if there is none."""
         if self.batch.terms.grouped:
-            strengths = strength(costs, models.rss[:, None], self.df(models)[:, None], models.term_df)
-            term = last_weakest(strengths, self.rounding(models))
+            rss, df = models.rss[:, None], self.df(models)[:, None]
+            contending = np.where(
+                may_be_weakest(costs, rss / np.maximum(df, 1), models.term_df), costs, np.inf
+            )
+            term = last_weakest(strength(contending, rss, df, models.term_df), self.rounding(models))
         else:
             term = least_cost(costs, models.rss, self.rounding(models))
         return models.redundant_first(costs, term)

@@ -15,8 +15,15 @@ def strength(change: Floats, rss: Floats, df: Ints, term_df: Ints) -> Floats:
     """
     ratio = change / rss
     known = np.isfinite(ratio)
-    log_p = log_p_value(np.where(known, ratio, 1), np.maximum(term_df, 1), np.maximum(df, 1))
-    return np.where(known, -log_p, ratio)
+    widths, dfs = (np.maximum(np.broadcast_to(each, ratio.shape)[known], 1) for each in (term_df, df))
+    ratio[known] = -log_p_value(ratio[known], widths, dfs)
+    return ratio
+
+
+def may_be_weakest(costs: Floats, variance: Floats, term_df: Ints) -> Mask:
+    """Spares most p-values: of the terms with one df, only those near the least |t| need one."""
+    t = np.sqrt(np.where(term_df <= 1, costs, np.inf) / variance)
+    return (term_df > 1) | (t <= 1.01 * t.min(axis=1, keepdims=True) + 0.01)  # far wider than a tie
 
 
 def f_statistic(change: Floats, term_df: Ints, variance: Floats) -> Floats:
