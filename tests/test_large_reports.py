@@ -84,3 +84,13 @@ def test_each_table_reports_its_progress(folder):
     results.export(io.StringIO())
     assert len(heard) == 6 and all(calls == [(done, 72) for done in range(72)] for calls in heard.values())
     assert pickle.loads(pickle.dumps(results)).watcher is None
+
+
+def test_a_table_for_each_measure_has_only_its_title(folder):
+    made = regsel.table(folder, ["accuracy", "size"], rows="m,n,rho,snr", columns="method")
+    assert [part.title for part in made.parts] == [ACCURACY.title, "Terms selected"]
+
+
+def test_a_few_settings_are_the_ticks():
+    results = regsel.run({"k": 1, "m": 2, "n": 20, "snr": [0.25, 1, 4], "N": 5, "methods": "BWE", "cores": 1})
+    assert regsel.figure(results).axes[0].get_xticks().tolist() == [0.25, 1, 4]

@@ -28,6 +28,7 @@ Style = dict[str, Any]  # keywords of a matplotlib line
 
 MOST_PANELS = 60
 _FEW_PANELS = 4
+_MOST_OWN_TICKS = 8
 _PANEL = 2.7, 2.3  # inches
 _LETTERS_AN_INCH = 13
 _WIDE_RANGE = 12  # a setting whose largest value is this many times its least gets a logarithmic axis
@@ -233,6 +234,11 @@ def _set_x_axis(
         axes.set_xlim(low - 0.05 * (high - low), high + 0.05 * (high - low))
         axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=isinstance(low, int)))
         axes.xaxis.set_major_formatter(FuncFormatter(_plain_number))
+    # Where there is room, the ticks are the setting's own values.
+    places = np.log(values) if axes.get_xscale() == "log" else np.array(values)
+    widest = max(len(_plain_number(value)) for value in values)
+    if len(values) <= _MOST_OWN_TICKS and 0.6 * letters * np.diff(places).min() / np.ptp(places) > widest + 1:
+        axes.set_xticks(values)
     return []
 
 

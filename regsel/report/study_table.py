@@ -134,7 +134,15 @@ def table(
     notes += [*reference_notes(compared), *method_notes(plan, records)]
     notes += [*trouble_notes(plan, records, by_cell=False), *caution_notes(results, records)]
     title = caption or "; ".join(quantity.title for quantity in quantities)
-    parts = arrange(title, entries, down, across, split, label=label or label_of(results, "-".join(names)))
+    label = label or label_of(results, "-".join(names))
+    if "measure" in split:  # each table then bears its own measure's title
+        others, parts = [key for key in split if key != "measure"], []
+        for quantity in quantities:
+            own = [entry for entry in entries if entry[0]["measure"] == quantity.name]
+            title = f"{caption} ({quantity.name})" if caption else quantity.title
+            parts += arrange(title, own, down, across, others, label=label)
+    else:
+        parts = arrange(title, entries, down, across, split, label=label)
     return StudyTable([replace(part, notes=notes) for part in parts], numbers)
 
 
