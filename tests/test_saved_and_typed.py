@@ -158,3 +158,7 @@ def test_stability_says_when_its_default_has_too_few_places():
         return regsel.select(FRAME.drop(columns="y"), y, "stability").cautions
 
     assert not cautions(2) and "give a base such as BIC" in cautions(4)[0]
+
+
+def test_a_mistyped_id_is_remarked_on():
+    assert "Did you mean 'house'" in make_design(FRAME.assign(house=range(40)), "y", id="hous").remarks[0]

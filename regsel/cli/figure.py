@@ -45,7 +45,7 @@ def command(
         drawn = figure(
             load(folder, run, progress=progress),
             measure,
-            x=x,
+            x=x or None,
             panels=panels,
             where=read_where(where),
             xscale=cast(Scale | None, xscale),

@@ -107,7 +107,7 @@ def _groups(table: Table, together: Together) -> list[tuple[str, ...]]:
             [text] if text in table.columns else [name.strip() for name in re.split(r",(?![^()]*\))", text)]
         )
 
-    given = [together] if isinstance(together, str) else list(() if together is None else together)
+    given = [together] if isinstance(together, str | int) else list(() if together is None else together)
     groups = [as_names(split(group) if isinstance(group, str) else group) for group in given]
     if all(len(group) == 1 for group in groups):
         groups = [sum(groups, ())] if groups else []

@@ -11,11 +11,11 @@ import numpy as np
 
 from regsel.core.arrays import Floats, Ints
 from regsel.core.batch import Batch, DataBatch
-from regsel.core.errors import InputError, option
+from regsel.core.errors import InputError, did_you_mean, option
 from regsel.core.terms import Terms
 from regsel.core.text import listing
 from regsel.core.triangle import make_triangle
-from regsel.data.cells import Column
+from regsel.data.cells import Column, name_key
 from regsel.data.limits import check_size
 from regsel.data.options import Names, as_names
 from regsel.data.table import Source, Table, read_table
@@ -134,6 +134,9 @@ def make_design(
     if y_name in original and not same(original[y_name], table.columns[y_name]):
         left_out = {y_name: "y has its name, so it is taken for the source of y", **left_out}
     remarks = [*table.remarks, *candidates.remarks, *on_gaps, *on_weights, *on_response]
+    if id is not None and name_key(id) not in map(name_key, table.columns):
+        hint = did_you_mean(id, table.columns)
+        remarks.append(f"There is no column {id!r} in {table.name}, so it can name only new rows. {hint}")
     n_read, table = len(table), replace(table, columns={})
     del original, required, candidates, variables  # so that a large table's memory is free from here on
 

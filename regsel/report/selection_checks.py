@@ -86,14 +86,16 @@ def cross_validation_table(result: SelectResult) -> TextTable:
 
 
 def percentiles_table(result: SelectResult, bootstrap: Bootstrap) -> TextTable:
-    shown = [row for row in bootstrap.coefficients if row.low or row.high]
+    shown = [row for row in bootstrap.coefficients if abs(row.low) + abs(row.high) > 0]  # nor NaN
     rows = [[row.term, *map(number, (row.low, row.median, row.high))] for row in shown[:ROWS_SHOWN]]
     notes = ["A term counts as 0 where it is not selected. These are not confidence intervals."]
     if bootstrap.subsample:
         notes.append("Subsamples overlap, so they vary about half as much as fresh samples would.")
     if len(rows) < len(bootstrap.coefficients):
         others = (
-            "The others are 0 at both ends" if len(rows) == len(shown) else "--format json has the others"
+            "The others are 0 at both ends or unknown"
+            if len(rows) == len(shown)
+            else "--format json has the others"
         )
         notes.append(f"{others}.")
     title = f"{result.model.label}'s coefficients over the resamples"

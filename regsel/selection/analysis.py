@@ -69,7 +69,7 @@ class Analysis:
         from regsel.inference.adjusted import USUAL_BUDGETS, Adjuster  # it loads SciPy
 
         units = self.interval_budget or (1 / 5 if allowance == DEFAULT_GRID else None)  # the grid shares one
-        budgets = (SECOND * units,) if units else USUAL_BUDGETS
+        budgets = (SECOND * min(units, 1e9),) if units else USUAL_BUDGETS
         return Adjuster(method, self.batch, estimates, self.robust, budgets, announces=True)
 
     def make_engine(self, allowance: Allowance, progress: Progress | None = None) -> Engine:
