@@ -1,17 +1,14 @@
 """Rows that differ by place in the features: Simpson's paradox, far clusters, and a growing spread."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import FAULTS
 from scipy import optimize, special
 
 import regsel
 from regsel.strijov.evidence.regions import fit_gate
 from regsel.strijov.evidence.shapes import fit_spread
-
-FAULTS = Path(__file__).parent / "fixtures/faults"
 
 
 def test_the_gate_is_the_mode_that_a_general_optimiser_finds():

@@ -1,9 +1,14 @@
 """regsel methods"""
 
+from typing import TYPE_CHECKING
+
 from regsel.cli.console import FormatOption
 from regsel.cli.study_options import PluginOption
 from regsel.report.document import Block, Document, Format, TextTable
 from regsel.report.output import show
+
+if TYPE_CHECKING:
+    from regsel.methods.catalogue import Description
 
 _HOW_TO_WRITE = (
     "Options show their defaults; of several choices, the first is the default. "
@@ -15,7 +20,7 @@ _HOW_TO_WRITE = (
 def command(plugin: PluginOption = None, form: FormatOption = Format.RICH) -> None:
     """List the methods and their options."""
     from regsel.methods.base import Family
-    from regsel.methods.registry import catalogue
+    from regsel.methods.catalogue import catalogue
     from regsel.plugins.registry import load_plugin
 
     purposes = {
@@ -33,19 +38,19 @@ def command(plugin: PluginOption = None, form: FormatOption = Format.RICH) -> No
     blocks: list[Block] = [
         _table(f"{family}: {purposes[family]}", members)
         for family in Family
-        if (members := [record for record in records if record["family"] == family])
+        if (members := [record for record in records if record.family == family])
     ]
     show(Document([*blocks, _HOW_TO_WRITE], records, records), form)
 
 
-def _table(title: str, members: list[dict[str, str]]) -> TextTable:
+def _table(title: str, members: list["Description"]) -> TextTable:
     """The options that all the members share are given once, below."""
-    options = [member["options"].split() for member in members]
+    options = [member.options.split() for member in members]
     shared = [each for each in options[0] if len(members) > 1 and all(each in own for own in options)]
     rows = [
         [
-            f"{member['name']} ({member['aliases']})" if member["aliases"] else member["name"],
-            member["rule"],
+            f"{member.name} ({member.aliases})" if member.aliases else member.name,
+            member.rule,
             _spaced([each for each in own if each not in shared]),
         ]
         for member, own in zip(members, options, strict=True)

@@ -58,7 +58,9 @@ def command(
         remark(selection.failures[0].rstrip())
         raise typer.Exit(1)
     record = {
-        **{"cell": cell, "trial": trial, "method": method},
+        "cell": cell,
+        "trial": trial,
+        "method": method,
         "selected": term_list(selection.selected[0]),
         "truth": term_list(truth.selected[0]),
         "status": "ok" if selection.proven is None or selection.proven[0] else "unproven",

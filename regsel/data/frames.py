@@ -64,11 +64,14 @@ def _as_ids(values: Any) -> list[object]:
     """Whole numbers stay whole, and all else is text."""
     series = _as_series(values)
     cells = np.asarray(values, object).ravel().tolist() if series is None else series.to_list()
-    texts = [_text(cell) for cell in cells]
-    return [
-        int(cell) if isinstance(cell, int | np.integer) else None if text in ("", "nan", "<NA>") else text
-        for cell, text in zip(cells, texts, strict=True)
-    ]
+    return list(map(_as_id, cells))
+
+
+def _as_id(cell: object) -> int | str | None:
+    if isinstance(cell, int | np.integer):
+        return int(cell)
+    text = _text(cell)
+    return None if text in ("", "nan", "<NA>") else text
 
 
 def _named_values(frame: Any) -> list[tuple[object, Any]]:

@@ -41,37 +41,26 @@ def read_table(
 
     A file's format, separator, header and decimal mark are found from its content. The options overrule that.
 
-    Parameters
-    ----------
-    source
-        The path of a delimited text file, a workbook, or a Parquet, Stata, SPSS or SAS file, gzipped or
-        not; "-" for standard input; a pandas, polars or Arrow frame; a dict of columns; or an array of rows
-        by columns, which are called x1, x2 and so on. Typed data keep their own types and nulls.
-    na
-        One or more further spellings of a missing value, such as "-999".
-    decimal
-        The decimal mark: "point" or "comma".
-    header
-        The header's line, counted from 1; or 0 for none, which calls the columns V1, V2 and so on.
-    encoding
-        Such as "cp1252". Unicode needs none.
-    sheet
-        The worksheet's name. By default it is the first visible one with numbers.
+    Args:
+        source: The path of a delimited text file, a workbook, or a Parquet, Stata, SPSS or SAS file, gzipped
+            or not; "-" for standard input; a pandas, polars or Arrow frame; a dict of columns; or an array of
+            rows by columns, which are called x1, x2 and so on. Typed data keep their own types and nulls.
+        na: One or more further spellings of a missing value, such as "-999".
+        decimal: The decimal mark: "point" or "comma".
+        header: The header's line, counted from 1; or 0 for none, which calls the columns V1, V2 and so on.
+        encoding: Such as "cp1252". Unicode needs none.
+        sheet: The worksheet's name. By default it is the first visible one with numbers.
 
-    Returns
-    -------
-    Table
-        Its `columns` map each name to an array, and its `remarks` tell what was skipped.
+    Returns:
+        A table, whose `columns` map each name to an array, and whose `remarks` tell what was skipped.
 
-    Raises
-    ------
-    InputError
-        If the data cannot be read, or can be read in two ways. The message names the line and the remedy.
+    Raises:
+        InputError: The data cannot be read, or can be read in two ways. The message names the line and the
+            remedy.
 
-    Examples
-    --------
-    >>> read_table({"dose": [1, -999, 3]}, na="-999").columns
-    {'dose': array([ 1., nan,  3.])}
+    Example:
+        >>> read_table({"dose": [1, -999, 3]}, na="-999").columns
+        {'dose': array([ 1., nan,  3.])}
     """
     return read_source(source, checked_options(na, decimal, header, encoding, sheet))
 

@@ -243,8 +243,9 @@ def _variable(table: Table, name: str, column: Column, rows: Ints, is_factor: bo
 
 def _check_formula(formula: Formula, y: str | None, others: Mapping[str, bool]) -> None:
     """`others` says of each option that a formula replaces whether it was given."""
-    for name in (name for name, given in others.items() if given):
-        raise InputError(f"{option('formula')} lists the terms itself, so leave out {option(name)}.")
+    for name, given in others.items():
+        if given:
+            raise InputError(f"{option('formula')} lists the terms itself, so leave out {option(name)}.")
     if formula.response is None and y is None:
         raise InputError("The formula lacks a response. Put it before a ~, as in y ~ a + b.")
     if formula.response is not None and y is not None:
@@ -269,8 +270,10 @@ def _formula_variables(
         if all(name in plain for name in sources(part))
     }
     for part in (part for part in made if isinstance(part, Transform)):
-        for name in (own.name for own in made[part] if own.name in plain):
-            raise InputError(f"The column {name!r} has the name of a formula's term. Rename it, or drop it.")
+        if taken := [own.name for own in made[part] if own.name in plain]:
+            raise InputError(
+                f"The column {taken[0]!r} has the name of a formula's term. Rename it, or drop it."
+            )
     return made
 
 

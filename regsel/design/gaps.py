@@ -69,8 +69,9 @@ def complete_rows(
     if not gaps:
         return np.arange(len(table)), []
     counts = {name: int(gap.sum()) for name, gap in gaps.items()}
-    for name in (name for name in required if counts.get(name) == len(table)):
-        raise InputError(f"The column {name!r} of {table.name} has no values.")
+    for name in required:
+        if counts.get(name) == len(table):
+            raise InputError(f"The column {name!r} of {table.name} has no values.")
     worst = sorted(counts, key=lambda name: -counts[name])
     lacking = np.zeros(len(table), int)
     for gap in gaps.values():

@@ -1,16 +1,15 @@
 """Methods by name, from a config or a command line."""
 
-import inspect
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
-from typing import Any, Literal, NamedTuple, get_args, get_origin
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
 from regsel.core.errors import InputError
 from regsel.core.validation import first_problem
 from regsel.methods.averaging import BMA
-from regsel.methods.base import Family, Method
+from regsel.methods.base import Method
 from regsel.methods.estimators import Estimator, EstimatorMethod, is_estimator
 from regsel.methods.evidence import Evidence
 from regsel.methods.knockoff import Knockoff
@@ -27,12 +26,12 @@ from regsel.plugins.function import UserFunction
 from regsel.plugins.registry import Function, Registry
 
 BUILT_IN: list[type[Method]] = [
-    *(MR2, MR2t, Mlz, BWE, SWP),
-    *(AIC, AICc, BIC, EBIC, Forward, Stepwise, CriterionStep),
-    *(Lasso, RelaxedLasso, AdaptiveLasso, ElasticNet, Ridge, SCAD, MCP, BestSubset, Nested),
-    *(BH, Knockoff, Stability, Univariate),
-    *(BMA, Evidence, Full, Oracle),
-]
+    MR2, MR2t, Mlz, BWE, SWP,
+    AIC, AICc, BIC, EBIC, Forward, Stepwise, CriterionStep,
+    Lasso, RelaxedLasso, AdaptiveLasso, ElasticNet, Ridge, SCAD, MCP, BestSubset, Nested,
+    BH, Knockoff, Stability, Univariate,
+    BMA, Evidence, Full, Oracle,
+]  # fmt: skip
 METHODS = Registry("method", {name: kind for kind in BUILT_IN for name in (kind.name, *kind.aliases)})
 PAPER_METHODS = ["MR2", "MR2t", "Mlz", "BWE", "SWP"]  # Krokhin and Kuzmenko's five
 
@@ -47,13 +46,13 @@ class _Request(NamedTuple):
     takes_one_value: Callable[[str], bool]  # of an option
 
 
-def parse_method(spec: Any) -> Method:
+def parse_method(spec: object) -> Method:
     """The method for "BWE:alpha=0.01", {"name": "BWE", "alpha": 0.01}, a function or an estimator."""
     request = _request(spec)
     return request.build(request.options)
 
 
-def label_methods(specs: Iterable[Any]) -> dict[str, Method]:
+def label_methods(specs: Iterable[object]) -> dict[str, Method]:
     """Each method under its label: the one given, else its name, with its options if two would clash.
 
     A list, for an option that takes one value, gives a method for each value, whose label shows it.
@@ -76,41 +75,12 @@ def label_methods(specs: Iterable[Any]) -> dict[str, Method]:
     return labelled
 
 
-def catalogue() -> list[dict[str, str]]:
-    """Each method's name, aliases, rule, options and family, in words."""
-
-    def entry(source: Any, name: str, aliases: Iterable[str], defaults: dict[str, Any]) -> dict[str, str]:
-        options = " ".join(f"{key}={'none' if value is None else value}" for key, value in defaults.items())
-        rule = (source.__doc__ or "Your own method.").strip().partition("\n")[0]
-        family = str(getattr(source, "family", Family.OWN))
-        return {
-            "name": name,
-            "aliases": " ".join(aliases),
-            "rule": rule,
-            "options": options,
-            "family": family,
-        }
-
-    entries = []
-    for kind in BUILT_IN:
-        defaults = {}
-        for key, field in kind.model_fields.items():
-            choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
-            defaults[key] = "|".join(dict.fromkeys([field.default, *choices])) if choices else field.default
-        entries.append(entry(kind, kind.name, kind.aliases, defaults))
-    for name, function in METHODS.users.items():
-        options = list(inspect.signature(function).parameters.values())[2:]
-        defaults = {p.name: "?" if p.default is p.empty else p.default for p in options if p.name != "rng"}
-        entries.append(entry(function, name, (), defaults))
-    return entries
-
-
-def _request(spec: Any) -> _Request:
+def _request(spec: object) -> _Request:
     if isinstance(spec, Method):
         return _Request(spec.name, None, {}, lambda _: spec, lambda _: True)
-    given = (
-        read_spec(spec) if isinstance(spec, str) else spec if isinstance(spec, Mapping) else {"name": spec}
-    )
+    given = spec if isinstance(spec, Mapping) else {"name": spec}
+    if isinstance(spec, str):
+        given = read_spec(spec)
     options = {str(key): value for key, value in given.items()}
     source, label = options.pop("name", None), options.pop("label", None)
     label = None if label is None else str(label)

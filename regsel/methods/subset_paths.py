@@ -129,7 +129,11 @@ class Nested(SubsetPath):
 
 
 class Forward(SubsetPath):
-    """Forward selection: add the most significant term while it is significant, or as far as a tuner says."""
+    """Forward selection: add the most significant term while it is significant, or as far as a tuner says.
+
+    One name covers two methods, and its options say which. With neither `tune` nor `size` it is no path, and
+    hands each of `Method`'s questions to `ForwardByTests`.
+    """
 
     name = "forward"
     family = Family.STEPPING

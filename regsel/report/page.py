@@ -57,7 +57,7 @@ Section = tuple[str, Sequence[Block | Picture | Code | Fold]]  # a heading and w
 
 def styled(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
     """Decorates each function that draws a figure. A user's matplotlibrc has no say in it."""
-    return matplotlib.style.context(["default", STYLE])(draw)  # type: ignore[list-item]
+    return matplotlib.style.context(["default", STYLE])(draw)
 
 
 @styled

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from regsel.core.watching import watched
-from regsel.methods.registry import BUILT_IN, catalogue
+from regsel.methods.catalogue import catalogue
+from regsel.methods.registry import BUILT_IN
 from regsel.report.document import TextTable
 from regsel.report.page import Code, Fold, Section, write_page
 from regsel.report.study_curves import MOST_PANELS
@@ -51,7 +52,7 @@ def write_report(results: Results, folder: Path) -> Path:
 
 
 def _methods_table(results: Results) -> TextTable:
-    rules = {method["name"]: method["rule"] for method in catalogue()}
+    rules = {method.name: method.rule for method in catalogue()}
     rows = [
         [
             label,

@@ -130,8 +130,10 @@ class Regressor(SelectorMixin, RegressorMixin, BaseEstimator):
         return list(getattr(self, "feature_names_in_", [f"x{j + 1}" for j in range(self.n_features_in_)]))
 
     def _kept(self, names: list[str]) -> list[str]:
+        if self.keep is None:
+            return []
         kept = []
-        for column in [] if self.keep is None else np.atleast_1d(np.array(self.keep, object)):
+        for column in np.atleast_1d(np.array(self.keep, object)):
             if isinstance(column, str) and column not in names:
                 raise InputError(f"keep names {column!r}, which X lacks. {did_you_mean(column, names)}")
             if not isinstance(column, str) and column not in range(len(names)):
