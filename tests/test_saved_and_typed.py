@@ -14,7 +14,8 @@ import regsel
 from regsel import InputError
 from regsel.data.table import read_table
 from regsel.design.design import make_design
-from regsel.methods.registry import catalogue, label_methods
+from regsel.methods.catalogue import catalogue
+from regsel.methods.registry import label_methods
 from regsel.strijov.series.timestamps import parse_stamps
 from regsel.study.run import prepare
 
