@@ -56,7 +56,7 @@ def one_model(runs=500):
     print_table(f"One model, {runs} runs", header, rows)
 
 
-def several_models(runs=70):
+def several_models(runs=200):
     cases = [
         {"n": 200, "m": 20, "models": 2},
         {"n": 200, "m": 20, "models": 2, "outliers": 0.1},
