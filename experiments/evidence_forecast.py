@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 import pandas as pd
-from evidence_series import ets, growing, origins, seasonal_series
+from evidence_series import competition_series, ets, growing, origins, seasonal_series
 from sklearn.linear_model import RidgeCV
 from threadpoolctl import threadpool_limits
 from timing import SHARED, print_table
@@ -97,8 +97,11 @@ def two_years_ahead():
         [(values, period, origins(values, period)) for values, period in group.values()]
         for group in seasonal_series()
     )
+    groups = {"Planted growth": planted, "Chosen on": chosen_on, "Held back": held_back}
+    for title, group in competition_series().items():
+        groups[title] = [(values, period, [len(values) - 2 * period]) for values, period in group]
     rows = []
-    for title, group in ("Planted growth", planted), ("Chosen on", chosen_on), ("Held back", held_back):
+    for title, group in groups.items():
         inside, ratios = [], []
         for values, period, ends in group:
             errors = []
@@ -106,7 +109,7 @@ def two_years_ahead():
                 result = regsel.forecast(values[:end], period, horizon=2 * period, backtest=0)
                 actual = values[end : end + 2 * period]
                 inside.append(((result.low <= actual) & (actual <= result.high)).reshape(2, -1).mean(axis=1))
-                if group is held_back:  # ETS is slow
+                if group is not planted and group is not chosen_on:  # ETS is slow
                     errors.append(
                         np.abs([result.forecast, ets(values[:end], period, 2 * period)] - actual).mean(axis=1)
                     )

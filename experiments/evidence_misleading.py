@@ -2,10 +2,11 @@
 
 import logging
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from evidence_cases import FANS, cluster, fan, simpson
+from evidence_cases import FANS, cluster, fan, oblique_clusters, simpson
 from threadpoolctl import threadpool_limits
 from timing import SHARED, print_table
 
@@ -38,17 +39,22 @@ def set_aside(X, y):
 
 def clusters(runs=100):
     cases = {
-        "A fifth of 100 rows, close together": {},
-        "The same among 10 features": {"m": 10},
-        "The same with σ = 1": {"sigma": 1},
-        "Three tenths": {"share": 0.3},
-        "A fifth, with only x1 moved": {"tight": False},
+        "A fifth of 100 rows, close together": cluster,
+        "The same among 10 features": partial(cluster, m=10),
+        "The same with σ = 1": partial(cluster, sigma=1),
+        "Three tenths": partial(cluster, share=0.3),
+        "A fifth, with only x1 moved": partial(cluster, tight=False),
+        "A fifth, in any direction": oblique_clusters,
+        "That among 10 features": partial(oblique_clusters, m=10),
+        "Two clusters of a tenth": partial(oblique_clusters, count=2),
+        "Three clusters of a tenth": partial(oblique_clusters, count=3, share=0.3),
+        "A fifth, as wide as the other rows": partial(oblique_clusters, width=1),
     }
     distances, rows = (3, 4, 5, 7), []
-    for number, (name, case) in enumerate(cases.items()):
+    for number, (name, draw) in enumerate(cases.items()):
         rng, rates = np.random.default_rng([SEED, 1, number]), []
         for distance in distances:
-            drawn = (cluster(rng, distance, **case) for _ in range(runs))
+            drawn = (draw(rng, distance) for _ in range(runs))
             rates.append(np.mean([bad[set_aside(X, y)].sum() >= 0.9 * bad.sum() for X, y, bad in drawn]))
         rows.append([name, *(f"{rate:.1%}" for rate in rates)])
     title = f"Runs of {runs} that set aside nine tenths of a cluster (target 90%)"
@@ -97,6 +103,15 @@ def groups(runs=30):
         "One group has a fifth of the rows": {"shares": [0.8, 0.2]},
         "3 SD apart, and 2 lower": {"apart": 3, "drop": 2},
         "Three groups": {"groups": 3},
+        "Three more features that matter": {"m": 4, "others": 3},
+        "A factor that matters": {"factor": True},
+        "Three unequal groups, two more features": {
+            "groups": 3,
+            "shares": [0.6, 0.25, 0.15],
+            "m": 3,
+            "others": 2,
+        },
+        "Four groups": {"groups": 4},
     }
     rows = []
     for number, (name, case) in enumerate(cases.items()):
