@@ -106,3 +106,11 @@ def test_a_late_jump_is_not_compounded():
     values = 10 + 50 * (np.arange(240) > 225) + np.random.default_rng(0).standard_normal(240)
     result = regsel.forecast(values, 12, horizon=240, backtest=0)
     assert result.forecast.max() < 3 * values.max() and result.high.max() < 11 * values.max()
+
+
+def test_a_peak_that_moves_at_weekends_is_not_a_growing_spread():
+    peaks = np.where(np.arange(70) % 7 < 5, 9, 14)[:, None]
+    days = 100 + 40 * np.exp(-((np.arange(24) - peaks) ** 2) / 8)
+    result = regsel.forecast(days.ravel() + np.random.default_rng(4).normal(0, 2, days.size), 24, backtest=0)
+    widths = result.high - result.low
+    assert widths.max() < 1.5 * np.median(widths)

@@ -11,7 +11,7 @@ from regsel.strijov.clusters import k_means
 
 _NEIGHBOURS = 7  # periods, whose median profile is the local norm
 _STARTS = 10
-_LONGEST_CYCLE = 14
+LONGEST_CYCLE = 14
 _CYCLE_CHARGE = 5.0
 
 _log_gamma = np.vectorize(math.lgamma)
@@ -38,7 +38,7 @@ def indicators(numbers: Ints, cycles: list[int]) -> Floats:
 def find_cycle(numbers: Ints, labels: Ints, kinds: int) -> Ints:
     """The commonest label at each position of the most evident cycle; period i has position i mod L."""
     best, pattern = -np.inf, np.ones(1, np.int64)
-    for length in range(1, max(min(_LONGEST_CYCLE, len(labels) // 3), 1) + 1):
+    for length in range(1, max(min(LONGEST_CYCLE, len(labels) // 3), 1) + 1):
         counts = np.zeros((length, kinds), np.int64)
         np.add.at(counts, (numbers % length, labels - 1), 1)
         charge = _CYCLE_CHARGE if length > 1 else 0.0

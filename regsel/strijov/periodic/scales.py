@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from regsel.core.arrays import Floats
+from regsel.strijov.periodic.cycles import LONGEST_CYCLE
 from regsel.strijov.periodic.gaps import fill_gaps
 
 _CHARGE = 0.02  # in log likelihood a value, for any scale but the plain one
@@ -45,7 +46,7 @@ class Scale(NamedTuple):
 
 
 def choose_scale(periods: Floats) -> Scale:
-    """The one on which changes from period to period are likeliest, under Laplace's density."""
+    """The one on which changes from one period to its like are likeliest, under Laplace's density."""
     lowest = float(np.nanmin(periods))
     filled, floor = np.maximum(fill_gaps(periods), lowest), 0.0 if lowest >= 0 else -np.inf
     median = float(np.median(filled))
@@ -58,10 +59,14 @@ def choose_scale(periods: Floats) -> Scale:
             scales.append(Scale("root", floor))
         if lowest > 0:
             scales.append(Scale("log", floor, width=lowest))
-    middles, step = (filled[1:] + filled[:-1]) / 2, 0.01 * deviation or 1.0
+    # Where kinds of period alternate, the changes between them would pass for noise at their high levels.
+    lags = range(1, max(min(LONGEST_CYCLE, len(filled) // 2), 1) + 1)
+    lag = min(lags, key=lambda lag: np.abs(filled[lag:] - filled[:-lag]).mean())
+    middles, step = (filled[lag:] + filled[:-lag]) / 2, 0.01 * deviation or 1.0
 
     def loss(scale: Scale) -> float:
-        changes = np.diff(scale.standard(filled), axis=0)
+        values = scale.standard(filled)
+        changes = values[lag:] - values[:-lag]
         size = np.log(np.abs(changes - np.median(changes)).mean() + 1e-300)
         if scale.kind == "plain":
             return float(size) - _CHARGE
