@@ -27,6 +27,7 @@ _NUMBER = (
 )
 _DIGITS = {a: re.compile(_NUMBER.replace("DOT", a).replace("GAP", b)) for a, b in [(".", ","), (",", ".")]}
 _PLAIN = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
+_LONGEST_NUMBER = 1200  # characters; the smallest float, written out in full, takes 1,076
 _PADDING = " \t\r\n\0\ufeff\u200b\xa0\u202f\u3000"
 
 
@@ -131,6 +132,8 @@ def read_number(text: str, decimal: str = ".") -> float | None:
 
 def to_number(text: str, decimal: str = ".") -> float | None:
     """The number that `text` spells, with or without grouped thousands and a sign of money or percent."""
+    if len(text) > _LONGEST_NUMBER:  # whole lines are tried too, in finding the separator
+        return None
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("−", "-")
     text = _UNIT.sub("", text, count=1).strip()

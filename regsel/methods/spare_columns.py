@@ -17,6 +17,9 @@ def without_spare_columns(batch: Batch, problem: int) -> tuple[Rows, Terms]:
     spans = np.split(np.arange(terms.n_columns), terms.starts[1:-1])
     kept = []
     for span, parents in zip(spans, terms.parents, strict=True):
+        if len(span) == 1:
+            kept.append(span)
+            continue
         inherited = [j for parent in parents[parents >= 0] for j in spans[parent]]
         own = own_columns(batch.coordinates[problem], span.tolist(), inherited)
         kept.append(span[own] if own.any() else span[:1])

@@ -48,21 +48,28 @@ def trials_frame(plan: Plan, store: Store) -> "pd.DataFrame":
     """What `export_trials` writes, always with the measures."""
     import pandas as pd
 
-    names, heads, sizes, parts = _metric_columns(plan), [], [], []
-    settings = plan.settings()
+    settings, names = plan.settings(), _metric_columns(plan)
+    # Most trials repeat another's settings and outcome, so each distinct row is made once, and then copied.
+    heads, outcomes, head_of, outcome_of, own_columns = [], list[tuple[Any, ...]](), [], [], []
     for cell, entry in plan.entries():
         for trials, records in stored_trials(cell, entry, store):
             distinct, which = _outcomes(records, cell.scenario)
-            columns = (np.array(column)[which] for column in zip(*distinct, strict=True))
-            outcomes = dict(zip(_OUTCOME, columns, strict=True))
-            parts.append({"trial": trials} | outcomes | _metric_values(plan, cell, records, names))
+            head_of.append(np.full(len(trials), len(heads)))
+            outcome_of.append(which + len(outcomes))
             heads.append(settings[cell.number] | {"method": entry.label})
-            sizes.append(len(trials))
-    if not parts:
-        return pd.DataFrame(columns=[*settings[0], "method", "trial", *_OUTCOME, *names])
-    leading = pd.DataFrame(heads).take(np.repeat(np.arange(len(heads)), sizes)).reset_index(drop=True)
-    rest = pd.DataFrame({name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
-    return pd.concat([leading, rest], axis=1)
+            outcomes += distinct
+            own_columns.append({"trial": trials} | _metric_values(plan, cell, records, names))
+    order = [*settings[0], "method", "trial", *_OUTCOME, *names]
+    if not heads:
+        return pd.DataFrame(columns=order)
+    columns = {name: np.concatenate([own[name] for own in own_columns]) for name in own_columns[0]}
+    for frame, places in (
+        (pd.DataFrame(heads), head_of),
+        (pd.DataFrame(outcomes, columns=_OUTCOME), outcome_of),
+    ):
+        rows = np.concatenate(places)
+        columns |= {name: frame[name].array.take(rows) for name in frame}
+    return pd.DataFrame({name: columns[name] for name in order}, copy=False)
 
 
 def _text(value: object) -> str:
