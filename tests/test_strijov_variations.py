@@ -6,6 +6,7 @@ import pytest
 
 import regsel
 from regsel.strijov.evidence.masking import group_apart
+from regsel.strijov.evidence.regions import fit_gate
 
 
 def set_aside(X, y):
@@ -66,3 +67,13 @@ def test_two_digit_years_keep_a_series_in_one_piece(spelling, first, last):
     data = pd.DataFrame({"month": months.strftime(spelling), "y": np.arange(len(months)) + months.month})
     result = regsel.forecast(data, 12, backtest=0)
     assert result.time[0].startswith(f"{last + 1}-01") and len(result.labels) == last - first + 1
+
+
+def test_the_gate_converges_where_a_few_rows_lie_far_out():
+    rng = np.random.default_rng(3)
+    for _ in range(20):
+        x = np.append(rng.normal(3, 0.2, 20), rng.normal(-0.3, 0.2, 180))
+        first = np.arange(200) < 16
+        gate, gain = fit_gate(np.array([np.ones(200), x]), np.array([first, ~first], float))
+        shares = np.exp(gate.log_shares(np.array([np.ones(200), x])))[0]
+        assert shares[:20].mean() == pytest.approx(0.8, abs=0.05) and gain > 35

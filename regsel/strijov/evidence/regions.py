@@ -60,10 +60,18 @@ def _next_column(features: Floats, used: Ints, residuals: Floats, variances: Flo
 def _fit_weights(chosen: Floats, memberships: Floats, weights: Floats, shares: Floats) -> float:
     """Newton's method, on `weights` and `shares` in place. Returns the slopes' log evidence, by Laplace."""
     kinds, width = weights.shape
-    size, likelihood = kinds * width, 0.0  # weight a of kind c has place a × kinds + c
+    size, reached = kinds * width, -np.inf  # weight a of kind c has place a × kinds + c
     factor, step = np.empty((size + 1, size + 1)), np.empty(size)
     for _ in range(_NEWTON_STEPS):
         likelihood = _set_shares(chosen, memberships, weights, shares)
+        for j in range(size):
+            likelihood -= _PRECISION * weights[j % kinds, j // kinds] ** 2 / 2
+        if likelihood < reached:  # the step overshot, as it does where a few rows lie far out
+            for j in range(size):
+                step[j] /= 2
+                weights[j % kinds, j // kinds] -= step[j]
+            continue
+        reached = likelihood
         system = _newton_system(chosen, memberships, weights, shares)
         ridge_cholesky(system, np.arange(size + 1), _PRECISION, factor, FROM_THE_TOP)
         gain, longest = 0.0, _LONGEST_STEP
@@ -76,11 +84,13 @@ def _fit_weights(chosen: Floats, memberships: Floats, weights: Floats, shares: F
         if gain < 0.02:
             break
         for j in range(size):
-            weights[j % kinds, j // kinds] += step[j] * _LONGEST_STEP / longest
+            step[j] *= _LONGEST_STEP / longest
+            weights[j % kinds, j // kinds] += step[j]
+    for c in range(kinds):  # the intercepts have no charge
+        reached += _PRECISION * weights[c, 0] ** 2 / 2
     for j in range(kinds, size):
-        likelihood -= math.log(factor[j, j] ** 2 / _PRECISION) / 2
-        likelihood -= _PRECISION * weights[j % kinds, j // kinds] ** 2 / 2
-    return likelihood
+        reached -= math.log(factor[j, j] ** 2 / _PRECISION) / 2
+    return reached
 
 
 @inner_kernel
