@@ -15,9 +15,9 @@ from regsel.strijov.evidence.standardised import Standardised
 
 _START_ROWS = 4000  # more would not make a better start
 _START_COLUMNS = 200
-_GROUP_COLUMNS = 20
+_GROUP_COLUMNS = 20  # among which a hidden cluster is sought, beside the active ones
 _MOST_GROUPS = 3
-_FEW_COLUMNS = 8
+_FEW_COLUMNS = 8  # so many also start active all together
 _STRONG = 6.0  # the squared t statistic of a term that starts active
 
 
@@ -43,6 +43,7 @@ def inclusion_probabilities(problem: Problem, fit: Choice) -> Floats:
 
 
 def _search(problem: Problem, measured: Mask) -> Choice:
+    """Polish from three sets of outliers, then without any hidden clusters."""
     columns = promising_columns(problem, _START_COLUMNS)
     strength, errors = student_precisions(problem.data[columns], problem.max_precision)
     n = len(errors)

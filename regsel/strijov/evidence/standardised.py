@@ -9,7 +9,7 @@ from regsel.core.batch import Rows
 from regsel.core.terms import Terms
 from regsel.strijov.evidence.problem import Problem, make_problem, outlier_density, weighted
 
-_MAD_TO_SD = 1.4826
+MAD_TO_SD = 1.4826
 _FAR = 5  # robust deviations of a feature
 _MAX_PRECISION = 1e12
 
@@ -33,7 +33,7 @@ def standardise(rows: Rows, terms: Terms) -> Standardised:
     centres = _medians(values)
     values -= centres[:, None]
     distances = np.abs(values)
-    spreads = _MAD_TO_SD * _medians(distances)
+    spreads = MAD_TO_SD * _medians(distances)
     limits = np.where(spreads > 0, _FAR * spreads, np.inf)
     near = np.asarray((distances[:-1] <= limits[:-1, None]).all(axis=0))
     if near.sum() < 0.75 * n:

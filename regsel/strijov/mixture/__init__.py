@@ -1,1 +1,1 @@
-"""Several models on shared terms: the search, the test of their number, and the model of a new row."""
+"""Several models on shared terms: the search, their distances, and the test of their number."""

@@ -18,7 +18,7 @@ _ROUNDS = 30
 _POLISHED = 2  # of the starts
 _CLUSTER_STARTS = 3
 _HUMPED_FEATURES = 3
-_MOST_HUMPS = 2.2  # kurtosis less squared skewness, of any but the first of those
+_MOST_KURTOSIS = 2.2  # less squared skewness, of any but the first of those
 _GATE_ROUNDS = 6
 _GATE_CHARGE = 4.0  # in log likelihood, for each of its slopes
 _START_ROWS = 1000
@@ -100,7 +100,7 @@ def _regional_start(
     residuals = problem.data[-1] - slopes @ problem.data[:-1]
     best, labels = np.inf, fewer.labels
     for rank, feature in enumerate(np.argsort(humps, kind="stable")[:_HUMPED_FEATURES]):
-        if rank and humps[feature] > _MOST_HUMPS:
+        if rank and humps[feature] > _MOST_KURTOSIS:
             break
         own = problem.data[1 + feature]
         plane = _clipped(np.array([own, residuals + slopes[1 + feature] * own]))

@@ -5,13 +5,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from regsel.core.arrays import Floats
+from regsel.strijov.evidence.standardised import MAD_TO_SD
 from regsel.strijov.periodic.cycles import LONGEST_CYCLE
 from regsel.strijov.periodic.gaps import fill_gaps
 
 _CHARGE = 0.02  # in log likelihood a value, for any scale but the plain one
 _SPIKE = 4  # robust deviations
 _STRAIGHT = 2  # robust deviations, within which asinh hardly bends
-_MAD_TO_SD = 1.4826
 
 
 class Scale(NamedTuple):
@@ -50,7 +50,7 @@ def choose_scale(periods: Floats) -> Scale:
     lowest = float(np.nanmin(periods))
     filled, floor = np.maximum(fill_gaps(periods), lowest), 0.0 if lowest >= 0 else -np.inf
     median = float(np.median(filled))
-    deviation = _MAD_TO_SD * float(np.median(np.abs(filled - median)))
+    deviation = MAD_TO_SD * float(np.median(np.abs(filled - median)))
     scales = [Scale("plain", floor)]
     if deviation > 0:
         if np.abs(filled - median).max() > _SPIKE * deviation:  # without spikes, it would only bend a trend
