@@ -3,6 +3,7 @@
 Importing this module loads numba, so only modules that hold kernels do.
 """
 
+import gc
 import hashlib
 import logging
 import re
@@ -21,6 +22,7 @@ from numba.core import event
 from numba.core.dispatcher import Dispatcher
 
 from regsel.core import LOADED_AT
+from regsel.core.clock import exclude
 
 # What numba makes of a function takes other arguments in a kernel than in Python, so it has no useful type.
 Decorator = Callable[[Callable[..., Any]], Any]
@@ -122,13 +124,33 @@ def announce() -> None:
     logging.getLogger("regsel").info("Compiling the numerical kernels. Later runs will skip this.")
 
 
-class _Notice(event.Listener):
+class _Compiling(event.Listener):
+    """While one of our kernels compiles: says so, stops the methods' clock, and collects garbage rarely.
+
+    numba makes millions of objects, and Python would spend a tenth of the time looking for dead ones.
+    """
+
+    def __init__(self) -> None:
+        self._depth, self._began, self._thresholds = 0, 0.0, gc.get_threshold()
+
     def on_start(self, compile_event: event.Event) -> None:
-        if (compile_event.data["dispatcher"].py_func.__module__ or "").startswith("regsel."):
-            announce()
+        if _is_ours(compile_event):
+            self._depth += 1
+            if self._depth == 1:
+                announce()
+                self._began, self._thresholds = time.perf_counter(), gc.get_threshold()
+                gc.set_threshold(100_000)
 
     def on_end(self, compile_event: event.Event) -> None:
-        pass
+        if _is_ours(compile_event):
+            self._depth -= 1
+            if self._depth == 0:
+                gc.set_threshold(*self._thresholds)
+                exclude(time.perf_counter() - self._began)
+
+
+def _is_ours(compile_event: event.Event) -> bool:
+    return (compile_event.data["dispatcher"].py_func.__module__ or "").startswith("regsel.")
 
 
 class _SafeInterrupts(event.Listener):
@@ -167,7 +189,7 @@ class _SafeInterrupts(event.Listener):
             self._handlers[number](number, None)
 
 
-event.register("numba:compile", _Notice())
+event.register("numba:compile", _Compiling())
 event.register("numba:compile", _Tidier())
 _interrupts = _SafeInterrupts()
 event.register("numba:compiler_lock", _interrupts)

@@ -1,13 +1,13 @@
 """A worker's job: some methods on a range of one cell's trials."""
 
 import math
-import time
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from regsel.core.batch import Batch
+from regsel.core.clock import working_seconds
 from regsel.core.errors import InputError
 from regsel.core.fit import Fits
 from regsel.engines.choice import make_engine
@@ -68,16 +68,14 @@ class Runner:
         if task.start == task.stop:
             self.warm_up(task.series)
             return Done([], 0, 0.0)
-        began, size = time.perf_counter(), self._batch_size(task)
+        began, size = working_seconds(), self._batch_size(task)
         parts: list[list[Chunk]] = []
         stop = task.start
-        while stop < task.stop and (not parts or time.perf_counter() - began < _TIME_BOX):
+        while stop < task.stop and (not parts or working_seconds() - began < _TIME_BOX):
             start, stop = stop, min(stop + size, task.stop)
             parts.append(self._run_what_draws(task, start, stop))
             stop = start + len(parts[-1][0].records)
-        return Done(
-            [_joined(chunks) for chunks in zip(*parts, strict=True)], stop, time.perf_counter() - began
-        )
+        return Done([_joined(chunks) for chunks in zip(*parts, strict=True)], stop, working_seconds() - began)
 
     @property
     def has_users_code(self) -> bool:
@@ -185,10 +183,10 @@ class Runner:
             fits = Fits(selected_terms(stored.records, scenario.m), proven=stored.records["status"] == OK)
             chunk = stored
         else:
-            began = time.perf_counter()
+            began = working_seconds()
             fits = run_method(method, engine, drawn.truth, trace=scorer.needs_path)
             chunk = Chunk(
-                series, start, np.empty(0), self.plan.engine, time.perf_counter() - began, engine.fits
+                series, start, np.empty(0), self.plan.engine, working_seconds() - began, engine.fits
             )
         fitted = Fitted(drawn.batch, drawn.truth, fits, method, engine, start)
         records = scorer.records(fitted, stored.records if stored else None)
