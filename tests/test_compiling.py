@@ -12,6 +12,7 @@ import pytest
 from conftest import ROOT
 from numba.core import event
 
+import regsel
 from regsel.core import compiling
 
 KERNEL = """
@@ -30,7 +31,7 @@ def toy(tmp_path):
     package = tmp_path / "regsel"
     for folder in ("core", "toy"):
         (package / folder).mkdir(parents=True)
-    for name in ("core/__init__.py", "core/compiling.py"):
+    for name in ("core/__init__.py", "core/clock.py", "core/compiling.py"):
         shutil.copy(ROOT / "regsel" / name, package / name)
     sources = {
         "__init__": "",
@@ -156,3 +157,36 @@ def test_a_kernel_must_be_compiled_until_its_cache_holds_it(tmp_path):
     assert must_compile(unloaded(tmp_path))
     assert not must_compile(unloaded(fill_triangles.stats.cache_path))
     assert not must_compile(unloaded(None))
+
+
+def test_the_halves_of_the_search_are_compiled_for_the_types_that_it_takes():
+    from numba import typeof
+
+    from regsel.engines.search.boxes import explore
+    from regsel.engines.search.halves import example_arguments
+
+    regsel.run({"k": 1, "m": 3, "n": 20, "N": 2, "methods": ["BIC"], "cores": 1})
+    problem, triangle, space = example_arguments()
+    arguments = problem.goal, problem.kept, triangle, problem.shift, space, 0, 0
+    assert explore.signatures == [tuple(map(typeof, arguments))]
+
+
+def test_the_methods_clock_stands_still_while_a_kernel_compiles(monkeypatch):
+    import gc
+    import time
+
+    from numba import njit
+
+    from regsel.core import clock
+
+    def double(x):
+        return 2 * x
+
+    double.__module__ = "regsel.toy"
+    monkeypatch.setattr(clock, "_excluded", 0.0)
+    thresholds = gc.get_threshold()
+    assert njit(double)(2) == 4
+    excluded = clock._excluded
+    monkeypatch.setattr(time, "perf_counter", lambda: 100.0)
+    assert excluded > 0 and clock.working_seconds() == 100 - excluded
+    assert gc.get_threshold() == thresholds

@@ -20,18 +20,18 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from regsel.core.arrays import Floats
 from regsel.core.compiling import Decorator, cached_kernel
+from regsel.engines.pipeline import CalleeCompiler, EntryCompiler
 
 LANES = 8
 _HUGE_PAGE = 2**18  # floats; NumPy asks Linux for such pages for an array of two or more
 
 # The kernels allocate nothing, so they can do without reference counts, which would double their time.
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_INTERNAL: dict[str, Any] = {**OPTIONS, "no_cpython_wrapper": True}
-entry: Decorator = cached_kernel(**OPTIONS)  # for kernels that Python calls
+_INTERNAL: dict[str, Any] = {**OPTIONS, "no_cpython_wrapper": True, "pipeline_class": CalleeCompiler}
+entry: Decorator = cached_kernel(pipeline_class=EntryCompiler, **OPTIONS)  # for kernels that Python calls
 kernel: Decorator = njit(**_INTERNAL)
 inlined: Decorator = njit(forceinline=True, **_INTERNAL)
-# LLVM optimises a callee again at each level above it, so the few large callers are pasted in as source.
-pasted: Decorator = njit(inline="always", **OPTIONS)
+cached_inlined: Decorator = cached_kernel(forceinline=True, **_INTERNAL)  # another process may compile it
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _INDICES = ir.VectorType(ir.IntType(32), LANES)

@@ -1,11 +1,12 @@
 """Starts a study's workers: a pool on this machine, with the kernels compiled first, or a Dask cluster."""
 
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from regsel.core.pool import Pool
 from regsel.study.dispatch import Workers
-from regsel.study.trials import WARM_UP, Done, Runner, TrialRange
+from regsel.study.trials import Done, Runner, TrialRange
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -22,21 +23,37 @@ def start_workers(runner: Runner, scheduler: "str | Client | None") -> AbstractC
 
 
 def _compile_on_two_cores(runner: Runner) -> None:
-    """The exact search takes longest to compile, so a worker caches the other kernels meanwhile."""
+    """The exact search is slowest to compile, so a worker caches half of it, and then the other kernels."""
     searching = tuple(series for series, method in runner.methods.items() if method.traits.exhaustive)
     others = tuple(series for series in runner.methods if series not in searching)
-    if runner.plan.engine != "fast" or runner.plan.cores[0] == 1 or not searching or not others:
+    if runner.plan.engine != "fast" or runner.plan.cores[0] == 1 or not searching:
         return
     from regsel.core.compiling import announce, must_compile
     from regsel.engines.search.boxes import explore
+    from regsel.engines.search.halves import compile_boxes
 
     if must_compile(explore):
         announce()
-        with make_pool(runner, 1) as pool:
-            pool.submit(WARM_UP._replace(series=others))
+        with Pool(partial(_compile_in_worker, runner), 1) as pool:
+            pool.submit(())
+            compile_boxes()
+            while pool.busy:
+                pool.collect()
+            if others:
+                pool.submit(others)
             runner.warm_up(searching[:1])
             while pool.busy:
                 pool.collect()
+
+
+def _compile_in_worker(runner: Runner, all_series: tuple[str, ...]) -> None:
+    """The kernels of these methods; given none, the search's tree."""
+    from regsel.engines.search.halves import compile_tree
+
+    if all_series:
+        runner.warm_up(all_series)
+    else:
+        compile_tree()
 
 
 def make_pool(runner: Runner, cores: int) -> Pool[TrialRange, Done]:

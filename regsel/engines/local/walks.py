@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regsel.core.arrays import Floats, Ints, Mask
-from regsel.engines.lanes import entry, inlined, kernel, pasted
+from regsel.engines.lanes import entry, inlined, kernel
 from regsel.engines.local.model import RANK, SIZE, WORK, Model, add, clear, drop, rss_of
 from regsel.engines.local.moves import Move, Pricing, Rules, best_moves, mark_needed, score_of
 
@@ -80,7 +80,7 @@ def restart(model: Model, rules: Rules, pricing: Pricing, table: Table, stop: in
         table.spent[size] += model.tally[WORK] - before
 
 
-@pasted
+@inlined
 def _descend(model: Model, rules: Rules, pricing: Pricing, table: Table) -> None:
     """Swap while that helps. Then offer the best addition and the best drop to the neighbouring sizes."""
     size = model.tally[SIZE]
@@ -100,7 +100,7 @@ def _descend(model: Model, rules: Rules, pricing: Pricing, table: Table) -> None
             _make(model, Move(move.entering, move.leaving, score))
 
 
-@pasted
+@inlined
 def _kick(model: Model, rules: Rules, pricing: Pricing, table: Table) -> None:
     """Drop some terms at random, and step forward to the same size without them."""
     size, count = model.tally[SIZE], 0
@@ -126,7 +126,7 @@ def _kick(model: Model, rules: Rules, pricing: Pricing, table: Table) -> None:
         _ban(model, table.left[i], False)
 
 
-@pasted
+@inlined
 def _wander(model: Model, rules: Rules, pricing: Pricing, table: Table) -> None:
     """Tabu search: make the best swap even if it does harm, and do not undo it for a while."""
     size, made = model.tally[SIZE], 0

@@ -11,7 +11,7 @@ import numpy as np
 
 from regsel.core.arrays import Floats, Ints
 from regsel.core.tolerances import RANK_TOLERANCE
-from regsel.engines.lanes import LANES, entry, inlined, load, padded, pasted, spread, store
+from regsel.engines.lanes import LANES, entry, inlined, load, padded, spread, store
 from regsel.engines.search.dependence import remove_redundant
 from regsel.engines.search.groups import needs
 from regsel.engines.search.kept import make_problem, offer, precedes
@@ -38,6 +38,7 @@ _MOST_INFLATION = 1e9  # the largest variance inflation factor in a tree
 _ROUNDING = 1e-15
 _DOUBT = 1e-4  # the relative error of an RSS from a QR factorisation, with columns at the rank tolerance
 _SLICE = 1e8  # the work after which a batch returns to Python
+NO_TREE = Root(0, 0, 0, 0, 0, 0, 0.0, 0.0)
 
 
 @entry
@@ -56,7 +57,9 @@ def explore(
             tally[HEIGHT] -= 1
             for t in range(len(space.box)):
                 space.box[t] = space.stack[tally[HEIGHT], t]
-            _open_box(problem, triangle, space, quantum)
+            tree = open_box(problem, triangle, space)
+            if tree.rows > 0:
+                search_tree(problem, space, tree, quantum)
         spent += tally[WORK]
         if tally[HEIGHT] > 0 or spent > _SLICE or i + 1 == len(triangle):
             return i
@@ -66,18 +69,18 @@ def explore(
             space.stack[0, t] = goal.root[t]
 
 
-@pasted
-def _open_box(problem: Problem, triangle: Floats, space: Space, quantum: int) -> None:
-    """Search the open box, or replace it on the stack by smaller ones."""
+@inlined
+def open_box(problem: Problem, triangle: Floats, space: Space) -> Root:
+    """Give the root of the open box's tree. Or give NO_TREE, having settled it or stacked smaller ones."""
     goal, matrix, rows = problem.goal, space.matrix, triangle.shape[2]
     terms, fixed, end = _gather(problem, triangle, space)
     if terms > goal.max_terms:
-        return
+        return NO_TREE
     stride = padded(end + 1)
     space.tally[WORK] += triangulate(matrix, rows, stride, np.int64(0), fixed)
     fixed, end, _ = remove_redundant(goal, space, rows, stride, fixed, fixed, end)
     if fixed > goal.max_columns:
-        return
+        return NO_TREE
     rss, free = tail_square(matrix, rows, stride, fixed, end), end - fixed
     offer(problem, space.model, rss, fixed)
 
@@ -87,8 +90,8 @@ def _open_box(problem: Problem, triangle: Floats, space: Space, quantum: int) ->
         largest -= 1
     room = min(largest - size, goal.max_terms - terms)  # for further terms
     if room == 0:
-        return
-    term = -1
+        return NO_TREE
+    term, tree = -1, NO_TREE
     if _measure_free(space, rows, stride, fixed, end):
         term = _settle_spanned(goal, space)
     elif rss <= problem.floor:
@@ -98,12 +101,13 @@ def _open_box(problem: Problem, triangle: Floats, space: Space, quantum: int) ->
     elif free > WIDEST or end > rows or (room == 2 and free > 16):
         term = _worthiest(space)  # no bound is to be had, or none worth its cost
     else:
-        term = _search_free(
-            problem, space, Root(rows, stride, fixed, free, terms, size, 0.0, 0.0), room, quantum
+        term, tree = _prepare_tree(
+            problem, space, Root(rows, stride, fixed, free, terms, size, 0.0, 0.0), room
         )
     if term >= 0:
         _push_without(goal, space, term)
         _push_with(goal, space, term)
+    return tree
 
 
 @inlined
@@ -196,9 +200,9 @@ def _is_tied(goal: Goal, box: Boxes, term: int) -> bool:
     return tied
 
 
-@pasted
-def _search_free(problem: Problem, space: Space, root: Root, room: int, quantum: int) -> int:
-    """Bound the box by its largest model, then pass it to a tree. Returns a term to split on instead, or -1.
+@inlined
+def _prepare_tree(problem: Problem, space: Space, root: Root, room: int) -> tuple[int, Root]:
+    """Bound the box by its largest model, and give a term to split it on, or else -1 and its tree.
 
     No model fits better than one that contains it. That holds for dependent columns too, since rounding
     error only widens their span.
@@ -211,26 +215,25 @@ def _search_free(problem: Problem, space: Space, root: Root, room: int, quantum:
     for larger in range(size + 1, min(size + free + 1, len(problem.goal.scale))):
         limit = max(limit, problem.limit[larger])
     if rss * (1 - _DOUBT) > limit:
-        return -1
+        return -1, NO_TREE
     _, end, term = remove_redundant(problem.goal, space, rows, stride, fixed, end, end)
     if term >= 0:
-        return term
+        return term, NO_TREE
     rss, free = tail_square(matrix, rows, stride, end, end), end - fixed
     share = 1.0  # the least share of a free column's squared length that lies outside the fixed ones
     for j in range(fixed, end):
         if not matrix[j * stride + j] ** 2 * _MOST_INFLATION >= space.outside[j]:
-            return space.term[j]
+            return space.term[j], NO_TREE
         share = min(share, space.outside[j] / space.length[j])
     invert(matrix, stride, fixed, free, space.spare, padded(free))
     inflation, worst, dearest = make_root(space, Root(rows, stride, fixed, free, terms, size, 0.0, 0.0))
     if inflation > _MOST_INFLATION:
-        return space.term[worst]
+        return space.term[worst], NO_TREE
     if rss <= problem.floor or (room <= 3 and free > 32):  # a tree is slow among ties, and far from its root
-        return space.term[dearest]
+        return space.term[dearest], NO_TREE
     # The relative error of an RSS in the tree: from the inverse Gram matrix, and from the slopes.
     error = _ROUNDING * (free * inflation + np.sqrt(inflation / share * (problem.tss / rss)))
-    search_tree(problem, space, Root(rows, stride, fixed, free, terms, size, rss, error), quantum)
-    return -1
+    return -1, Root(rows, stride, fixed, free, terms, size, rss, error)
 
 
 @inlined

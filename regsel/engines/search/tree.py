@@ -9,7 +9,7 @@ rounding prune a better model, and where that error could decide a tie, a model 
 
 import numpy as np
 
-from regsel.engines.lanes import LANES, inlined, item, kernel, load, padded, pasted, put, store
+from regsel.engines.lanes import LANES, cached_inlined, inlined, item, kernel, load, padded, put, store
 from regsel.engines.search import groups, node
 from regsel.engines.search.bound import narrow
 from regsel.engines.search.kept import offer, tie_width
@@ -39,7 +39,7 @@ from regsel.engines.search.state import (
 _SMALL = 9  # with no more free columns, a node is quicker to finish than to bound or to stack
 
 
-@pasted
+@cached_inlined
 def search_tree(problem: Problem, space: Space, box: Root, quantum: int) -> None:
     """Search a box from its root. Once the work passes `quantum`, stack its large nodes as boxes instead."""
     child = _first_child(problem.goal, space, box)
