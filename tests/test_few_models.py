@@ -3,21 +3,44 @@
 import numpy as np
 import pandas as pd
 import pytest
-from test_rank import KINDS, Case, check_search
+from test_rank import KINDS, STEPPING, Case, check_search
 
 import regsel
 from regsel.design.redundancy import dependencies
-from regsel.engines import rank, ranking
-from regsel.engines.search import few_models
+from regsel.engines import few_models, large_models, rank, ranking
+from regsel.engines.refit import refit
+from regsel.methods.base import run_method
+from regsel.methods.registry import parse_method
 
 
 @pytest.mark.parametrize(("seed", "n"), [(0, 40), (1, 40), (3, 40), (4, 40), (2, 9), (3, 9)])
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "sums"])
 def test_fitting_every_model_agrees_with_brute_force(kind, seed, n, monkeypatch):
-    monkeypatch.setattr(few_models, "WIDEST", 0)
+    monkeypatch.setattr(few_models, "_LEAST_COLUMNS", 0)
     case = Case(kind, seed, n)
     assert few_models.fit_every_model(case.engine("fast").batch, None)
     check_search(case, "fast", ["bic", "adjr2"])
+
+
+@pytest.mark.parametrize("seed", [0, 3, 4])
+@pytest.mark.parametrize("kind", KINDS)
+def test_models_started_in_blocks_step_as_brute_force_does(kind, seed, monkeypatch):
+    monkeypatch.setattr(large_models, "LEAST_COLUMNS", 1)
+    case = Case(kind, seed)
+    for name, options in STEPPING:
+        fits = run_method(parse_method({"name": name, **options}), case.engine("fast"))
+        assert set(np.flatnonzero(fits.selected[0])) == getattr(case, name)(**options), name
+
+
+@pytest.mark.parametrize("rows", [400, 60])
+def test_a_model_started_in_blocks_is_the_kernels(crossed, rows, monkeypatch):
+    batch = regsel.select(crossed.head(rows), "y", "forward", interactions=True).model.analysis.batch
+    fits = []
+    for least in 1, 10**6:
+        monkeypatch.setattr(large_models, "LEAST_COLUMNS", least)
+        fits.append(refit(batch, np.ones((1, len(batch.terms)), bool)))
+    for ours, theirs in zip(*fits, strict=True):
+        assert ours == pytest.approx(theirs, rel=1e-8, abs=1e-10)
 
 
 @pytest.fixture(scope="module")
@@ -44,9 +67,10 @@ def test_the_usual_search_finds_the_same_models(crossed, options, monkeypatch):
     assert [each.rss for each in ours] == pytest.approx([each.rss for each in usual], rel=1e-10)
 
 
-def test_nearly_dependent_columns_are_left_to_the_usual_search(crossed):
-    near = crossed.assign(z=crossed.x + 1e-7 * np.sin(np.arange(len(crossed))))
-    result = regsel.select(near, formula="y ~ a * b + x + z", method="full")
+@pytest.mark.parametrize("distance", [1e-7, 1e-11])
+def test_nearly_dependent_columns_are_left_to_the_usual_search(crossed, distance):
+    near = crossed.assign(z=crossed.x + distance * np.sin(np.arange(len(crossed))))
+    result = regsel.select(near.assign(z=near.z + (near.a == "a1")), formula="y ~ a*b + x + z", method="full")
     assert few_models.fit_every_model(result.model.analysis.batch, None) is None
 
 
@@ -67,8 +91,9 @@ def untidy_columns(rng):
 def test_rank_in_blocks(seed):
     columns, expected = untidy_columns(np.random.default_rng(seed))
     unit = rank.unit_length(columns)
-    kept, basis, inflation = rank.keep_in_turn(unit)
-    assert (kept == expected).all()
+    kept, basis, inverse, inflation, dropped = rank.keep_in_turn(unit)
+    assert (kept == expected).all() and dropped < 1e-13
+    assert unit[kept] @ basis.T @ inverse == pytest.approx(np.eye(len(basis)), abs=1e-7)
     assert abs(basis @ basis.T - np.eye(len(basis))).max() < 1e-13
     assert inflation == pytest.approx((np.linalg.svdvals(unit[kept]) ** -2).sum(), rel=1e-6)
     assert (rank.independent(columns, 70) == expected & (expected.cumsum() <= 70)).all()

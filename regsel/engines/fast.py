@@ -7,11 +7,13 @@ import numpy as np
 from regsel.core.arrays import Floats, Ints, Mask
 from regsel.core.batch import Batch
 from regsel.core.tolerances import EXACT_FIT, ILL_CONDITIONED
-from regsel.engines import elimination, rank, redundant, updates
+from regsel.engines import elimination, large_models, rank, redundant, updates
 from regsel.engines.base import DropRule, Drops, Engine, Found, Scoring, WorkingModels
 from regsel.engines.basis import SPAN
+from regsel.engines.few_models import fit_every_model
 from regsel.engines.lanes import LANES, aligned, padded
 from regsel.engines.memory import remembered
+from regsel.engines.model_lists import best_listed, best_listed_by_size
 from regsel.engines.runners_up import add_redundant_terms
 
 _padded = padded.py_func
@@ -47,6 +49,8 @@ class FastEngine(Engine):
         return selected, drops
 
     def best_subsets(self, scoring: Scoring, count: int = 1) -> Found:
+        if lists := fit_every_model(self.batch, self.effort.progress):
+            return best_listed(self.batch, lists, scoring, count)
         from regsel.engines import search
 
         found = search.best_subsets(self.batch, scoring, self.effort, count)
@@ -55,13 +59,15 @@ class FastEngine(Engine):
         return self._without_doubtful_proofs(found)
 
     def best_of_each_size(self, sizes: range | None = None) -> Found:
+        if lists := fit_every_model(self.batch, self.effort.progress):
+            return best_listed_by_size(self.batch, lists, sizes or range(len(self.batch.terms) + 1))
         from regsel.engines import search
 
         return self._without_doubtful_proofs(search.best_of_each_size(self.batch, self.effort, sizes))
 
     @cached_property
     def has_full_rank(self) -> bool:
-        if self._is_wide:
+        if self._is_wide or self.batch.terms.redundant:
             return False
         triangle = self.batch.triangle
         return elimination.clearly_full_rank(triangle) or elimination.has_full_rank(
@@ -99,11 +105,18 @@ class FastModels(WorkingModels):
         start = start if start.ndim == 2 else np.tile(start, (count, 1))
         columns = int((start @ terms.widths).max())
         self._state = self._empty_state(columns + self._widest)
+        if columns >= large_models.LEAST_COLUMNS:
+            for problem, own in enumerate(terms.columns(start)):
+                data = self._triangle[problem]
+                if large_models.start_model(self._state, problem, data, np.flatnonzero(own), self._most):
+                    self.active[problem] = start[problem]  # so `_add` passes over them
         if columns:
             self._add(np.where(start, np.arange(len(terms)), -1), least_df=0)
         if np.count_nonzero(self.redundant):
-            for problem in np.flatnonzero((self.redundant > 0) & (self._inflation > ILL_CONDITIONED)):
-                self._keep_most_distinct(int(problem))
+            for problem in np.flatnonzero(
+                (self.redundant > 0) & (self._inflation > ILL_CONDITIONED)
+            ).tolist():
+                self._keep_most_distinct(problem)
 
     def add(self, term: Ints) -> None:
         self._make_room()

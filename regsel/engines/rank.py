@@ -19,7 +19,9 @@ _CANCELLED = 0.01  # of a column's length
 class Span(NamedTuple):
     kept: Mask  # the columns that are independent
     basis: Floats  # orthonormal, with a row for each of those
+    inverse: Floats  # lower triangular: times those columns, it gives the basis
     inflation: float  # the sum of their variance inflation factors
+    dropped: float  # the most length that one of the other columns has outside the span of those before it
 
 
 def independent(columns: Floats, most: int | None = None) -> Mask:
@@ -29,8 +31,9 @@ def independent(columns: Floats, most: int | None = None) -> Mask:
 
 def estimable(columns: Floats, y: Floats) -> Mask:
     """The columns of a model that get a coefficient: the earliest, unless those are ill-conditioned."""
-    kept, _, inflation = keep_in_turn(unit_length(columns))
-    if inflation > ILL_CONDITIONED and not kept.all():
+    span = keep_in_turn(unit_length(columns))
+    kept = span.kept
+    if span.inflation > ILL_CONDITIONED and not kept.all():
         order = most_distinct_first(columns, y)
         kept[order] = independent(columns[order])
     return kept
@@ -68,7 +71,7 @@ def keep_in_turn(unit: Floats, most: int | None = None) -> Span:
     """
     room = min(unit.shape) if most is None else min(*unit.shape, most)
     basis, inverse = np.empty((room, unit.shape[1])), np.zeros((room, room))
-    kept, rank, inflation = np.zeros(len(unit), bool), 0, 0.0
+    kept, rank, inflation, lengths = np.zeros(len(unit), bool), 0, 0.0, np.zeros(len(unit))
     filled = np.flatnonzero(unit.any(axis=1))  # most of an interaction's cells may be empty
     for start in range(0, len(filled), _BLOCK):
         if rank == room:
@@ -79,7 +82,8 @@ def keep_in_turn(unit: Floats, most: int | None = None) -> Span:
         shares = overlaps @ inverse[:earlier, :earlier]
         for j, rest, share in zip(block, rests, shares, strict=True):
             column, overlap = outside(rest, basis[earlier:rank])
-            if rank == room or (length := np.linalg.norm(column)) <= RANK_TOLERANCE:
+            lengths[j] = length = np.linalg.norm(column)
+            if rank == room or length <= RANK_TOLERANCE:
                 continue
             row = np.append(-overlap @ inverse[earlier:rank, :rank], 1)
             row[:earlier] -= share
@@ -90,7 +94,7 @@ def keep_in_turn(unit: Floats, most: int | None = None) -> Span:
             if inflation + row @ row < MOST_INFLATION:
                 basis[rank], inverse[rank, : rank + 1], kept[j] = column / length, row, True
                 rank, inflation = rank + 1, inflation + float(row @ row)
-    return Span(kept, basis[:rank], inflation)
+    return Span(kept, basis[:rank], inverse[:rank, :rank], inflation, lengths[~kept].max(initial=0))
 
 
 def outside(columns: Floats, basis: Floats) -> tuple[Floats, Floats]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from regsel.core.arrays import Floats, Ints
 from regsel.core.text import csv_value, write_csv
-from regsel.study.generator import Generator
+from regsel.study.generator import Generator, Settings
 from regsel.study.measures import SELECTION_MEASURES, Measure, Outcomes, hits
 from regsel.study.plan import Cell, Plan, entries_of
 from regsel.study.records import FAILED, STATUS_NAMES, selected_terms, term_list, true_terms
@@ -50,7 +50,9 @@ def trials_frame(plan: Plan, store: Store) -> "pd.DataFrame":
 
     settings, names = plan.settings(), _metric_columns(plan)
     # Most trials repeat another's settings and outcome, so each distinct row is made once, and then copied.
-    heads, outcomes, head_of, outcome_of, own_columns = [], list[tuple[Any, ...]](), [], [], []
+    heads: list[Settings] = []
+    outcomes: list[tuple[Any, ...]] = []
+    head_of, outcome_of, own_columns = [], [], []
     for cell, entry in plan.entries():
         for trials, records in stored_trials(cell, entry, store):
             distinct, which = _outcomes(records, cell.scenario)

@@ -4,8 +4,6 @@ import numpy as np
 
 from regsel.core.batch import Batch
 from regsel.engines.base import Effort, Found, Scoring
-from regsel.engines.model_lists import best_listed, best_listed_by_size
-from regsel.engines.search.few_models import fit_every_model
 from regsel.engines.search.rounds import BatchSearch
 
 __all__ = ["best_of_each_size", "best_subsets"]
@@ -13,16 +11,12 @@ __all__ = ["best_of_each_size", "best_subsets"]
 
 def best_subsets(batch: Batch, scoring: Scoring, effort: Effort, count: int = 1) -> Found:
     """The `count` best of the unsaturated models that the terms allow, best first."""
-    if lists := fit_every_model(batch, effort.progress):
-        return best_listed(batch, lists, scoring, count)
     return _run(BatchSearch(batch, scoring, effort, count))
 
 
 def best_of_each_size(batch: Batch, effort: Effort, sizes: range | None = None) -> Found:
     """Of the same models, the one with the least RSS for each of these numbers of terms; by default, all."""
     sizes = range(len(batch.terms) + 1) if sizes is None else sizes
-    if lists := fit_every_model(batch, effort.progress):
-        return best_listed_by_size(batch, lists, sizes)
     ranks = batch.terms.n_columns + 1
     rss = Scoring(np.ones(ranks), np.zeros((len(batch), ranks)))
     return _run(BatchSearch(batch, rss, effort, sizes.stop, sizes))

@@ -11,15 +11,16 @@ import numpy as np
 from regsel.core.arrays import Floats, Mask
 from regsel.core.batch import Batch
 from regsel.core.terms import Terms
-from regsel.core.tolerances import EXACT_FIT
+from regsel.core.tolerances import EXACT_DEPENDENCE, EXACT_FIT
 from regsel.engines.base import Progress
 from regsel.engines.memory import remembered
 from regsel.engines.model_lists import ModelList
 from regsel.engines.rank import keep_in_turn, outside, unit_length
-from regsel.engines.search.state import WIDEST
 
+_LEAST_COLUMNS = 256  # up to this many, one tree of the branch and bound can hold them all
 _MOST_MODELS = 2048
 _MOST_INFLATION = 1e10  # of one term. Past it, a model's rank may depend on the order of its terms.
+_ROUNDING = 10 * EXACT_DEPENDENCE  # of a redundant column, after as many projections as there are terms
 
 
 class _NearlyDependent(Exception):
@@ -29,7 +30,7 @@ class _NearlyDependent(Exception):
 def fit_every_model(batch: Batch, progress: Progress | None) -> list[ModelList] | None:
     """Each problem's allowed models that are not saturated. None if the usual search should run instead."""
     terms = batch.terms
-    if terms.n_columns <= WIDEST or not terms.grouped:
+    if terms.n_columns <= _LEAST_COLUMNS or not terms.grouped:
         return None
     return remembered(batch, "every model", lambda: _fit_if_few(batch, progress))
 
@@ -84,10 +85,13 @@ def _fit_models(batch: Batch, problem: int) -> Iterator[tuple[Mask, float, int]]
         for term in list(later):
             columns = later.pop(term)
             if terms.may_enter(model[None])[0, term]:
-                _, basis, inflation = keep_in_turn(columns, most - rank + 1)
-                if inflation > _MOST_INFLATION:
+                span = keep_in_turn(columns, most - rank + 1)
+                basis = span.basis
+                if span.inflation > _MOST_INFLATION:
                     raise _NearlyDependent
                 if rank + len(basis) <= most:
+                    if span.dropped > _ROUNDING:
+                        raise _NearlyDependent
                     larger = model | (np.arange(len(terms)) == term)
                     # A term whose parent was passed over can no longer enter.
                     within_reach = {-1, *np.flatnonzero(larger), *later}
