@@ -19,7 +19,11 @@ from typing import Any
 
 from numba import njit
 from numba.core import event
+from numba.core.base import BaseContext
+from numba.core.caching import FunctionCache
+from numba.core.compiler import CompileResult
 from numba.core.dispatcher import Dispatcher
+from numba.core.runtime import rtsys
 
 from regsel.core import LOADED_AT
 from regsel.core.clock import exclude
@@ -43,12 +47,25 @@ def cached_kernel(**options: object) -> Decorator:
     def decorate(function: Callable[..., Any]) -> Any:
         module = function.__module__
         function.__qualname__ += f"_{_sources_digest(module)}"
+        kernel = njit(**settings)(function)
         if not _changed_since_loading(module):
             with suppress(RuntimeError):  # no folder is writable, so each process compiles its own
-                return njit(cache=True, **settings)(function)
-        return njit(**settings)(function)
+                kernel._cache = _QuickCache(function)
+        return kernel
 
     return decorate
+
+
+class _QuickCache(FunctionCache):
+    """numba would first load its whole compiler, which takes a quarter of a short command's time.
+
+    Machine code needs only the runtime, unless it hashes something, which no kernel of ours does.
+    """
+
+    def load_overload(self, signature: object, context: BaseContext) -> CompileResult | None:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 @cache
