@@ -64,6 +64,14 @@ def test_a_change_to_an_imported_file_compiles_anew_and_clears_the_old_kernels(t
     assert sorted(path.suffix for path in (toy / "__pycache__").iterdir()) == [".nbc", ".nbi"]
 
 
+def test_a_cache_outlives_a_reinstall_and_loads_without_the_compiler(toy, tmp_path):
+    cache = str(tmp_path / "kept")
+    assert run(toy, NUMBA_CACHE_DIR=cache) == (1, False)
+    os.utime(toy / "kernel.py", (1e9, 1e9))
+    code = CALL + "; import sys; print(int('numba.np.linalg' in sys.modules))"
+    assert run(toy, code, NUMBA_CACHE_DIR=cache) == (1, True, False)
+
+
 def test_an_upgrade_under_a_running_program_leaves_no_stale_kernel(toy):
     upgrade = (
         "import os, pathlib, regsel.core, regsel.toy.middle, time; leaf = pathlib.Path('regsel/toy/leaf.py');"

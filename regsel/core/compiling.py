@@ -62,6 +62,10 @@ class _QuickCache(FunctionCache):
     Machine code needs only the runtime, unless it hashes something, which no kernel of ours does.
     """
 
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = None  # the name has a digest, and a reinstall changes a file's date
+
     def load_overload(self, signature: object, context: BaseContext) -> CompileResult | None:
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
