@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
-from timing import ROOT, print_table, r_has
+from timing import BASELINES, print_table, r_has
 
 import regsel
 
@@ -41,7 +41,7 @@ cat(if (first > 1) first else min(replicate(3, once(ceiling(0.1 / max(first, 0.0
 """
 R_STUDY = f"""
 for (package in c("glmnet", "leaps")) suppressMessages(library(package, character.only = TRUE))
-cat(sum(system.time(source("{ROOT}/experiments/validated.R"))[1:2]))
+cat(sum(system.time(source("{BASELINES}/validated.R"))[1:2]))
 """
 
 

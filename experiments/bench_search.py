@@ -1,6 +1,5 @@
 """The exact search, through `regsel.select`, beside lmSubsets. Usage: bench_search.py [SEED]."""
 
-import runpy
 import statistics
 import subprocess
 import sys
@@ -9,43 +8,22 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from baselines.problems import problems as draw
+from sklearn.datasets import load_diabetes
 from threadpoolctl import threadpool_limits
-from timing import SHARED, best_seconds, print_table, r_has
+from timing import BASELINES, best_seconds, print_table, r_has
 
 import regsel
 from regsel.core.pool import available_cores
 
-PEERS = SHARED / "peers"
-DIABETES = SHARED / "data/clean/diabetes64.csv"
 SEED = int(sys.argv[1]) if len(sys.argv) > 1 else 2027
 PROBLEMS = {30: 20, 40: 10, 50: 4}  # by m; the peer takes seconds on each of the largest
-
-# Prints a line a problem: CPU ms, then the least RSS of each size from 1.
-R_EVERY_SIZE = """
-library(lmSubsets)
-args <- commandArgs(TRUE)
-shape <- as.integer(args[3:2]) + 1:0
-cells <- readBin(args[1], "double", file.size(args[1]) / 8)
-for (one in split(cells, (seq_along(cells) - 1) %/% prod(shape))) {
-  rows <- matrix(one, ncol = shape[1], byrow = TRUE)
-  X <- cbind(1, rows[, -shape[1]])
-  colnames(X) <- seq_len(ncol(X))
-  times <- c()
-  while (sum(times) < 0.03) {
-    took <- system.time(fit <- lmSubsets_fit(X, rows[, shape[1]]), gcFirst = FALSE)
-    times <- c(times, took[["user.self"]])
-  }
-  cat(1000 * mean(times), format(tail(fit$submodel$RSS, shape[1] - 1), digits = 15), "\\n")
-}
-"""
 
 
 def main():
     regsel.select(np.eye(9, 2), np.arange(9.0), method="AIC")  # loads the kernels
     with threadpool_limits(1):
-        if not PEERS.is_dir():
-            print("Skipping the comparison with lmSubsets: the problems in ../shared/peers are absent.\n")
-        elif r_has("lmSubsets"):
+        if r_has("lmSubsets"):
             with tempfile.TemporaryDirectory() as folder:
                 beside_lmsubsets(Path(folder))
         paper_cells()
@@ -53,14 +31,12 @@ def main():
 
 
 def beside_lmsubsets(folder):
-    draw = runpy.run_path(str(PEERS / "problems.py"))["problems"]
-    (folder / "sizes.R").write_text(R_EVERY_SIZE)
     best, sizes = [], []
     for design in "ABC":
         for m, count in PROBLEMS.items():
             problems = draw(design, m, count, SEED)
             for criterion in ("AIC", "BIC"):
-                peer = run_r(PEERS / "lmselect.R", problems, folder, criterion)
+                peer = run_r(BASELINES / "lmselect.R", problems, folder, criterion)
                 ms, results = time_ours(problems, criterion, lambda result: result.selected)
                 same = [
                     [result.candidates.index(term) + 1 for term in result.selected] == line[1:]
@@ -68,7 +44,7 @@ def beside_lmsubsets(folder):
                 ]
                 best.append(compared(f"{design} {m} {criterion}", peer, ms, same))
             problems = problems[: count // 2]
-            peer = run_r(folder / "sizes.R", problems, folder)
+            peer = run_r(BASELINES / "lmsubsets.R", problems, folder)
             ms, results = time_ours(problems, "AIC", lambda result: result.sizes)
             same = [
                 np.allclose([size["rss"] for size in result.sizes[1:]], line[1:], rtol=1e-9, atol=0)
@@ -127,12 +103,12 @@ def paper_cells():
 
 
 def hard_searches():
-    if not DIABETES.exists():
-        print("Skipping diabetes64, which is absent from ../shared/data.\n")
-        return
+    X, y = load_diabetes(return_X_y=True)  # with its squares and products, as in the lars package
+    pairs = [(i, j) for i in range(10) for j in range(i, 10) if (i, j) != (1, 1)]  # sex has two values
+    X = np.column_stack([X, *(X[:, i] * X[:, j] for i, j in pairs)])
     cores, rows = available_cores(), []
     for method in ("BIC", "AIC"):
-        (one, alone), (every, shared) = (timed(DIABETES, "y", method, cores=k) for k in (1, cores))
+        (one, alone), (every, shared) = (timed(X, y, method, cores=k) for k in (1, cores))
         if alone.selected != shared.selected:
             sys.exit(f"diabetes64, {method}: the model depends on the number of cores.")
         rows.append([method, alone.proven, f"{one:.2f}", f"{every:.2f}", f"{one / every:.2f}"])

@@ -12,6 +12,7 @@ from regsel.report.document import TextTable, to_markdown
 ROOT = Path(__file__).parents[1]
 # The optional folder of published data sets, as in tests/conftest.py.
 SHARED = Path(os.environ.get("REGSEL_DATA", ROOT.parent / "shared")).resolve()
+BASELINES = ROOT / "experiments/baselines"  # the same work, as the peers' users would do it
 REGSEL = [sys.executable, "-m", "regsel"]
 
 # A child's peak memory starts at its parent's, so a small process of its own starts each command.

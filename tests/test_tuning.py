@@ -241,7 +241,7 @@ def test_options_that_make_no_sense_are_refused(spec, message):
 
 
 def test_validated_paths_match_glmnet_and_leaps():
-    """validated.csv has the results of experiments/validated.R."""
+    """validated.csv has the results of experiments/baselines/validated.R."""
     theirs = pd.read_csv(ROOT / "tests/fixtures/validated.csv").query("m == 10").set_index(["snr", "method"])
     methods = [
         {"name": "lasso", "penalties": 50},
