@@ -106,16 +106,6 @@ def test_p_is_under_five_percent_just_where_the_interval_excludes_zero():
             assert (row.p < 0.05 - 1e-5) == (row.low > 0 or row.high < 0)
 
 
-def test_a_model_with_a_large_factor_gets_the_search_by_default():
-    rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.normal(size=(1000, 6))).assign(g=rng.integers(90, size=1000), h=np.arange(1000) % 30)
-    y = X[0] / 5 + 2 * rng.normal(size=90)[X.g] + rng.normal(size=1000)
-    hurried = regsel.select(X, y, "BIC", factor=["g", "h"], interval_budget=1)
-    result = regsel.select(X, y, "BIC", factor=["g", "h"])
-    assert (hurried.model.inference, result.model.inference) == ("bound", "search")
-    assert hurried.table[1].low < 0 < result.table[1].low  # the first column has a real effect
-
-
 def test_past_the_budget_the_bound_is_scheffes():
     X, y, _ = sample(1)
     result = regsel.select(X, y, "BIC", interval_budget=1e-4)

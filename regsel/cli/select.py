@@ -64,8 +64,7 @@ def command(
         bool, Option("--robust", help="Sandwich standard errors, for a spread that varies.")
     ] = False,
     interval_budget: Annotated[
-        float | None,
-        Option(metavar="WORK", help="The work of a table's adjusted intervals. Default: 1 to 5."),
+        float | None, Option(metavar="WORK", help="The work of a table's adjusted intervals. Default: 1.")
     ] = None,
     holdout: Annotated[
         float | None,

@@ -22,7 +22,6 @@ from regsel.inference.line_search import Lines, LineSearch, Pieces
 from regsel.methods.base import Method
 
 _ALPHA = 1 - naive.CONFIDENCE
-USUAL_BUDGETS = SECOND, 5 * SECOND  # the bound is several times wider, so it is worth a wait to avoid
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +43,7 @@ class Adjuster:
         batch: What it was run on.
         estimates: Its fits, completed.
         robust: Whether the rows' variances may differ in unknown ways.
-        budgets: The units of work for one problem's line search: the first of these that suffices.
+        budget: The units of work for one problem's line search.
         announces: Whether to remark that a user's slow function will take long.
     """
 
@@ -52,7 +51,7 @@ class Adjuster:
     batch: Batch
     estimates: Estimates
     robust: bool = False
-    budgets: tuple[float, ...] = USUAL_BUDGETS
+    budget: float = SECOND
     announces: bool = False
 
     def intervals(self, problem: int, tests: bool = True) -> Adjusted:
@@ -134,9 +133,7 @@ class Adjuster:
         if self.method.traits.needs_truth or (fits.proven is not None and not fits.proven[problem]):
             return None
         search = LineSearch(self.method, self.batch, fits, problem, lines)
-        reach = 2 * scheffe.constant(BOUND_SHARE * _ALPHA)
-        attempts = (search.pieces(reach, budget, self.announces) for budget in self.budgets)
-        return next(filter(None, attempts), None)
+        return search.pieces(2 * scheffe.constant(BOUND_SHARE * _ALPHA), self.budget, self.announces)
 
     @cached_property
     def _full_fit(self) -> tuple[Floats, Ints]:

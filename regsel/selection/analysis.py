@@ -66,11 +66,10 @@ class Analysis:
         """For a model that was selected on this allowance. None where the usual intervals are wanted."""
         if self.holdout or self.inference == "naive":
             return None
-        from regsel.inference.adjusted import USUAL_BUDGETS, Adjuster  # it loads SciPy
+        from regsel.inference.adjusted import Adjuster  # it loads SciPy
 
-        units = self.interval_budget or (1 / 5 if allowance == DEFAULT_GRID else None)  # the grid shares one
-        budgets = (SECOND * min(units, 1e9),) if units else USUAL_BUDGETS
-        return Adjuster(method, self.batch, estimates, self.robust, budgets, announces=True)
+        units = self.interval_budget or (1 / 5 if allowance == DEFAULT_GRID else 1)  # the grid shares one
+        return Adjuster(method, self.batch, estimates, self.robust, SECOND * min(units, 1e9), announces=True)
 
     def make_engine(self, allowance: Allowance, progress: Progress | None = None) -> Engine:
         return make_engine(self.engine, self.batch, Effort(self.work(allowance), self.cores, progress))

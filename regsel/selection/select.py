@@ -99,8 +99,8 @@ def select(
         groups: Rows of one group stay in one of those folds. A column's name, or its values.
         diagnostics: Compute `result.diagnostics` now, and not when it is first asked for.
         budget: The work that each exact search may do. 1 is about a second of one core.
-        interval_budget: The work for each table's adjusted intervals: by default 1, or up to 5 if that is
-            too little. Where it does not suffice they come from a wider bound.
+        interval_budget: The work for each table's adjusted intervals; 1 by default. Where it does not
+            suffice they come from a wider bound.
         seed: For the holdout, the bootstrap and any method that draws random numbers.
         cores: By default, all that are available. The result does not depend on it.
         engine: "statsmodels" makes each fit of the search with `OLS`, as a slow audit of "fast".
