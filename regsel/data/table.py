@@ -137,8 +137,11 @@ class Table:
             read_number(cell) is None and not is_number(cell) for cell in sample
         )
 
-    def numbers(self, name: str, advice: str = "") -> Floats:
-        """The column as finite numbers and NaN, or an error that names the first cell that is neither."""
+    def numbers(self, name: str, advice: str | None = "") -> Floats:
+        """The column as finite numbers and NaN, or an error that names the first cell that is neither.
+
+        `advice` ends that message. None says that the user has no reading options for this file.
+        """
         column = self.codes.get(name, self.columns[name])
         if column.dtype != object:
             if (infinite := np.isinf(column)).any():
@@ -150,23 +153,22 @@ class Table:
         if name in self.typed_text:
             raise InputError(
                 f"The column {name!r} of {self.name} is stored as text, such as {column[present[0]][:60]!r}. "
-                f"Convert it to numbers{advice}."
+                f"Convert it to numbers{advice or ''}."
             )
         row = _first_stray(column, present)
         if is_number(column[row]):
+            naming = f", or name it: {option('decimal', 'point')} or {option('decimal', 'comma')}"
             raise InputError(
                 f"{self.place(row)}: {column[row][:60]!r} in column {name!r} has another decimal mark than "
-                "expected. Use one mark throughout, or name it: "
-                f"{option('decimal', 'point')} or {option('decimal', 'comma')}."
+                f"expected. Use one mark throughout{'' if advice is None else naming}."
             )
         raise self._no_number(name, row, "number", advice)
 
-    def _no_number(self, name: str, row: int, kind: str, advice: str) -> InputError:
-        text = str(self.columns[name][row])[:60]
-        return InputError(
-            f"{self.place(row)}: {text!r} in column {name!r} is not a {kind}. "
-            f"Correct it, or give {option('na', text)} if it stands for a missing value{advice}."
-        )
+    def _no_number(self, name: str, row: int, kind: str, advice: str | None) -> InputError:
+        text, remedy = str(self.columns[name][row])[:60], "Correct it"
+        if advice is not None:
+            remedy += f", or give {option('na', text)} if it stands for a missing value{advice}"
+        return InputError(f"{self.place(row)}: {text!r} in column {name!r} is not a {kind}. {remedy}.")
 
 
 def _first_stray(column: Column, present: Ints) -> int:

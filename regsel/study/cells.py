@@ -111,7 +111,7 @@ def _read_correlation(path: Path) -> Matrix:
         table = read_table(path)
         has_row_names = len(table.names) == len(table) + 1 or not table.is_numeric(table.names[0])
         names = table.names[1:] if has_row_names and len(table.names) > 1 else table.names
-        rows = np.column_stack([table.numbers(name) for name in names])
+        rows = np.column_stack([table.numbers(name, advice=None) for name in names])
     if len(rows) != len(names):
         raise InputError(
             f"the correlation {path} has {len(rows)} rows and {len(names)} columns. Make it square."

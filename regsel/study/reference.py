@@ -90,7 +90,7 @@ def read_reference(path: Path, generators: Sequence[Generator]) -> list[Row]:
             "A column accuracy or seconds may stand for measure and value."
         )
     columns = {
-        key: (table.columns[names[key]] if key in words else table.numbers(names[key])).tolist()
+        key: (table.columns[names[key]] if key in words else table.numbers(names[key], advice=None)).tolist()
         for key in [*keys, *_WORDS, *_NUMBERS]
         if key in names
     }
