@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from regsel.study.user_generator import generator
     from regsel.study.user_metric import TrueModel, metric
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Backtest",
     "Bootstrap",
