@@ -7,7 +7,7 @@ from regsel.core.tolerances import ILL_CONDITIONED
 from regsel.engines.rank import keep_in_turn, outside, unit_length
 from regsel.engines.updates import State
 
-LEAST_COLUMNS = 500  # below this the kernels are quicker
+LEAST_COLUMNS = 700  # below this the kernels are quicker
 
 
 def start_model(state: State, problem: int, data: Floats, columns: Ints, most: int) -> bool:
