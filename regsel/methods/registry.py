@@ -57,15 +57,21 @@ def label_methods(specs: Iterable[object]) -> dict[str, Method]:
 
     A list, for an option that takes one value, gives a method for each value, whose label shows it.
     """
+    specs = tuple(specs)
+    if not METHODS.users and all(isinstance(spec, str) for spec in specs):
+        return dict(_label_built_in(specs))
+    return _label(specs)
+
+
+def _label(specs: tuple[object, ...]) -> dict[str, Method]:
     requests = [_request(spec) for spec in specs]
     wanted = [request.label or request.name for request in requests]
     labelled: dict[str, Method] = {}
     for name, own_label, options, build, takes_one_value in requests:
         for picked in combinations(name, options, takes_one_value):
             method = build(options | picked)
-            would_clash = own_label is None and wanted.count(name) > 1
-            own = method.options() if would_clash or picked else {}
-            shown = own if would_clash else {}
+            own = method.options()
+            shown = own if own_label is None and wanted.count(name) > 1 else {}
             label = written(own_label or name, shown | {key: own.get(key, picked[key]) for key in picked})
             if label in labelled:
                 raise InputError(
@@ -73,6 +79,9 @@ def label_methods(specs: Iterable[object]) -> dict[str, Method]:
                 )
             labelled[label] = method
     return labelled
+
+
+_label_built_in = lru_cache(_label)  # reading and checking the options takes as long as a small search
 
 
 def _request(spec: object) -> _Request:
@@ -117,14 +126,6 @@ def _built_in(kind: type[Method], options: dict[str, Any]) -> Method:
     if options.get("base") is not None and "base" in kind.model_fields:  # the method that this one wraps
         options = options | {"base": parse_method(options["base"])}
     try:
-        if all(map(is_single_value, options.values())):
-            return _remembered(kind, **options)
         return kind(**options)
     except ValidationError as error:
         raise InputError(f"Method {kind.name}: {first_problem(error, kind.model_fields)}") from None
-
-
-@lru_cache(typed=True)
-def _remembered(kind: type[Method], /, **options: Any) -> Method:
-    """Checking the options takes as long as a small search."""
-    return kind(**options)
