@@ -13,7 +13,7 @@ import numpy as np
 
 def draw(seed, n, m, k, rho, snr):
     """AR(1) columns, and k equally spaced ones for slopes. Returns X, y and the true columns."""
-    rng = np.random.default_rng([2718, seed, n, m])
+    rng = np.random.default_rng([31415, seed, n, m])
     X = rng.standard_normal((n, m))
     for j in range(1, m):
         X[:, j] = rho * X[:, j - 1] + np.sqrt(1 - rho**2) * X[:, j]

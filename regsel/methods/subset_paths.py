@@ -103,6 +103,8 @@ class BestSubset(SubsetPath):
     def subsets(self, engine: Engine, sizes: range) -> tuple[Mask, Mask]:
         batch = engine.batch
         found = engine.best_of_each_size(sizes)
+        if np.isfinite(found.rss[:, sizes.start :]).all():
+            return found.selected[:, sizes.start :], np.all(found.proven[:, sizes.start :], axis=1)
         if np.isinf(found.rss[:, sizes.start]).any():  # factors may leave too few rows for so many terms
             found = engine.best_of_each_size(range(sizes.stop))
         filled = np.where(np.isfinite(found.rss), np.arange(found.rss.shape[1]), 0)

@@ -14,7 +14,7 @@ from regsel.engines.local.walks import INELIGIBLE, Table
 _QUANTUM = 50_000_000  # the work after which the kernel returns to Python
 _SMALL_FULL_MODEL = 300  # columns
 _LARGE_FULL_MODEL = 500
-_OVERSHOOT = 2  # the best of a size is often a larger model less a term or two
+_OVERSHOOT = 1  # the best of a size is often the next size's less a term
 
 
 class LocalSearch:
@@ -53,12 +53,12 @@ class LocalSearch:
         highest = len(scale) - 1
         if not self._backward:
             highest = min(int(np.flatnonzero(eligible).max(initial=0)), largest * widest)
-        self._tss = float(data[-1] @ data[-1]) or 1.0
+        self.tss = float(data[-1] @ data[-1]) or 1.0
         self._model = make_model(data, terms, max(highest, terms.forced_columns) + widest + 1)
         self._pricing = make_pricing(self._model)
         self._rules = Rules(
             scale=np.where(eligible, scale, INELIGIBLE)[: highest + 1],
-            shift=shift[: highest + 1] / self._tss,
+            shift=shift[: highest + 1] / self.tss,
             forced=np.array(terms.forced),
             parents=np.array(terms.parents, np.int64, order="C"),
             max_terms=largest,
@@ -92,7 +92,7 @@ class LocalSearch:
     @property
     def scores(self) -> Floats:
         """Their scores; infinite for a size that has no model."""
-        return self._table.score[self._sizes] * self._tss
+        return self._table.score[self._sizes] * self.tss
 
     def first_pass(self) -> None:
         """Step from both ends, then improve the models until no addition, drop or swap does."""

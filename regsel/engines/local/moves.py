@@ -128,9 +128,10 @@ def best_moves(model: Model, rules: Rules, pricing: Pricing, drops: bool, to_bea
         score = score_of(rules, rss + cost, rank - freed)
         if score <= removal.score:
             removal = Move(term, -1, score)
-        if swaps:
+        target = min(swap.score, to_beat)
+        if swaps and _may_swap(model, rules, pricing, freed, rss + cost, target):
             _project_columns(model, pricing, freed)
-            rival = _best_entry(model, rules, pricing, term, freed, rss + cost, min(swap.score, to_beat))
+            rival = _best_entry(model, rules, pricing, term, freed, rss + cost, target)
             swap = rival if rival.entering >= 0 else swap
     return addition, removal, swap
 
@@ -232,13 +233,39 @@ def _free_directions(model: Model, pricing: Pricing, term: int, redundant: int) 
 
 
 @inlined
+def _may_swap(model: Model, rules: Rules, pricing: Pricing, freed: int, rss: float, to_beat: float) -> bool:
+    """False if no plain term can gain enough. Few can, and this test neither divides nor stores."""
+    rank, height, width = model.tally[RANK], height_of(model), len(model.outside)
+    if not rules.plain or freed != 1 or rank >= len(rules.scale):
+        return True
+    need = rss - (to_beat - rules.shift[rank]) / rules.scale[rank]
+    if not need > 0:
+        return True
+    first, top = _first_nonzero(pricing.directions[0], rank), spread(-np.inf)
+    for at in range(0, width, BLOCK):
+        for i, along in enumerate(combine(model.basis, pricing.directions[0], first, rank, height + at)):
+            product = load(model.residual, height + at + i * LANES) + along * pricing.along[0]
+            square = load(model.outside, at + i * LANES) + along * along
+            top = larger(product * product - need * square + load(model.closed, at + i * LANES), top)
+    model.tally[WORK] += (rank - first + 3) * width // 11
+    return greatest(top) >= 0
+
+
+@inlined
+def _first_nonzero(values: Floats, count: int) -> int:
+    first = 0
+    while first < count and values[first] == 0:
+        first += 1
+    return first
+
+
+@inlined
 def _project_columns(model: Model, pricing: Pricing, freed: int) -> None:
     """Write T."""
     rank, height, width = model.tally[RANK], height_of(model), len(model.outside)
     for i in range(freed):
-        direction, loads, first = pricing.directions[i], pricing.loads[i], 0
-        while first < rank and direction[first] == 0:
-            first += 1
+        direction, loads = pricing.directions[i], pricing.loads[i]
+        first = _first_nonzero(direction, rank)
         for at in range(0, width, BLOCK):
             a, b, c, d = combine(model.basis, direction, first, rank, height + at)
             store(loads, at, a)

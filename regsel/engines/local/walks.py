@@ -207,7 +207,8 @@ def _next_unsettled(table: Table) -> int:
     best = _best_size(table)
     least, most = (table.least, table.most) if table.by_size else (best, best)
     for size in range(len(table.score)):
-        if table.unsettled[size] and (size <= _SMALL or least - _BESIDE <= size <= most + _BESIDE):
+        is_small = table.least // 2 <= size <= _SMALL
+        if table.unsettled[size] and (is_small or least - _BESIDE <= size <= most + _BESIDE):
             return size
     return -1
 

@@ -5,6 +5,7 @@ and bound has what is left, unless it is hopeless. Every choice here depends on 
 """
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -49,8 +50,8 @@ class HardProblem:
             search.budget,
             search.report,
         )
+        self._is_untouched = search.spent == 0  # wide data come here before any exact search
         self._counted = 0  # of the local search's work
-        self._proofs = SizeProofs(self._data, self._terms)
         sizes = np.arange(max(last + 1, self._kept.rss.shape[1]))
         self._settled = (sizes <= self._first) | (sizes < wanted.start) | (sizes > last)
         # No model fits better than the one of every column.
@@ -58,18 +59,24 @@ class HardProblem:
         self._least_rss = np.full(len(self._settled), self._data[-1, -1] ** 2 if is_triangle else 0.0)
         self._limits = np.full(len(self._settled), np.inf)
 
+    @cached_property
+    def _proofs(self) -> SizeProofs:
+        return SizeProofs(self._data, self._terms)
+
     def finish(self, boxes: Boxes) -> tuple[Mask, Floats]:
         """Search the boxes that remain. Returns whether each place is proven, and its gap."""
         search = self._search
         self._local.first_pass()
         self._count_local_work()
+        if search.spent >= search.budget and self._is_untouched:
+            self._offer_local()
+            return self._outcome()
         choices = {}
         if search.spent < search.budget and self._open_sizes():
             choices = self._plan_proofs() if has_simple_choices(self._terms) else {}
             self._restart([self._proofs.work(choice) for choice in choices.values()] or [math.inf])
         self._offer_local()
-        if choices:
-            self._prove_sizes(choices)
+        self._prove_sizes(choices)
         if search.spent < search.budget and self._open_sizes() and not self._is_hopeless():
             self._branch(boxes)
         # The exact search may have found better models, which single moves may improve in turn.
@@ -207,14 +214,15 @@ class HardProblem:
 
     def _outcome(self) -> tuple[Mask, Floats]:
         scores, unsettled = self._kept.score[0], ~self._settled & (self._limits > 0)
-        least = np.maximum(self._least_rss, EXACT_FIT * (self._data[-1] @ self._data[-1]))
+        least = np.maximum(self._least_rss, EXACT_FIT * self._local.tss)
         if self._by_size:
             proven, bound = ~unsettled[: len(scores)], least[: len(scores)]
         else:
             sizes = np.flatnonzero(unsettled)
             proven = np.full(len(scores), not len(sizes))
             bound = (least[sizes] * self._scale[sizes] + self._shift[sizes]).min(initial=np.inf)
-        return proven, np.where(proven, 0, np.clip(1 - bound / np.where(proven, 1, scores), 0, 1))
+        reached = np.divide(bound, scores, out=np.ones(len(scores)), where=~proven)
+        return proven, 1 - np.minimum(reached, 1)
 
 
 def _boxes(fixed: Mask, free: Mask) -> Boxes:
