@@ -26,14 +26,16 @@ def main():
     if not (SHARED / "data/series").is_dir():
         raise SystemExit("The series are absent.")
     logging.getLogger("regsel").setLevel(logging.ERROR)
-    hourly = {
-        title: pd.read_csv(SHARED / f"data/series/{name}.csv", index_col=0, parse_dates=True).iloc[:, 0]
-        for title, name in HOURLY.items()
-    }
+    hourly = {title: read_hourly(name) for title, name in HOURLY.items()}
     with threadpool_limits(1):
         by_series("Mean absolute error, a day ahead (target: under ridge's)", day_ahead, hourly)
         by_series("Error over the last week's, at the worst horizon (target 1.05)", far_ahead, hourly)
         two_years_ahead()
+
+
+def read_hourly(name):
+    table = pd.read_csv(SHARED / f"data/series/{name}.csv", index_col=0, parse_dates=True)
+    return table.iloc[:, 0].rename(name)
 
 
 def by_series(title, score, hourly):
@@ -54,8 +56,22 @@ def day_ahead(series):
         "The day before": ours.naive_period,
         "The week before": ours.naive_cycle,
     }
-    inside = {"Values inside the 90% intervals": f"{ours.coverage:.1f}%"}
-    return {key: f"{error:.4g}" for key, error in errors.items()} | inside
+    return {key: f"{error:.4g}" for key, error in errors.items()} | {
+        "Values inside the 90% intervals": f"{ours.coverage:.1f}%",
+        "Regimes that match workdays and days off": regimes_matched(series, starts),
+    }
+
+
+def regimes_matched(series, starts):
+    holidays = pd.read_csv(SHARED / "data/series/holidays.csv", parse_dates=["date"])
+    holidays, matches = holidays.date[holidays.series == series.name], []
+    if holidays.empty:
+        return "-"
+    for start in starts:
+        found = regsel.forecast(series.iloc[: 24 * start], 24, backtest=0)
+        dates = pd.to_datetime(found.period_starts)
+        matches.append(np.mean((found.labels == 2) == ((dates.day_of_week > 4) | dates.isin(holidays))))
+    return f"{np.mean(matches):.1%}"
 
 
 def ridge_errors(days, origin, lags, asinh):
@@ -86,7 +102,7 @@ def far_ahead(series, count=26):
             errors.append(np.abs([result.forecast.reshape(-1, 24) - actual, repeated - actual]).mean(axis=2))
             inside.append(np.mean((result.low <= actual.ravel()) & (actual.ravel() <= result.high)))
         ours, naive = np.mean(errors, axis=0).cumsum(axis=1)
-        found[f"From {length} days"] = f"{(ours / naive).max():.2f}"
+        found[f"From {length} days"] = f"{(ours / naive).max():.3f}"
     return found | {"Values inside the 90% intervals": f"{np.mean(inside):.1%}"}
 
 
