@@ -43,9 +43,9 @@ class Size(NamedTuple):
 
 SMALL = Size(rows=200, columns=10, levels=3, cells=10, trials=100)
 LARGE = {
-    "both": Size(rows=2000, columns=100, levels=6, cells=1000, trials=100),
+    "both": Size(rows=2000, columns=100, levels=6, cells=300, trials=100),
     "tall": Size(rows=100_000, columns=10, levels=3, cells=10, trials=50_000),
-    "wide": Size(rows=100, columns=1000, levels=3, cells=200, trials=100),
+    "wide": Size(rows=100, columns=1000, levels=3, cells=1000, trials=100),
     "levels": Size(rows=2000, columns=10, levels=60, cells=500, trials=100),
 }
 
@@ -95,7 +95,7 @@ def paths():
     # Eleven searches that cannot finish would each spend a whole budget.
     lines[lines.index(f"{select} --method best_subset")] += " --budget 0.1"
     lines += [f"{select} --method EBIC {options}" for options in SELECT_OPTIONS]
-    lines += [f"{select} --method lasso {options}" for options in ("--cv 10", "--bootstrap 100", "--report")]
+    lines += [f"{select} --method lasso {options}" for options in ("--cv 10", "--bootstrap 100")]
     lines += [f"{select} --method step --steps", "init like --like {data} --y y", "methods"]
     lines += ["run {config} --cores 1 --fresh", *STORED_STUDY_COMMANDS]
     for line in lines:
@@ -247,7 +247,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("pattern", nargs="?", default="", help="time only the paths that match this regex")
     parser.add_argument("--shape", choices=LARGE, default="both", help="how the large input is large")
-    parser.add_argument("--cap", type=int, default=15, help="the most seconds of wall time for one path")
+    parser.add_argument("--cap", type=int, default=30, help="the most seconds of wall time for one path")
     asked = parser.parse_args()
     logging.getLogger("regsel").setLevel(logging.ERROR)
     load_kernels()
