@@ -114,3 +114,23 @@ def test_a_peak_that_moves_at_weekends_is_not_a_growing_spread():
     result = regsel.forecast(days.ravel() + np.random.default_rng(4).normal(0, 2, days.size), 24, backtest=0)
     widths = result.high - result.low
     assert widths.max() < 1.5 * np.median(widths)
+
+
+def hourly(daily_levels, seed):
+    rng, hours = np.random.default_rng(seed), np.arange(24 * len(daily_levels))
+    values = 100 + np.repeat(daily_levels, 24) + 10 * np.sin(hours * np.pi / 12) + rng.normal(size=len(hours))
+    return pd.Series(values, pd.date_range("2024-01-01", periods=len(hours), freq="h"))
+
+
+def test_a_wandering_level_is_not_carried_on_as_a_trend():
+    flat = 0
+    for seed in range(20):
+        levels = np.random.default_rng([1, seed]).normal(size=28).cumsum()
+        weeks = regsel.forecast(hourly(levels, seed), 24, horizon=24 * 28, backtest=0).forecast.reshape(4, -1)
+        flat += abs(weeks[3].mean() - weeks[2].mean()) < 0.05
+    assert flat >= 16
+
+
+def test_a_steady_trend_over_weeks_goes_on():
+    result = regsel.forecast(hourly(0.3 * np.arange(28), 0), 24, horizon=24 * 28, backtest=0)
+    assert result.forecast[-24:].mean() == pytest.approx(100 + 0.3 * 55, abs=1.5)

@@ -101,6 +101,7 @@ def _all_members(periods: Floats, start: int, seasons: list[int]) -> tuple[Membe
     filled, period = fill_gaps(periods).ravel(), periods.shape[1]
     n, longest = len(filled), seasons[-1]
     level_rates = ((0.5 / longest) ** np.linspace(0, 1, _LEVEL_RATES)).tolist()
+    trends = _TRENDS if longest == period or _has_trend(filled, period, longest) else _TRENDS[:1]
     rows, profiles = [], np.zeros((2 * len(seasons), longest))
     for number, season in enumerate(seasons):
         slots = (start + np.arange(n)) % season
@@ -109,7 +110,7 @@ def _all_members(periods: Floats, start: int, seasons: list[int]) -> tuple[Membe
             departures = _departures(filled - trended * drift * np.arange(n), season)
             profile = np.bincount(slots, departures) / np.bincount(slots)
             profiles[2 * number + trended, :season] = profile
-        for alpha, gamma, (beta, persistence) in product(level_rates, _PROFILE_RATES, _TRENDS):
+        for alpha, gamma, (beta, persistence) in product(level_rates, _PROFILE_RATES, trends):
             rates = alpha, gamma, min(beta / longest, 1), persistence ** (1 / longest)
             rows.append((*rates, season, 2 * number + (persistence > 0)))
     table = np.array(rows)
@@ -117,6 +118,16 @@ def _all_members(periods: Floats, start: int, seasons: list[int]) -> tuple[Membe
     rough = np.sqrt((squares.sum(axis=0) / squares.mean() + 10) / (len(squares) + 10))
     lengths, kinds = table[:, 4].astype(np.int64), table[:, 5].astype(np.int64)
     return Members(table[:, :4].copy(), lengths, kinds, profiles), rough
+
+
+def _has_trend(values: Floats, period: int, season: int) -> bool:
+    """Whether the periods' means change from one season to the next by over two standard errors.
+
+    A drift over some weeks is mostly weather, or the yearly cycle. It helps a week ahead, so past errors
+    would choose it, but further on it does great harm.
+    """
+    changes = (values[season:] - values[:-season]).reshape(-1, period).mean(axis=1)
+    return bool(abs(changes.mean()) * np.sqrt(len(changes) * period / season) > 2 * changes.std())
 
 
 def _departures(values: Floats, season: int) -> Floats:
