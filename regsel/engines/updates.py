@@ -53,12 +53,22 @@ def stage_columns(
     squares, overlap = state.squares[problem], state.scratch[OVERLAP]
     rank, inflation = state.size[problem], 0.0
     for column in range(first, last):
-        if rank <= most:
+        if not _has_values(triangle[problem, column]):  # as an empty cell of two factors has not
+            squares[column] = 0.0
+        elif rank <= most:
             order[rank] = column
             added = stage(triangle[problem, column], basis, inverse, rank, squares, order, overlap)
             if added < np.inf:
                 rank, inflation = rank + 1, inflation + added
     return rank, inflation
+
+
+@inlined
+def _has_values(column: Floats) -> bool:
+    for value in column:  # noqa: SIM110 (numba has no `any` of a generator)
+        if value != 0:
+            return True
+    return False
 
 
 @inlined
