@@ -4,7 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ParamSpec, TypeVar
@@ -16,7 +16,8 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from regsel.core.own_files import OwnFiles, report_files
-from regsel.core.watching import Watcher, watched
+from regsel.core.pool import map_tasks
+from regsel.core.watching import Watcher
 from regsel.report.document import Block, TextTable
 
 Arguments = ParamSpec("Arguments")
@@ -61,19 +62,20 @@ def styled(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
 
 
 @styled
-def write_page(folder: Path, title: str, sections: Sequence[Section], watcher: Watcher | None = None) -> Path:
+def write_page(
+    folder: Path, title: str, sections: Sequence[Section], watcher: Watcher | None = None, cores: int = 1
+) -> Path:
     """Write report.html and each picture's files into `folder`."""
     pictures = [item for _, items in sections for item in items if isinstance(item, Picture)]
     files = OwnFiles(folder)
     files.check(report_files(picture.name for picture in pictures))
+    with watcher("Writing the figures") if watcher else nullcontext() as progress:
+        saved = map_tasks(lambda i: _png_and_pdf(pictures[i].figure), range(len(pictures)), cores, progress)
     images = {}
-    with watched(pictures, "Writing the figures", watcher) as waiting:
-        for picture in waiting:
-            _fix_layout(picture.figure)
-            png = rendered(picture.figure, "png")
-            files.write(f"{picture.name}.png", png)
-            files.write(f"{picture.name}.pdf", rendered(picture.figure, "pdf"))
-            images[picture.name] = base64.b64encode(png).decode()
+    for picture, (png, pdf) in zip(pictures, saved, strict=True):
+        files.write(f"{picture.name}.png", png)
+        files.write(f"{picture.name}.pdf", pdf)
+        images[picture.name] = base64.b64encode(png).decode()
     templates = jinja2.Environment(loader=jinja2.PackageLoader("regsel.report", "."), autoescape=True)
     for kind in (TextTable, Picture, Fold):
         templates.tests[kind.__name__.lower()] = lambda item, kind=kind: isinstance(item, kind)
@@ -88,6 +90,11 @@ def rendered(figure: Figure, kind: str, dpi: int = _DPI) -> bytes:
     with _literal_text(figure):
         figure.savefig(file, format=kind, dpi=dpi)
     return file.getvalue()
+
+
+def _png_and_pdf(figure: Figure) -> tuple[bytes, bytes]:
+    _fix_layout(figure)
+    return rendered(figure, "png"), rendered(figure, "pdf")
 
 
 def _fix_layout(figure: Figure) -> None:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from regsel.core.pool import default_workers
 from regsel.core.watching import watched
 from regsel.methods.catalogue import catalogue
 from regsel.methods.registry import BUILT_IN
@@ -48,7 +49,7 @@ def write_report(results: Results, folder: Path) -> Path:
         ("How to rerun it", _rerun(results)),
     ]
     title = f"{plan.title} (partial)" if results.partial else plan.title
-    return write_page(folder, title, sections, results.watcher)
+    return write_page(folder, title, sections, results.watcher, min(default_workers(), max(plan.cores)))
 
 
 def _methods_table(results: Results) -> TextTable:
