@@ -189,7 +189,7 @@ def test_a_dask_cluster_survives_a_killed_worker(study, tmp_path_factory):
         workers[0].kill()
         study.finish(process)
         assert exported(regsel.run(SMALL, scheduler=client)) == exported(regsel.run(SMALL))
-        client.run(lambda: sys.modules["regsel.plugins.fingerprint"].environment().update(numpy="1.0"))
+        client.run(lambda: sys.modules["regsel.study.environment"].environment().update(numpy="1.0"))
         with pytest.raises(regsel.InputError, match=r"has numpy 1\.0, not"):
             regsel.run(SMALL, scheduler=client)
 
