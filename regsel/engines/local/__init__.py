@@ -52,7 +52,7 @@ class LocalSearch:
         )
         highest = len(scale) - 1
         if not self._backward:
-            highest = min(int(np.flatnonzero(eligible).max(initial=0)), largest * widest)
+            highest = min(highest - int(eligible[::-1].argmax()), largest * widest)
         self.tss = float(data[-1] @ data[-1]) or 1.0
         self._model = make_model(data, terms, max(highest, terms.forced_columns) + widest + 1)
         self._pricing = make_pricing(self._model)

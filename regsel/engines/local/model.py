@@ -73,27 +73,26 @@ def make_model(data: Floats, terms: Terms, room: int) -> Model:
     width = -(-columns // BLOCK) * BLOCK
     rows = min(columns, max(2 * room, _CACHE_NUMBERS // width))
     stride = padded.py_func(room) + LANES
-    response, residual = aligned(2, height + width)
-    outside, closed, freed = aligned(3, width)
+    basis, by_column = aligned(room + 2, height + width), aligned(rows + 3, width)
     return Model(
         data=data,
         starts=np.array(terms.starts, np.int64),
         unit=np.empty(columns + 1),
         ones=np.ones(columns),
         within=np.empty((columns, terms.widest)),
-        gram=aligned(rows, width),
+        gram=by_column[3:],
         row_of=np.full(columns, -1),
         column_of=np.empty(rows, np.int64),
-        basis=aligned(room, height + width),
+        basis=basis[2:],
         inverse=aligned(room, stride),
         z=np.zeros(stride),
         order=np.empty(room, np.int64),
         position=np.empty(columns, np.int64),
-        response=response,
-        residual=residual,
-        outside=outside,
-        closed=closed,
-        freed=freed,
+        response=basis[0],
+        residual=basis[1],
+        outside=by_column[0],
+        closed=by_column[1],
+        freed=by_column[2],
         overlap=np.zeros(stride),
         vectors=aligned_zeros(3 * _GROUP if data.size > _LARGE else _GROUP, height),
         active=np.zeros(len(terms), np.bool_),
@@ -290,9 +289,9 @@ def _likeliest(model: Model) -> int:
     """The column without a row in the cache that would gain most, or -1."""
     best, most, height = -1, 0.0, height_of(model)
     for j in range(len(model.position)):
-        square = model.residual[height + j] ** 2
-        if square > most * model.outside[j] and model.row_of[j] < 0 and model.outside[j] > _SHORT:
-            best, most = j, square / model.outside[j]
+        square, outside = item(model.residual, height + j) ** 2, item(model.outside, j)
+        if square > most * outside and model.row_of[j] < 0 and outside > _SHORT:
+            best, most = j, square / outside
     model.tally[WORK] += len(model.position)
     return best
 

@@ -168,7 +168,12 @@ def has_parents(model: Model, rules: Rules, term: int, leaving: int) -> bool:
 @inlined
 def _remeasure(model: Model) -> None:
     """Take d and c from the data, for each term of one column that the model nearly spans."""
-    height = height_of(model)
+    height, shortfall = height_of(model), spread(-np.inf)
+    for at in range(0, len(model.outside), LANES):
+        shortfall = larger(_CANCELLED - load(model.outside, at) + load(model.closed, at), shortfall)
+    model.tally[WORK] += len(model.outside) // 4
+    if not greatest(shortfall) > 0:
+        return
     for term in range(len(model.active)):
         j = model.starts[term]
         if model.outside[j] < _CANCELLED and model.closed[j] == 0 and model.starts[term + 1] == j + 1:
@@ -298,6 +303,8 @@ def _best_entry(
         most = greatest(top)
         if most < 0 or (most > 0 and not score_of(rules, rss - most, rank + 1) < to_beat):
             return best
+        while greatest(load(pricing.gains, first)) < most:
+            first += LANES
         while item(pricing.gains, first) < most:
             first += 1
         last = first + 1
@@ -312,7 +319,7 @@ def _best_entry(
         score = score_of(rules, rss - explained, rank + added)
         if score < best.score:
             best = Move(leaving, term, score)
-    model.tally[WORK] += first // 2 + 4 * (last - first)
+    model.tally[WORK] += first // 8 + 4 * (last - first)
     return best
 
 
