@@ -1,4 +1,4 @@
-"""Wide data through `regsel.select`, on one core, beside abess, l0learn and okridge. About two minutes.
+"""Wide data through `regsel.select`, on one core, beside abess, l0learn and okridge. About six minutes.
 
 Each peer runs in the Python that ABESS_PYTHON, L0LEARN_PYTHON or OKRIDGE_PYTHON names, or else in this one
 (l0learn needs NumPy 1). Name some of `unproven`, `ebic`, `proofs` and `sizes` to run only those parts.
@@ -25,6 +25,7 @@ from wide_peers import answers, draw
 import regsel
 
 BUDGETS = (0.0001, 0.002)  # the first pass alone, and some restarts
+ROUNDS = 3  # each tool gets its best, since other load only ever adds to a time
 
 
 @cache
@@ -55,23 +56,30 @@ def rss(X, y, columns):
     return np.linalg.lstsq(np.column_stack([np.ones(len(y)), X[:, columns]]), y)[1][0]
 
 
+def every_tool(case, draws, order):
+    found = {
+        f"regsel, budget {b}": answers(partial(best_subset, budget=b), case, draws, order) for b in BUDGETS
+    }
+    for name in ("abess", "l0learn", "l0learn_swaps"):
+        if theirs := peer_answers(name, case, draws, order):
+            found[name] = theirs
+    return found
+
+
 def unproven():
     rows = []
     for n, m, draws in [(100, 1000, 100), (500, 5000, 6)]:
         for rho, order in itertools.product((0.35, 0.8), "CF"):
             case = [n, m, 10, rho, 2]
-            found = {
-                f"regsel, budget {b}": answers(partial(best_subset, budget=b), case, draws, order)
-                for b in BUDGETS
-            }
-            for name in ("abess", "l0learn", "l0learn_swaps"):
-                if theirs := peer_answers(name, case, draws, order):
-                    found[name] = theirs
+            rounds = [every_tool(case, draws, order) for _ in range(ROUNDS)]
+            found = rounds[0]
             problems = (draw(seed, *case)[:2] for seed in range(draws))
             fits = np.array(
                 [[rss(*xy, own[i][1]) for own in found.values()] for i, xy in enumerate(problems)]
             )
-            times = [np.median([seconds for seconds, _ in own]) for own in found.values()]
+            times = [
+                min(np.median([seconds for seconds, _ in each[name]]) for each in rounds) for name in found
+            ]
             for name, seconds, own in zip(found, times, fits.T, strict=True):
                 has = np.isfinite(own)
                 excess = f"{own[has].mean() / fits[has, 0].mean() - 1:+.1%}" if has.any() else ""
@@ -130,9 +138,9 @@ def proofs():
     print_table("Proofs at ρ 0.35 and SNR 2", ["n", "m", "k", "Tool", "Proven", "Mean s", "Longest s"], rows)
 
 
-def sizes(draws=3):
+def sizes(draws=10):
     rows = []
-    for snr in (0.05, 0.25, 1.22, 6):
+    for snr in (0.05, 0.14, 0.25, 1.22, 6):
         seconds, proven = 0.0, []
         for seed in range(draws):
             X, y, _ = draw(seed, 1000, 100, 10, 0.35, snr)
