@@ -91,6 +91,10 @@ class BWE(SteppingMethod):
     def models_tried(self, m: int) -> float:
         return m + 1
 
+    def work(self, n: int, terms: Terms) -> float:
+        steps_singly = terms.grouped or terms.nested or terms.forced.any()  # else one kernel takes every step
+        return (3 if steps_singly else 1) * super().work(n, terms)
+
     def obstacle(self, n: int, terms: Terms) -> str | None:
         return full_model_obstacle(n, terms)
 
