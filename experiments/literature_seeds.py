@@ -24,7 +24,7 @@ def seeds_passed(name: str) -> int:
     passed, tested = 0, []
     for seed in SEEDS:
         results = regsel.run(config, plugins=plugins, seed=seed)
-        verdict = check(results, prepare(config, plugins))
+        verdict = check(results, prepare(config, plugins, seed=seed))
         passed += verdict.passed and not results.failures
         tested += [each for each in compare(results) if each.verdict != "untested"]
         print(f"{name}, seed {seed}:", *verdict.lines[: 1 if verdict.passed else None], flush=True)
