@@ -46,7 +46,7 @@ class TrialRange(NamedTuple):
     recalled: Recalled | None = None  # what those hold, once the task is handed out
 
 
-WARM_UP = TrialRange(0, (), 0, 0)  # asks a worker only to get ready, for these series or for all
+WARM_UP = TrialRange(0, (), 0, 0)  # asks a worker only to get ready
 
 
 class Done(NamedTuple):
@@ -66,7 +66,7 @@ class Runner:
 
     def __call__(self, task: TrialRange) -> Done:
         if task.start == task.stop:
-            self.warm_up(task.series)
+            self.warm_up()
             return Done([], 0, 0.0)
         began, size = working_seconds(), self._batch_size(task)
         parts: list[list[Chunk]] = []
