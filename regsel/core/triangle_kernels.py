@@ -45,12 +45,14 @@ def centre_transposed(stack: Floats, weights: Floats | None, intercept: bool, co
     searching them, so all is done to a few columns at a time, while they are in the cache.
     """
     count, n, width = stack.shape
-    moments, total = np.empty((3, count, width)), float(n)
+    moments, roots, total = np.empty((3, count, width)), np.ones(n), float(n)
     tile = np.empty((1 if stack.strides[1] < stack.strides[2] else _TILE, n))  # 1 if columns lie together
     for p in range(count):
         table, centred = stack[p], columns[p]
         if weights is not None:
             total = weights[p].sum()
+            for i in range(n):
+                roots[i] = np.sqrt(weights[p, i])
         for left in range(0, width, len(tile)):
             taken = min(len(tile), width - left)
             _transpose(table, left, taken, tile)
@@ -60,8 +62,7 @@ def centre_transposed(stack: Floats, weights: Floats | None, intercept: bool, co
                 first, rest = (origin, offset / total) if intercept and total > 0 else (0.0, 0.0)
                 moments[0, p, j], moments[1, p, j], moments[2, p, j] = origin, first + rest, spread
                 for i in range(n):
-                    root = 1.0 if weights is None else np.sqrt(weights[p, i])
-                    centred[j, i] = (tile[k, i] - first - rest) * root
+                    centred[j, i] = (tile[k, i] - first - rest) * (1.0 if weights is None else roots[i])
     return moments
 
 
